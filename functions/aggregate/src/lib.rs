@@ -1,0 +1,1 @@
+//! Joins a run's answers into facts.

@@ -1,0 +1,1 @@
+//! Computes the verdict and drafts the summary.

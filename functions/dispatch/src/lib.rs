@@ -1,0 +1,1 @@
+//! Turns events into facts and plans runs.

@@ -1,0 +1,1 @@
+//! Verifies a webhook, stores it and enqueues it.

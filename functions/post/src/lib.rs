@@ -1,0 +1,1 @@
+//! Recomputes the verdict and makes GitHub match it.

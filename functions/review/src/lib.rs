@@ -1,0 +1,1 @@
+//! Asks one reviewer about one shard.

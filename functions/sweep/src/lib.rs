@@ -1,0 +1,1 @@
+//! Finds lost deliveries and stalled runs.

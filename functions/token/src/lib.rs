@@ -1,0 +1,1 @@
+//! Mints narrowed installation tokens.

@@ -1,0 +1,1 @@
+//! DynamoDB, SQS, Secrets Manager and the Lambda batch loop.

@@ -1,0 +1,1 @@
+//! Diffs, anchors and shards.

@@ -1,0 +1,121 @@
+//! At most one live worker holds a key, and a worker whose claim was taken over can no longer write to it.
+
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{Failure, Key, Retention, Seen, Table, Time};
+
+const SHORTEST_WAIT: Duration = Duration::from_secs(1);
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum State<R> {
+    Held { owner: u64, since: Time, until: Time },
+    Free,
+    Done(R),
+}
+
+pub enum Claim<R> {
+    Won(Lease),
+    Done(R),
+}
+
+pub struct Lease {
+    table: Table,
+    key: Key,
+    seen: Seen,
+}
+
+impl Table {
+    /// Claims a task for `span`, which must outlast the function's time-out.
+    /// While another worker holds it, this fails with a wait.
+    pub async fn claim<R: Serialize + DeserializeOwned>(&self, key: &Key, span: Duration) -> Result<Claim<R>, Failure> {
+        let owner = fastrand::u64(..);
+        for _ in 0..3 {
+            let (state, seen) = self.read::<State<R>>(key).await?;
+            let now = self.now();
+            let won = |seen| Claim::Won(Lease { table: self.clone(), key: key.clone(), seen });
+            match state {
+                Some(State::Done(result)) => return Ok(Claim::Done(result)),
+                // Our own write landed, though the SDK's repeat of it reported a conflict.
+                Some(State::Held { owner: holder, .. }) if holder == owner => return Ok(won(seen)),
+                // Most claims end at once, so look again soon, then ever more rarely.
+                Some(State::Held { since, until, .. }) if until > now => {
+                    let wait = now.since(since).min(until.since(now)).max(SHORTEST_WAIT);
+                    return Err(Failure::wait(wait, "another worker has this task"));
+                }
+                // Never claimed, released, or its holder died.
+                _ => {}
+            }
+            let held = State::<R>::Held { owner, since: now, until: now + span };
+            if let Some(seen) = self.swap(key, seen, &held, Retention::Source).await? {
+                return Ok(won(seen));
+            }
+        }
+        Err(Failure::wait(SHORTEST_WAIT, "other workers keep taking this task"))
+    }
+
+    /// Runs `work` unless its result is recorded already, and returns the one result that stands.
+    pub async fn once<R>(
+        &self,
+        key: &Key,
+        span: Duration,
+        work: impl Future<Output = Result<R, Failure>>,
+    ) -> Result<R, Failure>
+    where
+        R: Serialize + DeserializeOwned,
+    {
+        let lease = match self.claim(key, span).await? {
+            Claim::Done(result) => return Ok(result),
+            Claim::Won(lease) => lease,
+        };
+        match work.await {
+            Ok(result) => lease.finish(&result).await.map(|()| result),
+            Err(failure) => {
+                lease.release().await;
+                Err(failure)
+            }
+        }
+    }
+
+    /// Runs `work` while no other worker holds `key`.
+    pub async fn exclusively<R>(
+        &self,
+        key: &Key,
+        span: Duration,
+        work: impl Future<Output = Result<R, Failure>>,
+    ) -> Result<R, Failure> {
+        let Claim::Won(lease) = self.claim::<()>(key, span).await? else {
+            return Err(Failure::permanent(format!("{} is a task, not a lease", key.partition)));
+        };
+        let result = work.await;
+        lease.release().await;
+        result
+    }
+
+    /// The recorded result of a task, if it has one.
+    pub async fn result<R: DeserializeOwned>(&self, key: &Key) -> Result<Option<R>, Failure> {
+        Ok(match self.get(key).await? {
+            Some(State::Done(result)) => Some(result),
+            _ => None,
+        })
+    }
+}
+
+impl Lease {
+    pub async fn finish<R: Serialize>(self, result: &R) -> Result<(), Failure> {
+        match self.table.swap(&self.key, self.seen, &State::Done(result), Retention::Source).await? {
+            Some(_) => Ok(()),
+            None => Err(Failure::wait(SHORTEST_WAIT, "the claim expired and another worker took the task")),
+        }
+    }
+
+    /// A release that fails only makes the next worker wait for the expiry.
+    pub async fn release(self) {
+        if let Err(failure) = self.table.swap(&self.key, self.seen, &State::<()>::Free, Retention::Source).await {
+            tracing::warn!(%failure, "a claim was left to expire");
+        }
+    }
+}

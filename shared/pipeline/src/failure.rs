@@ -1,0 +1,58 @@
+//! The one error taxonomy. A blocked pull request is a verdict; a [`Failure`] is Gavel not finishing its work.
+
+use std::error::Error;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::mask;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Recovery {
+    /// Something outside failed. Come back after the wait that it asked for, or with backoff.
+    Retry(Option<Duration>),
+    /// Nothing is wrong: another worker has the task, or its time has not come.
+    Wait(Duration),
+    /// Asking again would fail again.
+    Permanent,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub recovery: Recovery,
+    /// Shown on the check and logged, so it says what failed and holds no source text.
+    pub message: String,
+    #[source]
+    cause: Option<Arc<dyn Error + Send + Sync>>,
+}
+
+impl Failure {
+    pub fn new(recovery: Recovery, message: impl AsRef<str>) -> Self {
+        Self { recovery, message: mask(message.as_ref()).into_owned(), cause: None }
+    }
+
+    pub fn retry(message: impl AsRef<str>) -> Self {
+        Self::new(Recovery::Retry(None), message)
+    }
+
+    pub fn retry_after(wait: Duration, message: impl AsRef<str>) -> Self {
+        Self::new(Recovery::Retry(Some(wait)), message)
+    }
+
+    pub fn wait(wait: Duration, message: impl AsRef<str>) -> Self {
+        Self::new(Recovery::Wait(wait), message)
+    }
+
+    pub fn permanent(message: impl AsRef<str>) -> Self {
+        Self::new(Recovery::Permanent, message)
+    }
+
+    #[must_use]
+    pub fn caused_by(self, cause: impl Error + Send + Sync + 'static) -> Self {
+        Self { cause: Some(Arc::new(cause)), ..self }
+    }
+
+    pub fn is_permanent(&self) -> bool {
+        self.recovery == Recovery::Permanent
+    }
+}

@@ -1,0 +1,67 @@
+//! The port to `token`, the only function that holds an App key.
+
+use async_trait::async_trait;
+use secrecy::SecretString;
+use serde::{Deserialize, Serialize};
+
+use crate::{Failure, Time};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Repository {
+    /// The installation that sent the webhook. Zero away from the App.
+    pub installation: u64,
+    pub id: u64,
+    /// `owner/name`.
+    pub name: String,
+}
+
+/// Who Gavel is on GitHub. The four may be one App or one each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Persona {
+    /// Receives the webhooks, reads the change and owns the check.
+    Gatekeeper,
+    Reviewer,
+    /// Answers commands and files follow-up issues.
+    Secretary,
+    CiDoctor,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Grant {
+    Read,
+    Write,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct TokenRequest {
+    pub repository: Repository,
+    pub persona: Persona,
+    pub grant: Grant,
+}
+
+#[derive(Clone, Debug)]
+pub struct Token {
+    pub secret: SecretString,
+    pub expires: Time,
+    /// The App's id, which its check runs carry.
+    pub app_id: u64,
+    /// The App's login, such as `gavel[bot]`, which its reviews and comments carry.
+    pub login: String,
+}
+
+#[async_trait]
+pub trait Tokens: Send + Sync {
+    /// A token narrowed to one repository and one job. It may come from a cache.
+    async fn token(&self, request: &TokenRequest) -> Result<Token, Failure>;
+
+    /// Drops a cached token that GitHub has refused, so that the next one is newly minted.
+    fn forget(&self, request: &TokenRequest);
+}
+
+#[async_trait]
+pub trait Redelivery: Send + Sync {
+    /// Asks GitHub to send again the recent deliveries that never succeeded, and returns how many.
+    async fn redeliver(&self) -> Result<usize, Failure>;
+}

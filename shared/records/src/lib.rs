@@ -1,0 +1,1 @@
+//! What the stages store: pull requests, runs, plans, the ledger and the bill.

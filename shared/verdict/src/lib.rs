@@ -1,0 +1,1 @@
+//! Findings, policy and the decision.

@@ -1,0 +1,1 @@
+//! A fake GitHub and a scripted model.
