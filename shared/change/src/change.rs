@@ -1,0 +1,142 @@
+//! What a change is made of. Every changed path has an entry, whether or not it can be read.
+
+use serde::{Deserialize, Serialize};
+
+pub const SYMLINK_MODE: u32 = 0o120_000;
+pub const SUBMODULE_MODE: u32 = 0o160_000;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    /// A path can occur twice, as in a series of patches.
+    pub files: Vec<FileChange>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileChange {
+    pub path: String,
+    /// Set for renames and copies only.
+    pub old_path: Option<String>,
+    pub status: FileStatus,
+    /// Git's mode, such as `0o100644`, where it is known.
+    pub old_mode: Option<u32>,
+    pub new_mode: Option<u32>,
+    /// Holds the original hunks, whose lines alone can anchor a GitHub comment.
+    pub content: Content,
+    /// The same edits with wide context; empty if none is known.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub surroundings: Vec<Hunk>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileStatus {
+    Added,
+    Removed,
+    Modified,
+    Renamed,
+    Copied,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Content {
+    /// Includes symlinks. A mode change, a pure rename and an empty file have no hunks.
+    Text(Vec<Hunk>),
+    /// An image or a font, by its content, on every side that exists.
+    Media,
+    Binary,
+    Submodule,
+    /// The content could not be had, and why.
+    Unavailable(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hunk {
+    /// As in the `@@` line: the first line, or the line before if the hunk has none on that side.
+    pub old_start: u32,
+    pub new_start: u32,
+    pub heading: String,
+    pub lines: Vec<Line>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Line {
+    pub kind: LineKind,
+    /// Without its newline. A carriage return stays.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LineKind {
+    Context,
+    Added,
+    Removed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Side {
+    Old,
+    New,
+}
+
+impl Change {
+    /// Added and removed lines.
+    pub fn changed_lines(&self) -> usize {
+        self.files.iter().map(FileChange::changed_lines).sum()
+    }
+}
+
+impl FileChange {
+    /// A file with no old name, modes or surroundings.
+    pub fn new(path: impl Into<String>, status: FileStatus, content: Content) -> Self {
+        let path = path.into();
+        Self { path, old_path: None, status, old_mode: None, new_mode: None, content, surroundings: Vec::new() }
+    }
+
+    /// The path, then the old path if there is one.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(self.path.as_str()).chain(self.old_path.as_deref())
+    }
+
+    /// The original hunks; none unless the content is text.
+    pub fn hunks(&self) -> &[Hunk] {
+        match &self.content {
+            Content::Text(hunks) => hunks,
+            _ => &[],
+        }
+    }
+
+    /// The surroundings if they are known, else the original hunks.
+    pub fn shown(&self) -> &[Hunk] {
+        if self.surroundings.is_empty() { self.hunks() } else { &self.surroundings }
+    }
+
+    /// Added and removed lines.
+    pub fn changed_lines(&self) -> usize {
+        self.hunks().iter().flat_map(|hunk| &hunk.lines).filter(|line| line.is_changed()).count()
+    }
+}
+
+impl Hunk {
+    /// Each line with its old and new number. On a side that lacks the line, the number only marks the place.
+    pub fn numbered(&self) -> impl Iterator<Item = (u32, u32, &Line)> {
+        self.lines.iter().scan((self.old_start, self.new_start), |(old, new), line| {
+            let numbered = (*old, *new, line);
+            *old = old.saturating_add(line.is_on(Side::Old).into());
+            *new = new.saturating_add(line.is_on(Side::New).into());
+            Some(numbered)
+        })
+    }
+}
+
+impl Line {
+    pub fn is_changed(&self) -> bool {
+        self.kind != LineKind::Context
+    }
+
+    pub fn is_on(&self, side: Side) -> bool {
+        !matches!((self.kind, side), (LineKind::Added, Side::Old) | (LineKind::Removed, Side::New))
+    }
+}
