@@ -1,0 +1,188 @@
+//! What calls cost, in millionths of a dollar, always rounded up.
+
+use std::collections::BTreeMap;
+
+use gavel_pipeline::Failure;
+use serde::Deserialize;
+
+use crate::{ModelId, Provider, Usage, env};
+
+/// Covers the answer schema and the provider's own framing, which the caller's byte count leaves out.
+const OVERHEAD_TOKENS: u64 = 2_000;
+/// A prompt of more tokens than this is billed, with its answer, at a model's long rate.
+const LONG_PROMPT_TOKENS: u64 = 100_000;
+
+const HAIKU: Price = Price { rate: Rate::claude(0.1, 0.5), long: Some(Rate::claude(0.5, 2.5)) };
+const SONNET: Price = Price { rate: Rate::claude(2.0, 10.0), long: None };
+const OPUS: Price = Price { rate: Rate::claude(4.0, 20.0), long: None };
+const CLAUDE: [(&str, Price); 4] = [
+    ("claude-haiku-5-5", HAIKU),
+    ("claude-sonnet-5-5", SONNET),
+    ("claude-sonnet-5-6", SONNET),
+    ("claude-opus-5-5", OPUS),
+];
+
+/// Dollars per million tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with `input` and `output`")]
+struct Rate {
+    input: f64,
+    output: f64,
+    cache_read: Option<f64>,
+    cache_write: Option<f64>,
+}
+
+impl Rate {
+    const fn claude(input: f64, output: f64) -> Self {
+        Self { input, output, cache_read: Some(input * 0.1), cache_write: None }
+    }
+
+    /// In the order of [`Usage`]'s fields. A cache rate that isn't given errs on the dear side.
+    fn dollars(&self) -> [f64; 4] {
+        [self.input, self.cache_read.unwrap_or(self.input), self.cache_write.unwrap_or(self.input * 1.25), self.output]
+    }
+
+    fn times(self, factor: f64) -> Self {
+        let [input, cache_read, cache_write, output] = self.dollars().map(|dollars| dollars * factor);
+        Self { input, output, cache_read: Some(cache_read), cache_write: Some(cache_write) }
+    }
+
+    fn cost(&self, usage: &Usage) -> u64 {
+        // Whole numbers from here on, or float noise would be rounded up too.
+        let rates = self.dollars().map(|dollars| (dollars * 1e6).round() as u128);
+        let tokens = [usage.input, usage.cache_read, usage.cache_write, usage.output].map(u128::from);
+        let parts = rates.into_iter().zip(tokens).map(|(rate, tokens)| rate.saturating_mul(tokens));
+        u64::try_from(parts.fold(0, u128::saturating_add).div_ceil(1_000_000)).unwrap_or(u64::MAX)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Price {
+    rate: Rate,
+    long: Option<Rate>,
+}
+
+impl Price {
+    fn times(self, factor: f64) -> Self {
+        Self { rate: self.rate.times(factor), long: self.long.map(|rate| rate.times(factor)) }
+    }
+
+    fn cost(&self, usage: &Usage) -> u64 {
+        self.long.filter(|_| usage.prompt() > LONG_PROMPT_TOKENS).unwrap_or(self.rate).cost(usage)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Prices(BTreeMap<ModelId, Price>);
+
+impl Default for Prices {
+    fn default() -> Self {
+        let routes = |(name, price): (&str, Price)| {
+            [
+                (ModelId::new(Provider::Anthropic, name), price),
+                (ModelId::new(Provider::Bedrock, format!("global.anthropic.{name}")), price),
+                (ModelId::new(Provider::Bedrock, format!("us.anthropic.{name}")), price.times(1.1)),
+            ]
+        };
+        Self(CLAUDE.into_iter().flat_map(routes).collect())
+    }
+}
+
+impl Prices {
+    /// The default table, with the operator's `GAVEL_PRICES` laid over it.
+    pub fn from_env() -> Result<Self, Failure> {
+        env::var("GAVEL_PRICES").map_or_else(|| Ok(Self::default()), |json| Self::default().merge(&json))
+    }
+
+    fn merge(mut self, json: &str) -> Result<Self, Failure> {
+        let rates: BTreeMap<ModelId, Rate> =
+            serde_json::from_str(json).map_err(|error| Failure::permanent(format!("GAVEL_PRICES: {error}")))?;
+        for (model, rate) in rates {
+            if rate.dollars().iter().any(|dollars| *dollars < 0.0) {
+                return Err(Failure::permanent(format!("GAVEL_PRICES: {model} has a negative price")));
+            }
+            self.0.insert(model, Price { rate, long: None });
+        }
+        Ok(self)
+    }
+
+    /// `None` for a model without a price.
+    pub fn cost(&self, model: &ModelId, usage: &Usage) -> Option<u64> {
+        self.0.get(model).map(|price| price.cost(usage))
+    }
+
+    /// The most that a call can cost, to reserve from a budget. A model without a price counts as Sonnet.
+    pub fn ceiling(&self, model: &ModelId, prompt_bytes: usize, max_tokens: u32) -> u64 {
+        let price = self.0.get(model).unwrap_or(&SONNET);
+        // No tokenizer makes more tokens than there are bytes.
+        let prompt = (prompt_bytes as u64).saturating_add(OVERHEAD_TOKENS);
+        let answer = Usage { output: max_tokens.into(), ..Usage::default() };
+        [
+            Usage { input: prompt, ..answer },
+            Usage { cache_read: prompt, ..answer },
+            Usage { cache_write: prompt, ..answer },
+        ]
+        .iter()
+        .fold(0, |most, usage| most.max(price.cost(usage)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cost(prices: &Prices, model: &str, [input, cache_read, cache_write, output]: [u64; 4]) -> Option<u64> {
+        prices.cost(&model.parse().unwrap(), &Usage { input, cache_read, cache_write, output })
+    }
+
+    #[test]
+    fn each_kind_of_token_has_its_rate() {
+        for (model, usage, expected) in [
+            ("anthropic/claude-sonnet-5-5", [1000, 1000, 1000, 1000], Some(2000 + 200 + 2500 + 10_000)),
+            ("anthropic/claude-opus-5-5", [1000, 0, 0, 1000], Some(24_000)),
+            ("anthropic/claude-haiku-5-5", [1, 0, 0, 0], Some(1)),
+            ("anthropic/claude-haiku-5-5", [100_000, 0, 0, 1000], Some(10_500)),
+            ("anthropic/claude-haiku-5-5", [100_000, 100, 0, 1000], Some(50_000 + 5 + 2500)),
+            ("bedrock/global.anthropic.claude-sonnet-5-5", [1000, 0, 0, 1000], Some(12_000)),
+            ("bedrock/us.anthropic.claude-sonnet-5-5", [1000, 1000, 0, 1000], Some(13_420)),
+            ("anthropic/claude-opus-5-5", [u64::MAX; 4], Some(u64::MAX)),
+            ("openai/qwen3-coder", [1000, 0, 0, 1000], None),
+        ] {
+            assert_eq!(cost(&Prices::default(), model, usage), expected, "{model} {usage:?}");
+        }
+    }
+
+    #[test]
+    fn the_operator_adds_and_replaces_prices() {
+        let json = r#"{"openai/a": {"input": 1, "output": 3}, "anthropic/claude-opus-5-5": {"input": 0, "output": 0}}"#;
+        let prices = Prices::default().merge(json).unwrap();
+        assert_eq!(cost(&prices, "openai/a", [100, 100, 100, 100]), Some(100 + 100 + 125 + 300));
+        assert_eq!(cost(&prices, "anthropic/claude-opus-5-5", [9; 4]), Some(0));
+        assert_eq!(cost(&prices, "anthropic/claude-sonnet-5-5", [1, 0, 0, 0]), Some(2));
+    }
+
+    #[test]
+    fn a_wrong_price_is_refused_with_its_cause() {
+        for (json, cause) in [
+            (r#"{"openai/a": {"input": 1}}"#, "missing field `output`"),
+            (r#"{"openai/a": {"input": 1, "output": 1, "cached": 1}}"#, "unknown field `cached`"),
+            (r#"{"openai/a": {"input": -1, "output": 1}}"#, "negative"),
+            (r#"{"a": {"input": 1, "output": 1}}"#, "provider/name"),
+        ] {
+            let message = Prices::default().merge(json).unwrap_err().message;
+            assert!(message.contains(cause), "{message}");
+        }
+    }
+
+    #[test]
+    fn no_call_costs_more_than_its_ceiling() {
+        let prices = Prices::default();
+        for model in prices.0.keys() {
+            for bytes in [0, 5000, 99_000, 400_000] {
+                let worst = Usage { cache_write: bytes as u64 + 1500, output: 8000, ..Usage::default() };
+                assert!(prices.cost(model, &worst).unwrap() <= prices.ceiling(model, bytes, 8000), "{model} {bytes}");
+            }
+        }
+        assert_eq!(prices.ceiling(&"openai/a".parse().unwrap(), 8000, 1000), 25_000 + 10_000);
+    }
+}
