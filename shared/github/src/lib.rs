@@ -1,1 +1,37 @@
 //! The GitHub client.
+//!
+//! It never sleeps, and repeats a call only to replace an expired token: any other retry is the queue's job.
+//! What it returns is complete, or says that it is not.
+
+mod api;
+mod app;
+mod checks;
+mod client;
+mod issues;
+mod merge_queue;
+mod people;
+mod permissions;
+mod pulls;
+mod reply;
+mod repository;
+mod reviews;
+mod transport;
+mod trees;
+mod wire;
+
+pub use api::DEFAULT_API_URL;
+pub use app::{AccessToken, App, AppInfo, HookConfig, HookDelivery, Installation, NewApp, convert_manifest};
+pub use checks::{Annotation, AnnotationLevel, CheckAction, CheckOutput, CheckRun, Conclusion, NewCheckRun};
+pub use client::{GitHub, Identity, PersonalToken, Repo};
+pub use issues::{Comment, Issue};
+pub use merge_queue::QueueEntry;
+pub use people::{Permission, User};
+pub use permissions::{
+    Access, PERSONAS, Permissions, WEBHOOK_EVENTS, app_permissions, missing_permissions, token_permissions,
+};
+pub use pulls::{Base, Commit, Head, Pull, PullCommits, State};
+pub use reply::Created;
+pub use repository::{Branch, RepositoryInfo, RequiredCheck};
+pub use reviews::{DiffSide, NewReview, Review, ReviewComment, ReviewEvent, ReviewState};
+pub use transport::{HttpTransport, REQUEST_TIMEOUT, Transport};
+pub use trees::TreeEntry;

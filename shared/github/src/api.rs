@@ -1,0 +1,146 @@
+//! Builds requests. Text from outside can't leave its place in a URL, and a list is read to its end.
+
+use std::sync::Arc;
+
+use gavel_pipeline::{Clock, Failure};
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, USER_AGENT};
+use http::{HeaderValue, Method, Request};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use secrecy::{ExposeSecret, SecretString};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::Transport;
+use crate::reply::Reply;
+
+pub const DEFAULT_API_URL: &str = "https://api.github.com";
+const MAX_PAGES: usize = 1000;
+const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const PATH: &AsciiSet = &SEGMENT.remove(b'/');
+
+/// Encodes one path segment or query value.
+pub(crate) fn segment(text: &str) -> String {
+    utf8_percent_encode(text, SEGMENT).to_string()
+}
+
+/// Encodes text whose slashes separate segments.
+pub(crate) fn segments(text: &str) -> String {
+    utf8_percent_encode(text, PATH).to_string()
+}
+
+#[derive(Clone)]
+pub(crate) struct Call {
+    method: Method,
+    path: String,
+    query: String,
+    accept: &'static str,
+    body: Option<Value>,
+}
+
+impl Call {
+    pub fn get(path: impl Into<String>) -> Self {
+        let accept = "application/vnd.github+json";
+        Self { method: Method::GET, path: path.into(), query: String::new(), accept, body: None }
+    }
+
+    pub fn write(method: Method, path: impl Into<String>, body: Value) -> Self {
+        Self { method, body: Some(body), ..Self::get(path) }
+    }
+
+    pub fn query(mut self, name: &str, value: impl ToString) -> Self {
+        let separator = if self.query.is_empty() { "" } else { "&" };
+        self.query = format!("{}{separator}{name}={}", self.query, segment(&value.to_string()));
+        self
+    }
+
+    pub fn page(&self, query: String) -> Self {
+        Self { query, ..self.clone() }
+    }
+
+    pub fn raw(self) -> Self {
+        Self { accept: "application/vnd.github.raw+json", ..self }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Api {
+    base_url: Arc<str>,
+    transport: Arc<dyn Transport>,
+    clock: Arc<dyn Clock>,
+}
+
+impl Api {
+    pub fn new(base_url: &str, transport: Arc<dyn Transport>, clock: Arc<dyn Clock>) -> Self {
+        Self { base_url: base_url.trim_end_matches('/').into(), transport, clock }
+    }
+
+    /// An empty credential is an anonymous call.
+    pub async fn send(&self, call: &Call, credential: &SecretString) -> Result<Reply, Failure> {
+        let name = format!("{} {}", call.method, call.path);
+        // A URL parser would resolve these, encoded or not, and so reach another endpoint.
+        if call.path.split('/').any(|part| part == "." || part == "..") {
+            return Err(Failure::permanent(format!("{name} has `.` or `..` in its path")));
+        }
+        let mut request = Request::builder()
+            .method(call.method.clone())
+            .uri(self.url(call))
+            .header(ACCEPT, call.accept)
+            .header(USER_AGENT, concat!("gavel/", env!("CARGO_PKG_VERSION")))
+            .header("x-github-api-version", "2022-11-28");
+        if !credential.expose_secret().is_empty() {
+            let mut bearer = HeaderValue::try_from(format!("Bearer {}", credential.expose_secret()))
+                .map_err(|_| Failure::permanent("the GitHub token holds a line break or a control character"))?;
+            bearer.set_sensitive(true);
+            request = request.header(AUTHORIZATION, bearer);
+        }
+        if call.body.is_some() {
+            request = request.header(CONTENT_TYPE, "application/json");
+        }
+        let body = call.body.as_ref().map(|body| body.to_string().into_bytes()).unwrap_or_default();
+        let request = request
+            .body(body)
+            .map_err(|error| Failure::permanent("the GitHub API's address is not a URL").caused_by(error))?;
+        let response = self.transport.send(request).await?;
+        Ok(Reply { call: name, response, received: self.clock.now() })
+    }
+
+    fn url(&self, call: &Call) -> String {
+        // Enterprise Server has REST at `/api/v3` and GraphQL at `/api/graphql`.
+        let base = match call.path.as_str() {
+            "/graphql" => self.base_url.strip_suffix("/v3").unwrap_or(&self.base_url),
+            _ => &self.base_url,
+        };
+        let separator = if call.query.is_empty() { "" } else { "?" };
+        format!("{base}{}{separator}{}", call.path, call.query)
+    }
+}
+
+/// Something that signs calls.
+pub(crate) trait Caller: Sync {
+    fn send(&self, call: &Call) -> impl Future<Output = Result<Reply, Failure>> + Send;
+
+    /// Every item of a list whose pages are of type `P`.
+    fn pages<P: DeserializeOwned, T: Send>(
+        &self,
+        call: Call,
+        items: fn(P) -> Vec<T>,
+    ) -> impl Future<Output = Result<Vec<T>, Failure>> + Send {
+        async move {
+            let mut call = call.query("per_page", 100);
+            let mut all = Vec::new();
+            for _ in 0..MAX_PAGES {
+                let reply = self.send(&call).await?;
+                all.extend(items(reply.json()?));
+                match reply.next_page() {
+                    Some(query) => call = call.page(query),
+                    None => return Ok(all),
+                }
+            }
+            Err(Failure::permanent(format!("{} has more than {MAX_PAGES} pages", call.path)))
+        }
+    }
+
+    fn list<T: DeserializeOwned + Send>(&self, call: Call) -> impl Future<Output = Result<Vec<T>, Failure>> + Send {
+        self.pages(call, |page: Vec<T>| page)
+    }
+}

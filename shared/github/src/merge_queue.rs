@@ -1,0 +1,98 @@
+//! The merge queue, which only GraphQL shows. A reply with any error or gap is a failure, never a shorter queue.
+
+use gavel_pipeline::Failure;
+use http::Method;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::Repo;
+use crate::api::{Call, Caller};
+
+const MAX_PAGES: usize = 100;
+const QUERY: &str = "query($owner: String!, $name: String!, $branch: String!, $after: String) {
+  repository(owner: $owner, name: $name) {
+    mergeQueue(branch: $branch) {
+      entries(first: 100, after: $after) {
+        pageInfo { hasNextPage endCursor }
+        nodes { position pullRequest { number headRefOid } headCommit { oid } baseCommit { oid } }
+      }
+    }
+  }
+}";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct QueueEntry {
+    pub position: u64,
+    pub pull: u64,
+    /// The pull request's head now.
+    pub pull_head: String,
+    /// The commit that the queue built for this entry, once it has.
+    pub head_commit: Option<String>,
+    /// What that commit was built on.
+    pub base_commit: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    #[serde(default)]
+    data: Value,
+    #[serde(default)]
+    errors: Vec<GraphQlError>,
+}
+
+#[derive(Deserialize)]
+struct GraphQlError {
+    r#type: Option<String>,
+    message: String,
+}
+
+impl Repo {
+    /// In queue order. `None` if the branch has no merge queue.
+    pub async fn merge_queue(&self, branch: &str) -> Result<Option<Vec<QueueEntry>>, Failure> {
+        let (owner, name) = self.target().name.split_once('/').unwrap_or_default();
+        let mut entries = Vec::new();
+        let mut after = Value::Null;
+        for _ in 0..MAX_PAGES {
+            let data = self.graphql(json!({ "owner": owner, "name": name, "branch": branch, "after": after })).await?;
+            let queue = &data["repository"]["mergeQueue"];
+            if queue.is_null() {
+                return Ok(None);
+            }
+            let page = &queue["entries"];
+            let nodes = page["nodes"].as_array().and_then(|nodes| nodes.iter().map(entry).collect::<Option<Vec<_>>>());
+            entries.extend(nodes.ok_or_else(|| Failure::retry("GitHub left an entry out of the merge queue"))?);
+            if page["pageInfo"]["hasNextPage"] != true {
+                entries.sort_by_key(|entry| entry.position);
+                return Ok(Some(entries));
+            }
+            after = page["pageInfo"]["endCursor"].clone();
+        }
+        Err(Failure::permanent(format!("the merge queue has more than {MAX_PAGES} pages")))
+    }
+
+    /// GraphQL reports its errors, throttling included, with a 200.
+    async fn graphql(&self, variables: Value) -> Result<Value, Failure> {
+        let call = Call::write(Method::POST, "/graphql", json!({ "query": QUERY, "variables": variables }));
+        let reply = self.send(&call).await?;
+        let Answer { data, errors } = reply.json()?;
+        let Some(error) = errors.first() else { return Ok(data) };
+        let message = format!("GitHub could not show the merge queue: {}", error.message);
+        Err(match error.r#type.as_deref() {
+            Some("RATE_LIMITED" | "RATE_LIMIT") => Failure::retry_after(reply.throttled_wait(), message),
+            // A time-out or an internal error has no type.
+            None | Some("INTERNAL" | "SERVICE_UNAVAILABLE") => Failure::retry(message),
+            Some(_) => Failure::permanent(message),
+        })
+    }
+}
+
+fn entry(node: &Value) -> Option<QueueEntry> {
+    let text = |value: &Value| value.as_str().map(str::to_owned);
+    Some(QueueEntry {
+        position: node["position"].as_u64()?,
+        pull: node["pullRequest"]["number"].as_u64()?,
+        pull_head: text(&node["pullRequest"]["headRefOid"])?,
+        head_commit: text(&node["headCommit"]["oid"]),
+        base_commit: text(&node["baseCommit"]["oid"]),
+    })
+}

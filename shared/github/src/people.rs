@@ -1,0 +1,39 @@
+//! People and what they may do. A permission that Gavel does not know counts as none.
+
+use gavel_pipeline::Failure;
+use serde::Deserialize;
+
+use crate::Repo;
+use crate::api::{Caller, segment};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct User {
+    pub login: String,
+    pub is_bot: bool,
+}
+
+/// Weakest first. GitHub shows triage as `Read` and maintain as `Write`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Permission {
+    None,
+    Read,
+    Write,
+    Admin,
+}
+
+impl Repo {
+    pub async fn permission(&self, login: &str) -> Result<Permission, Failure> {
+        #[derive(Deserialize)]
+        struct Collaborator {
+            permission: String,
+        }
+        let call = self.at(format!("/collaborators/{}/permission", segment(login)));
+        let collaborator = self.send(&call).await?.optional::<Collaborator>()?;
+        Ok(match collaborator.as_ref().map(|found| found.permission.as_str()) {
+            Some("admin") => Permission::Admin,
+            Some("write") => Permission::Write,
+            Some("read") => Permission::Read,
+            _ => Permission::None,
+        })
+    }
+}

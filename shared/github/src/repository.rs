@@ -1,0 +1,124 @@
+//! A repository, its branches, and the checks that they require.
+
+use std::collections::BTreeSet;
+
+use gavel_pipeline::Failure;
+use serde::Deserialize;
+
+use crate::Repo;
+use crate::api::{Caller, segment};
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+pub struct RepositoryInfo {
+    pub id: u64,
+    /// `owner/name`.
+    pub full_name: String,
+    pub default_branch: String,
+    pub private: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Branch {
+    pub name: String,
+    pub sha: String,
+    pub protected: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+pub struct RequiredCheck {
+    pub context: String,
+    /// The App that must report it. With none, anyone who can write may.
+    #[serde(alias = "app_id")]
+    pub integration_id: Option<i64>,
+}
+
+#[derive(Deserialize)]
+struct ListedBranch {
+    name: String,
+    commit: Tip,
+    protected: bool,
+    #[serde(default)]
+    protection: Protection,
+}
+
+#[derive(Deserialize)]
+struct Tip {
+    sha: String,
+}
+
+#[derive(Default, Deserialize)]
+struct Protection {
+    required_status_checks: Option<ClassicChecks>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ClassicChecks {
+    enforcement_level: String,
+    contexts: Vec<String>,
+    checks: Vec<RequiredCheck>,
+}
+
+#[derive(Deserialize)]
+struct Rule {
+    parameters: Option<RuleParameters>,
+}
+
+#[derive(Deserialize)]
+struct RuleParameters {
+    #[serde(default)]
+    required_status_checks: Vec<RequiredCheck>,
+}
+
+impl From<ListedBranch> for Branch {
+    fn from(ListedBranch { name, commit, protected, .. }: ListedBranch) -> Self {
+        Self { name, sha: commit.sha, protected }
+    }
+}
+
+impl ClassicChecks {
+    fn required(self) -> Vec<RequiredCheck> {
+        if self.enforcement_level == "off" {
+            Vec::new()
+        } else if self.checks.is_empty() {
+            self.contexts.into_iter().map(|context| RequiredCheck { context, integration_id: None }).collect()
+        } else {
+            // App -1 means any App.
+            let pinned = |id: Option<i64>| id.filter(|id| *id > 0);
+            let checks = self.checks.into_iter();
+            checks.map(|check| RequiredCheck { integration_id: pinned(check.integration_id), ..check }).collect()
+        }
+    }
+}
+
+impl Repo {
+    pub async fn repository(&self) -> Result<Option<RepositoryInfo>, Failure> {
+        self.send(&self.at("")).await?.optional()
+    }
+
+    pub async fn branches(&self) -> Result<Vec<Branch>, Failure> {
+        Ok(self.list::<ListedBranch>(self.at("/branches")).await?.into_iter().map(Branch::from).collect())
+    }
+
+    pub async fn branch(&self, name: &str) -> Result<Option<Branch>, Failure> {
+        Ok(self.listed_branch(name).await?.map(Branch::from))
+    }
+
+    /// The checks that rulesets and classic protection require on a branch.
+    pub async fn branch_rules(&self, branch: &str) -> Result<Vec<RequiredCheck>, Failure> {
+        let rules = match self.list::<Rule>(self.at(format!("/rules/branches/{}", segment(branch)))).await {
+            // A private repository on the free plan has no rulesets, and GitHub says so with a 403.
+            Err(failure) if failure.message.contains("Upgrade to GitHub") => Vec::new(),
+            rules => rules?,
+        };
+        let classic = self.listed_branch(branch).await?.and_then(|branch| branch.protection.required_status_checks);
+        let from_rules =
+            rules.into_iter().filter_map(|rule| rule.parameters).flat_map(|rule| rule.required_status_checks);
+        let required: BTreeSet<_> = from_rules.chain(classic.unwrap_or_default().required()).collect();
+        Ok(required.into_iter().collect())
+    }
+
+    async fn listed_branch(&self, name: &str) -> Result<Option<ListedBranch>, Failure> {
+        self.send(&self.at(format!("/branches/{}", segment(name)))).await?.optional()
+    }
+}

@@ -1,0 +1,106 @@
+//! The only code here that touches the network or a timer. A request ends within [`REQUEST_TIMEOUT`], a write is
+//! sent once, and a credential never follows a redirect to another origin.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use gavel_pipeline::Failure;
+use http::header::{AUTHORIZATION, LOCATION};
+use http::{Method, Request, Response};
+use reqwest::Client;
+use url::Url;
+
+/// Covers connecting, every redirect and the whole reply.
+pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
+const MAX_REDIRECTS: usize = 5;
+/// GitHub serves no file above 100 MiB, but a job's log has no such bound.
+const MAX_REPLY_MIB: usize = 101;
+
+#[async_trait]
+pub trait Transport: Send + Sync {
+    /// Any reply is `Ok`, whatever its status. The redirects of a `GET` have been followed.
+    async fn send(&self, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, Failure>;
+}
+
+#[derive(Default)]
+pub struct HttpTransport {
+    plain: OnceLock<Client>,
+    tls: OnceLock<Client>,
+}
+
+impl HttpTransport {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Loading the system's root certificates is slow, so it waits for the first `https` URL.
+    fn client(&self, url: &Url) -> Result<&Client, Failure> {
+        let secure = url.scheme() == "https";
+        let slot = if secure { &self.tls } else { &self.plain };
+        if let Some(client) = slot.get() {
+            return Ok(client);
+        }
+        let builder = Client::builder().redirect(reqwest::redirect::Policy::none());
+        let builder = if secure { builder } else { builder.tls_certs_only([]) };
+        let client = builder.build().map_err(|error| Failure::permanent("TLS could not be set up").caused_by(error))?;
+        Ok(slot.get_or_init(|| client))
+    }
+
+    async fn exchange(&self, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, Failure> {
+        let (mut head, body) = request.into_parts();
+        let mut url = Url::parse(&head.uri.to_string())
+            .map_err(|error| Failure::permanent("the GitHub API's address is not a URL").caused_by(error))?;
+        for _ in 0..=MAX_REDIRECTS {
+            let mut request =
+                self.client(&url)?.request(head.method.clone(), url.clone()).headers(head.headers.clone());
+            if head.method != Method::GET {
+                request = request.body(body.clone());
+            }
+            let reply = request.send().await.map_err(|error| unreachable(&url, error))?;
+            let Some(next) = redirect(&url, &reply).filter(|_| head.method == Method::GET) else {
+                return read(&url, reply).await;
+            };
+            if next.origin() != url.origin() {
+                head.headers.remove(AUTHORIZATION);
+            }
+            url = next;
+        }
+        Err(Failure::permanent(format!("GitHub redirected a request more than {MAX_REDIRECTS} times")))
+    }
+}
+
+#[async_trait]
+impl Transport for HttpTransport {
+    async fn send(&self, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, Failure> {
+        let late = || Failure::retry(format!("GitHub did not answer in {} seconds", REQUEST_TIMEOUT.as_secs()));
+        tokio::time::timeout(REQUEST_TIMEOUT, self.exchange(request)).await.map_err(|_| late())?
+    }
+}
+
+/// Where a reply points, unless that would give up TLS.
+fn redirect(url: &Url, reply: &reqwest::Response) -> Option<Url> {
+    let location = reply.headers().get(LOCATION).filter(|_| reply.status().is_redirection())?;
+    url.join(location.to_str().ok()?).ok().filter(|next| next.scheme() == "https" || next.scheme() == url.scheme())
+}
+
+async fn read(url: &Url, mut reply: reqwest::Response) -> Result<Response<Vec<u8>>, Failure> {
+    let mut whole = Response::new(Vec::new());
+    *whole.status_mut() = reply.status();
+    *whole.headers_mut() = reply.headers().clone();
+    while let Some(chunk) = reply.chunk().await.map_err(|error| unreachable(url, error))? {
+        if whole.body().len() + chunk.len() > MAX_REPLY_MIB << 20 {
+            return Err(Failure::permanent(format!("a reply from GitHub is larger than {MAX_REPLY_MIB} MiB")));
+        }
+        whole.body_mut().extend_from_slice(&chunk);
+    }
+    Ok(whole)
+}
+
+/// Names only the origin: the URL of a log is signed.
+fn unreachable(url: &Url, error: reqwest::Error) -> Failure {
+    let error = error.without_url();
+    let cause = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last();
+    let cause = cause.map(ToString::to_string).unwrap_or_default();
+    Failure::retry(format!("no answer from GitHub at {}: {cause}", url.origin().ascii_serialization())).caused_by(error)
+}

@@ -1,0 +1,170 @@
+//! Trees, blobs and files. A listing is complete or it fails: where GitHub truncates one, it is read in parts.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::{StreamExt, TryStreamExt, stream};
+use gavel_pipeline::Failure;
+use serde::{Deserialize, Serialize};
+
+use crate::Repo;
+use crate::api::{Caller, segment, segments};
+use crate::reply::Reply;
+
+/// Well under GitHub's limit of 100 requests at once.
+pub(crate) const CONCURRENCY: usize = 16;
+const TREE_MODE: &str = "040000";
+
+/// A file, a symlink (mode `120000`) or a submodule (mode `160000`).
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TreeEntry {
+    pub path: String,
+    pub mode: String,
+    pub sha: String,
+    /// A submodule has none.
+    pub size: Option<u64>,
+}
+
+impl TreeEntry {
+    pub fn is_submodule(&self) -> bool {
+        self.mode == "160000"
+    }
+
+    pub fn is_symlink(&self) -> bool {
+        self.mode == "120000"
+    }
+
+    fn is_tree(&self) -> bool {
+        self.mode == TREE_MODE
+    }
+}
+
+/// The entries that are only in the old tree, and those only in the new. A changed path is in both.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct TreeDifference {
+    pub old: BTreeMap<String, TreeEntry>,
+    pub new: BTreeMap<String, TreeEntry>,
+}
+
+#[derive(Default, Deserialize)]
+struct Listing {
+    sha: String,
+    truncated: bool,
+    tree: Vec<TreeEntry>,
+}
+
+/// One directory on the two sides.
+struct Directory {
+    prefix: String,
+    old: Option<String>,
+    new: Option<String>,
+}
+
+impl Repo {
+    /// Every file of a commit, branch or tree, in path order.
+    pub async fn tree(&self, ref_or_sha: &str) -> Result<Option<Vec<TreeEntry>>, Failure> {
+        let Some(whole) = self.listing(ref_or_sha, true).await?.optional::<Listing>()? else { return Ok(None) };
+        let mut difference = TreeDifference::default();
+        let root = Directory { prefix: String::new(), old: None, new: Some(whole.sha.clone()) };
+        let (old, new) = self.untruncated(&root, Listing::default(), whole).await?;
+        let below = difference.add(&root.prefix, old, new);
+        self.descend(&mut difference, below).await?;
+        Ok(Some(difference.new.into_values().collect()))
+    }
+
+    pub async fn blob(&self, sha: &str) -> Result<Option<Vec<u8>>, Failure> {
+        let call = self.at(format!("/git/blobs/{}", segment(sha))).raw();
+        self.send(&call).await?.found().map(Reply::bytes).transpose()
+    }
+
+    /// A file's bytes. GitHub follows a symlink, and answers for a directory with a listing.
+    pub async fn file(&self, path: &str, ref_or_sha: &str) -> Result<Option<Vec<u8>>, Failure> {
+        let call = self.at(format!("/contents/{}", segments(path))).query("ref", ref_or_sha).raw();
+        self.send(&call).await?.found().map(Reply::bytes).transpose()
+    }
+
+    pub(crate) async fn tree_difference(&self, old: &str, new: &str) -> Result<TreeDifference, Failure> {
+        let mut difference = TreeDifference::default();
+        let root = Directory { prefix: String::new(), old: Some(old.into()), new: Some(new.into()) };
+        self.descend(&mut difference, vec![root]).await?;
+        Ok(difference)
+    }
+
+    async fn descend(&self, difference: &mut TreeDifference, mut level: Vec<Directory>) -> Result<(), Failure> {
+        while !level.is_empty() {
+            let mut reads = stream::iter(std::mem::take(&mut level))
+                .map(|directory| async move {
+                    let (old, new) = self.both_sides(&directory, true).await?;
+                    Ok::<_, Failure>((self.untruncated(&directory, old, new).await?, directory.prefix))
+                })
+                .buffered(CONCURRENCY / 2);
+            while let Some(((old, new), prefix)) = reads.try_next().await? {
+                level.extend(difference.add(&prefix, old, new));
+            }
+        }
+        Ok(())
+    }
+
+    /// All the files below a directory if the recursive listings hold them, or else its direct entries.
+    async fn untruncated(
+        &self,
+        directory: &Directory,
+        mut old: Listing,
+        mut new: Listing,
+    ) -> Result<(Vec<TreeEntry>, Vec<TreeEntry>), Failure> {
+        if !old.truncated && !new.truncated {
+            old.tree.retain(|entry| !entry.is_tree());
+            new.tree.retain(|entry| !entry.is_tree());
+            return Ok((old.tree, new.tree));
+        }
+        let (old, new) = self.both_sides(directory, false).await?;
+        if old.truncated || new.truncated {
+            let prefix = &directory.prefix;
+            return Err(Failure::permanent(format!("the directory /{prefix} has more entries than GitHub will list")));
+        }
+        Ok((old.tree, new.tree))
+    }
+
+    async fn both_sides(&self, directory: &Directory, recursive: bool) -> Result<(Listing, Listing), Failure> {
+        let side = |sha: Option<String>| async move {
+            match sha {
+                Some(sha) => self.listing(&sha, recursive).await?.json(),
+                None => Ok(Listing::default()),
+            }
+        };
+        futures::future::try_join(side(directory.old.clone()), side(directory.new.clone())).await
+    }
+
+    async fn listing(&self, ref_or_sha: &str, recursive: bool) -> Result<Reply, Failure> {
+        let call = self.at(format!("/git/trees/{}", segment(ref_or_sha)));
+        self.send(&if recursive { call.query("recursive", 1) } else { call }).await
+    }
+}
+
+impl TreeDifference {
+    /// Records the files that differ, and returns the directories that do.
+    fn add(&mut self, prefix: &str, old: Vec<TreeEntry>, new: Vec<TreeEntry>) -> Vec<Directory> {
+        let by_path = |entries: Vec<TreeEntry>| -> BTreeMap<String, TreeEntry> {
+            let placed =
+                entries.into_iter().map(|entry| TreeEntry { path: format!("{prefix}{}", entry.path), ..entry });
+            placed.map(|entry| (entry.path.clone(), entry)).collect()
+        };
+        let (old, new) = (by_path(old), by_path(new));
+        let differing: BTreeSet<_> =
+            old.keys().chain(new.keys()).filter(|path| old.get(*path) != new.get(*path)).collect();
+        let mut below = Vec::new();
+        for path in differing {
+            let subtree = |entry: Option<&TreeEntry>, files: &mut BTreeMap<String, TreeEntry>| {
+                let entry = entry?;
+                if !entry.is_tree() {
+                    files.insert(path.clone(), entry.clone());
+                }
+                entry.is_tree().then(|| entry.sha.clone())
+            };
+            let (old, new) = (subtree(old.get(path), &mut self.old), subtree(new.get(path), &mut self.new));
+            if old.is_some() || new.is_some() {
+                below.push(Directory { prefix: format!("{path}/"), old, new });
+            }
+        }
+        below
+    }
+}
