@@ -1,1 +1,3 @@
 //! A fake GitHub and a scripted model.
+
+pub mod model;

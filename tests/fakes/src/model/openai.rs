@@ -1,0 +1,111 @@
+//! OpenAI's Chat Completions API. Like a local server, it needs no key.
+
+use std::num::NonZeroU32;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Call;
+use super::wire::{Answer, Api, Incoming, Prompt, Refusal, check_strict_schema, require};
+
+pub(super) struct Chat;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Body {
+    model: String,
+    messages: Vec<Message>,
+    max_tokens: Option<NonZeroU32>,
+    max_completion_tokens: Option<NonZeroU32>,
+    response_format: Option<Format>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "role", rename_all = "snake_case", deny_unknown_fields)]
+enum Message {
+    System { content: String },
+    User { content: String },
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
+enum Format {
+    JsonSchema { json_schema: NamedSchema },
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct NamedSchema {
+    name: String,
+    schema: Value,
+    #[serde(default)]
+    strict: bool,
+}
+
+impl Api for Chat {
+    fn name(&self) -> &'static str {
+        "openai"
+    }
+
+    fn read(&self, incoming: &Incoming) -> Result<Prompt, Refusal> {
+        let body: Body = incoming.parse()?;
+        require(!body.messages.is_empty(), "Invalid 'messages': empty array.")?;
+        require(
+            body.max_tokens.is_none() || body.max_completion_tokens.is_none(),
+            "Setting 'max_tokens' and 'max_completion_tokens' at the same time is not supported.",
+        )?;
+        if let Some(Format::JsonSchema { json_schema }) = &body.response_format {
+            require(!json_schema.name.is_empty(), "Invalid 'response_format.json_schema.name': empty string.")?;
+            if json_schema.strict {
+                check_strict_schema(&json_schema.schema)?;
+            }
+        }
+        let (mut system, mut user) = (String::new(), String::new());
+        for message in body.messages {
+            match message {
+                Message::System { content } => system += &content,
+                Message::User { content } => user += &content,
+            }
+        }
+        let max_tokens = body.max_tokens.or(body.max_completion_tokens).map_or(u32::MAX, NonZeroU32::get);
+        let structured = body.response_format.is_some();
+        Ok(Prompt { call: Call { model: body.model, system, user, structured, max_tokens }, cacheable: true })
+    }
+
+    fn answer(&self, answer: &Answer) -> Value {
+        let (finish_reason, content, refusal) = match answer.stop {
+            "end_turn" => ("stop", Some(answer.text), None),
+            "max_tokens" => ("length", Some(answer.text), None),
+            "refusal" => ("stop", None, Some(answer.text)),
+            other => (other, Some(answer.text), None),
+        };
+        json!({
+            "id": "chatcmpl-scripted",
+            "object": "chat.completion",
+            "created": 1_798_761_600,
+            "model": answer.model,
+            "choices": [{
+                "index": 0,
+                "finish_reason": finish_reason,
+                "message": {"role": "assistant", "content": content, "refusal": refusal},
+            }],
+            "usage": {
+                "prompt_tokens": answer.prompt(),
+                "completion_tokens": answer.output,
+                "total_tokens": answer.prompt() + answer.output,
+                "prompt_tokens_details": {"cached_tokens": answer.cache_read, "cache_write_tokens": answer.cache_write},
+            },
+        })
+    }
+
+    fn error(&self, status: u16, message: &str) -> Value {
+        let (kind, code) = match status {
+            401 => ("invalid_request_error", Some("invalid_api_key")),
+            404 => ("invalid_request_error", Some("model_not_found")),
+            429 => ("requests", Some("rate_limit_exceeded")),
+            500.. => ("server_error", None),
+            _ => ("invalid_request_error", None),
+        };
+        json!({"error": {"message": message, "type": kind, "param": null, "code": code}})
+    }
+}

@@ -1,0 +1,108 @@
+//! What the three vendors' APIs have in common.
+
+use std::collections::BTreeMap;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::Call;
+
+/// Schema keywords that Claude refuses, on Anthropic's API and on Bedrock.
+const BOUNDS: [&str; 7] = ["minimum", "maximum", "multipleOf", "minLength", "maxLength", "maxItems", "oneOf"];
+
+pub(super) trait Api: Send + Sync {
+    fn name(&self) -> &'static str;
+    fn read(&self, incoming: &Incoming) -> Result<Prompt, Refusal>;
+    fn answer(&self, answer: &Answer) -> Value;
+    fn error(&self, status: u16, message: &str) -> Value;
+    fn headers(&self, _status: u16) -> BTreeMap<String, String> {
+        BTreeMap::new()
+    }
+}
+
+pub(super) struct Incoming {
+    pub path: String,
+    pub model_in_path: Option<String>,
+    pub headers: BTreeMap<String, String>,
+    /// Null when it isn't JSON.
+    pub body: Value,
+}
+
+impl Incoming {
+    pub fn header(&self, name: &str) -> &str {
+        self.headers.get(name).map_or("", String::as_str)
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Refusal> {
+        require(self.header("content-type").starts_with("application/json"), "content-type must be application/json")?;
+        T::deserialize(&self.body).map_err(|error| Refusal { status: 400, message: error.to_string() })
+    }
+}
+
+pub(super) struct Prompt {
+    pub call: Call,
+    /// Whether the vendor would cache the system text.
+    pub cacheable: bool,
+}
+
+pub(super) struct Answer<'a> {
+    pub model: &'a str,
+    pub text: &'a str,
+    pub stop: &'a str,
+    pub input: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    pub output: u64,
+}
+
+impl Answer<'_> {
+    pub fn prompt(&self) -> u64 {
+        self.input + self.cache_read + self.cache_write
+    }
+}
+
+pub(super) struct Refusal {
+    pub status: u16,
+    pub message: String,
+}
+
+pub(super) fn require(holds: bool, message: &str) -> Result<(), Refusal> {
+    if holds { Ok(()) } else { Err(Refusal { status: 400, message: message.to_owned() }) }
+}
+
+pub(super) fn check_claude_schema(schema: &Value) -> Result<(), Refusal> {
+    for node in nodes(schema) {
+        for keyword in BOUNDS {
+            require(node.get(keyword).is_none(), &format!("schema: property '{keyword}' is not supported"))?;
+        }
+        require(node["minItems"].as_u64().is_none_or(|least| least <= 1), "schema: 'minItems' must be 0 or 1")?;
+        require(!(node["type"].is_array() && node["enum"].is_array()), "schema: enum does not match declared type")?;
+        check_closed(node)?;
+    }
+    Ok(())
+}
+
+pub(super) fn check_strict_schema(schema: &Value) -> Result<(), Refusal> {
+    require(schema["type"] == "object", "schema: the root must be an object")?;
+    for node in nodes(schema) {
+        check_closed(node)?;
+        for (name, _) in node["properties"].as_object().into_iter().flatten() {
+            let listed = node["required"].as_array().is_some_and(|required| required.iter().any(|entry| entry == name));
+            require(listed, &format!("schema: 'required' must include every key in properties; missing '{name}'"))?;
+        }
+    }
+    Ok(())
+}
+
+fn check_closed(node: &Value) -> Result<(), Refusal> {
+    let closed = node.get("properties").is_none() || node["additionalProperties"] == false;
+    require(closed, "schema: 'additionalProperties' must be false")
+}
+
+/// The schema and every schema within it.
+fn nodes(schema: &Value) -> Vec<&Value> {
+    let named =
+        ["properties", "$defs"].into_iter().filter_map(|key| schema[key].as_object()).flat_map(|map| map.values());
+    let listed = ["anyOf", "allOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
+    named.chain(listed).chain(schema.get("items")).flat_map(nodes).chain([schema]).collect()
+}
