@@ -1,0 +1,89 @@
+//! The SDK clients. They share one connection pool, and none is built, nor any certificate read, until it is used.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use aws_config::environment::EnvironmentVariableCredentialsProvider;
+use aws_config::retry::RetryConfig;
+use aws_config::timeout::TimeoutConfig;
+use aws_config::{BehaviorVersion, Region, SdkConfig};
+use aws_sdk_sqs::config::SharedCredentialsProvider;
+use aws_smithy_http_client::tls::{Provider, rustls_provider::CryptoMode};
+use gavel_pipeline::Failure;
+
+use crate::wiring::{missing, variable};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_millis(3100);
+const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(15);
+/// Outlasts the slowest `token` function.
+const INVOKE_TIMEOUT: Duration = Duration::from_secs(190);
+
+pub struct Clients {
+    config: SdkConfig,
+    dynamodb: OnceLock<aws_sdk_dynamodb::Client>,
+    lambda: OnceLock<aws_sdk_lambda::Client>,
+    secrets: OnceLock<aws_sdk_secretsmanager::Client>,
+    sqs: OnceLock<aws_sdk_sqs::Client>,
+}
+
+impl Clients {
+    /// Takes the region and credentials from the variables that Lambda sets, and looks nowhere else.
+    pub fn from_env() -> Result<Arc<Self>, Failure> {
+        let http = aws_smithy_http_client::Builder::new().tls_provider(Provider::Rustls(CryptoMode::AwsLc));
+        let mut config = SdkConfig::builder()
+            .behavior_version(BehaviorVersion::latest())
+            .region(Region::new(variable("AWS_REGION").ok_or_else(|| missing("AWS_REGION"))?))
+            .credentials_provider(SharedCredentialsProvider::new(EnvironmentVariableCredentialsProvider::new()))
+            .http_client(http.build_https())
+            .retry_config(RetryConfig::standard())
+            .timeout_config(timeouts(ATTEMPT_TIMEOUT));
+        config.set_endpoint_url(variable("AWS_ENDPOINT_URL"));
+        Ok(Self::new(config.build()))
+    }
+
+    /// Finds the region and credentials as the AWS CLI does.
+    pub(crate) async fn for_operator() -> Result<Arc<Self>, Failure> {
+        let config = aws_config::from_env().timeout_config(timeouts(ATTEMPT_TIMEOUT)).load().await;
+        match config.region() {
+            Some(_) => Ok(Self::new(config)),
+            None => Err(Failure::permanent("no AWS region is configured: set AWS_REGION or AWS_PROFILE")),
+        }
+    }
+
+    pub fn new(config: SdkConfig) -> Arc<Self> {
+        Arc::new(Self {
+            config,
+            dynamodb: OnceLock::new(),
+            lambda: OnceLock::new(),
+            secrets: OnceLock::new(),
+            sqs: OnceLock::new(),
+        })
+    }
+
+    pub fn config(&self) -> &SdkConfig {
+        &self.config
+    }
+
+    pub(crate) fn dynamodb(&self) -> &aws_sdk_dynamodb::Client {
+        self.dynamodb.get_or_init(|| aws_sdk_dynamodb::Client::new(&self.config))
+    }
+
+    pub(crate) fn lambda(&self) -> &aws_sdk_lambda::Client {
+        self.lambda.get_or_init(|| {
+            let config = aws_sdk_lambda::config::Builder::from(&self.config).timeout_config(timeouts(INVOKE_TIMEOUT));
+            aws_sdk_lambda::Client::from_conf(config.build())
+        })
+    }
+
+    pub(crate) fn secrets(&self) -> &aws_sdk_secretsmanager::Client {
+        self.secrets.get_or_init(|| aws_sdk_secretsmanager::Client::new(&self.config))
+    }
+
+    pub(crate) fn sqs(&self) -> &aws_sdk_sqs::Client {
+        self.sqs.get_or_init(|| aws_sdk_sqs::Client::new(&self.config))
+    }
+}
+
+fn timeouts(attempt: Duration) -> TimeoutConfig {
+    TimeoutConfig::builder().connect_timeout(CONNECT_TIMEOUT).operation_attempt_timeout(attempt).build()
+}

@@ -1,0 +1,55 @@
+//! Sorts the SDK's errors into the one taxonomy.
+//!
+//! A failure's message may be shown on a public check, so AWS's own text, which names the account, stays in the cause.
+
+use std::error::Error;
+
+use aws_sdk_sqs::error::{ProvideErrorMetadata, SdkError};
+use gavel_pipeline::{Failure, Recovery};
+
+const PERMANENT_CODES: [&str; 9] = [
+    "AccessDenied",
+    "AccessDeniedException",
+    "AWS.SimpleQueueService.NonExistentQueue",
+    "InvalidParameterException",
+    "InvalidParameterValue",
+    "InvalidRequestException",
+    "QueueDoesNotExist",
+    "ResourceNotFoundException",
+    "ValidationException",
+];
+
+/// `call` is the IAM action, such as `dynamodb:GetItem`.
+pub(crate) fn failed<E>(call: &str, error: SdkError<E>) -> Failure
+where
+    E: ProvideErrorMetadata + Error + Send + Sync + 'static,
+{
+    let permanent = error.code().is_some_and(|code| PERMANENT_CODES.contains(&code));
+    let reason = match (error.code(), error.raw_response()) {
+        (Some(code), _) => code.to_owned(),
+        (None, Some(response)) => format!("HTTP {}", response.status()),
+        (None, None) => root_cause(&error).to_string(),
+    };
+    let recovery = if permanent { Recovery::Permanent } else { Recovery::Retry(None) };
+    Failure::new(recovery, format!("{call} failed: {reason}")).caused_by(error)
+}
+
+/// Turns the error that `is_absent` picks into `None`.
+pub(crate) fn found<T, E>(
+    call: &str,
+    result: Result<T, SdkError<E>>,
+    is_absent: impl FnOnce(&E) -> bool,
+) -> Result<Option<T>, Failure>
+where
+    E: ProvideErrorMetadata + Error + Send + Sync + 'static,
+{
+    match result {
+        Ok(output) => Ok(Some(output)),
+        Err(error) if error.as_service_error().is_some_and(is_absent) => Ok(None),
+        Err(error) => Err(failed(call, error)),
+    }
+}
+
+fn root_cause(error: &dyn Error) -> &dyn Error {
+    error.source().map_or(error, |source| root_cause(source))
+}

@@ -1,0 +1,74 @@
+//! Calls to one `token` function. A token is reused only for the very request that it was minted for.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use aws_sdk_lambda::primitives::Blob;
+use gavel_pipeline::{
+    Clock, Description, Failure, Redelivery, SystemClock, Token, TokenCall, TokenReply, TokenRequest, Tokens,
+};
+
+use crate::Clients;
+use crate::error::failed;
+
+/// A token that is handed out outlasts the longest function that uses one.
+const SHORTEST_LIFE: Duration = Duration::from_mins(11);
+
+pub struct LambdaTokens {
+    clients: Arc<Clients>,
+    function: String,
+    cache: Mutex<HashMap<TokenRequest, Token>>,
+}
+
+impl LambdaTokens {
+    pub fn new(clients: Arc<Clients>, function: impl Into<String>) -> Self {
+        Self { clients, function: function.into(), cache: Mutex::default() }
+    }
+
+    pub async fn describe(&self) -> Result<Description, Failure> {
+        self.call(&TokenCall::Describe).await?.into_description()
+    }
+
+    async fn call(&self, call: &TokenCall) -> Result<TokenReply, Failure> {
+        let payload = Blob::new(serde_json::to_vec(call).expect("a call is plain data"));
+        let invoke = self.clients.lambda().invoke().function_name(&self.function).payload(payload);
+        let reply = invoke.send().await.map_err(|error| failed("lambda:InvokeFunction", error))?;
+        if reply.function_error.is_some() {
+            return Err(Failure::retry("the token function crashed or timed out; its log says why"));
+        }
+        // The parser's own message could quote a token.
+        serde_json::from_slice(reply.payload.unwrap_or_default().as_ref())
+            .map_err(|_| Failure::permanent("the token function's reply can't be read"))
+    }
+
+    fn cache(&self) -> MutexGuard<'_, HashMap<TokenRequest, Token>> {
+        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[async_trait]
+impl Tokens for LambdaTokens {
+    async fn token(&self, request: &TokenRequest) -> Result<Token, Failure> {
+        let needed_until = SystemClock.now() + SHORTEST_LIFE;
+        self.cache().retain(|_, token| token.expires > needed_until);
+        if let Some(token) = self.cache().get(request) {
+            return Ok(token.clone());
+        }
+        let token = self.call(&TokenCall::Mint(request.clone())).await?.into_token()?;
+        self.cache().insert(request.clone(), token.clone());
+        Ok(token)
+    }
+
+    fn forget(&self, request: &TokenRequest) {
+        self.cache().remove(request);
+    }
+}
+
+#[async_trait]
+impl Redelivery for LambdaTokens {
+    async fn redeliver(&self) -> Result<usize, Failure> {
+        self.call(&TokenCall::Redeliver).await?.into_redelivered()
+    }
+}

@@ -1,0 +1,89 @@
+//! The queues of every stage, in one process. A message is delivered until it is done or dead-lettered.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use async_trait::async_trait;
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use gavel_pipeline::{Delivery, Disposition, Envelope, Failure, Patience, Queue, Worker, deliver};
+use tokio::sync::{Notify, Semaphore};
+
+const RECEIVES_TO_GIVE_UP: u32 = 2;
+
+#[derive(Default)]
+pub struct LocalQueue {
+    messages: Mutex<Messages>,
+    arrival: Notify,
+}
+
+#[derive(Default)]
+struct Messages {
+    waiting: VecDeque<Envelope>,
+    dead: Vec<Envelope>,
+}
+
+impl LocalQueue {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Works until no message is left, on at most `parallel` at a time. One that is waiting takes no place.
+    ///
+    /// A message for a stage that has no worker is dead-lettered.
+    pub async fn drain(&self, workers: &[Arc<dyn Worker>], patience: Patience, parallel: usize) {
+        let places = Semaphore::new(parallel.clamp(1, Semaphore::MAX_PERMITS));
+        let mut running = FuturesUnordered::new();
+        loop {
+            let arrived = std::mem::take(&mut self.messages().waiting);
+            for envelope in arrived {
+                match workers.iter().find(|worker| worker.stage() == envelope.stage) {
+                    Some(worker) => running.push(self.see_through(worker.as_ref(), envelope, patience, &places)),
+                    None => self.messages().dead.push(envelope),
+                }
+            }
+            if running.is_empty() {
+                return;
+            }
+            tokio::select! {
+                _ = running.next() => {}
+                () = self.arrival.notified() => {}
+            }
+        }
+    }
+
+    pub fn dead_letters(&self) -> Vec<Envelope> {
+        self.messages().dead.clone()
+    }
+
+    async fn see_through(&self, worker: &dyn Worker, envelope: Envelope, patience: Patience, places: &Semaphore) {
+        let mut delivery = Delivery { envelope, receives: 1 };
+        // The bound is the redrive policy: it ends a message whose failure can't even be recorded.
+        while delivery.receives <= patience.receives.saturating_add(RECEIVES_TO_GIVE_UP) {
+            let place = places.acquire().await;
+            let Disposition::Again(wait) = deliver(worker, self, &delivery, patience).await else { return };
+            drop(place);
+            tokio::time::sleep(wait).await;
+            delivery.receives += 1;
+        }
+        self.messages().dead.push(delivery.envelope);
+    }
+
+    fn messages(&self) -> MutexGuard<'_, Messages> {
+        self.messages.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[async_trait]
+impl Queue for LocalQueue {
+    async fn send(&self, envelopes: &[Envelope]) -> Result<(), Failure> {
+        self.messages().waiting.extend(envelopes.iter().cloned());
+        self.arrival.notify_one();
+        Ok(())
+    }
+
+    async fn dead_letter(&self, envelope: &Envelope) -> Result<(), Failure> {
+        self.messages().dead.push(envelope.clone());
+        Ok(())
+    }
+}

@@ -1,0 +1,184 @@
+//! The store on one SQLite file, which only its owner can read and several processes may share.
+//!
+//! Every write is one statement, so each condition is atomic. A power cut may lose the last writes, never the file.
+
+use std::error::Error;
+use std::fs::{DirBuilder, OpenOptions};
+use std::io;
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use gavel_pipeline::{Clock, Expect, Failure, Item, Key, Recovery, Store, SystemClock, Time, Written};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, TransactionBehavior, params};
+
+const SCHEMA_VERSION: i64 = 1;
+const SCHEMA: &str = "
+    CREATE TABLE IF NOT EXISTS items (
+        part TEXT NOT NULL, sort TEXT NOT NULL, revision INTEGER NOT NULL, expires INTEGER NOT NULL,
+        data BLOB NOT NULL, PRIMARY KEY (part, sort)
+    );
+    CREATE INDEX IF NOT EXISTS items_by_expiry ON items (expires);
+    CREATE TABLE IF NOT EXISTS counters (
+        part TEXT NOT NULL, sort TEXT NOT NULL, total INTEGER NOT NULL, expires INTEGER NOT NULL,
+        PRIMARY KEY (part, sort)
+    ) WITHOUT ROWID;";
+const LOCK_WAIT: Duration = Duration::from_secs(10);
+
+pub struct SqliteStore {
+    connection: Mutex<Connection>,
+}
+
+impl SqliteStore {
+    /// Creates the file and its directory if need be, and deletes what has expired.
+    pub fn open(path: &Path) -> Result<Self, Failure> {
+        let place = path.display().to_string();
+        create_private(path).map_err(|error| unopened(&place, error))?;
+        Self::prepare(Connection::open(path), &place)
+    }
+
+    pub fn in_memory() -> Result<Self, Failure> {
+        Self::prepare(Connection::open_in_memory(), "memory")
+    }
+
+    fn prepare(opened: rusqlite::Result<Connection>, place: &str) -> Result<Self, Failure> {
+        let unopened = |error| unopened(place, error);
+        let mut connection = opened.map_err(unopened)?;
+        connection.busy_timeout(LOCK_WAIT).map_err(unopened)?;
+        match connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(unopened)? {
+            0 => create_schema(&mut connection).map_err(unopened)?,
+            SCHEMA_VERSION => {}
+            version => {
+                return Err(Failure::permanent(format!(
+                    "the store at {place} has schema {version}; upgrade Gavel to read it"
+                )));
+            }
+        }
+        tune(&connection).and_then(|()| purge(&connection)).map_err(unopened)?;
+        Ok(Self { connection: Mutex::new(connection) })
+    }
+
+    fn with<T>(&self, statement: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, Failure> {
+        statement(&self.connection.lock().unwrap_or_else(PoisonError::into_inner)).map_err(|error| {
+            let recovery = if is_busy(&error) { Recovery::Retry(None) } else { Recovery::Permanent };
+            Failure::new(recovery, format!("the local store failed: {error}")).caused_by(error)
+        })
+    }
+}
+
+#[async_trait]
+impl Store for SqliteStore {
+    async fn get(&self, key: &Key) -> Result<Option<Item>, Failure> {
+        let sql = "SELECT data, revision, expires FROM items WHERE part = ?1 AND sort = ?2";
+        self.with(|db| db.prepare_cached(sql)?.query_row([&key.partition, &key.sort], item).optional())
+    }
+
+    async fn put(&self, key: &Key, item: Item, expect: Expect) -> Result<Written, Failure> {
+        let row = params![key.partition, key.sort, item.revision.cast_signed(), millis(item.expires), item.data];
+        let changed = self.with(|db| match expect {
+            Expect::Anything => db.prepare_cached("REPLACE INTO items VALUES (?1, ?2, ?3, ?4, ?5)")?.execute(row),
+            Expect::Absent => {
+                db.prepare_cached("INSERT INTO items VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO NOTHING")?.execute(row)
+            }
+            Expect::Revision(seen) => {
+                let sql = "UPDATE items SET revision = ?3, expires = ?4, data = ?5
+                           WHERE part = ?1 AND sort = ?2 AND revision = ?6";
+                db.prepare_cached(sql)?.execute([row, params![seen.cast_signed()]].concat().as_slice())
+            }
+        })?;
+        Ok(if changed == 0 { Written::Conflict } else { Written::Yes })
+    }
+
+    async fn delete(&self, key: &Key) -> Result<(), Failure> {
+        let sql = "DELETE FROM items WHERE part = ?1 AND sort = ?2";
+        self.with(|db| db.prepare_cached(sql)?.execute([&key.partition, &key.sort]).map(drop))
+    }
+
+    async fn list(&self, partition: &str, prefix: &str) -> Result<Vec<(String, Item)>, Failure> {
+        // Text compares by bytes and UTF-8 never holds 0xFF, so the range is exactly the keys with this prefix.
+        let sql = "SELECT data, revision, expires, sort FROM items
+                   WHERE part = ?1 AND sort >= ?2 AND sort < ?2 || CAST(x'FF' AS TEXT) ORDER BY sort";
+        self.with(|db| {
+            db.prepare_cached(sql)?.query_map([partition, prefix], |row| Ok((row.get(3)?, item(row)?)))?.collect()
+        })
+    }
+
+    async fn add(&self, key: &Key, amount: i64, ceiling: i64, expires: Time) -> Result<Option<i64>, Failure> {
+        let sql = "INSERT INTO counters
+                   SELECT ?1, ?2, total, ?5
+                   FROM (SELECT ?3 + coalesce((SELECT total FROM counters WHERE part = ?1 AND sort = ?2), 0) AS total)
+                   WHERE total <= ?4
+                   ON CONFLICT DO UPDATE SET total = excluded.total, expires = excluded.expires
+                   RETURNING total";
+        let values = params![key.partition, key.sort, amount, ceiling, millis(expires)];
+        // Reading past the one row is what commits the statement and reports a commit that fails.
+        self.with(|db| db.prepare_cached(sql)?.query_one(values, |row| row.get(0)).optional())
+    }
+}
+
+fn item(row: &Row) -> rusqlite::Result<Item> {
+    let unsigned = |column| row.get(column).map(i64::cast_unsigned);
+    Ok(Item { data: row.get(0)?, revision: unsigned(1_usize)?, expires: Time(unsigned(2)?) })
+}
+
+fn millis(time: Time) -> i64 {
+    i64::try_from(time.0).unwrap_or(i64::MAX)
+}
+
+/// SQLite gives its log and index the permissions of this file.
+fn create_private(path: &Path) -> io::Result<()> {
+    let (mut directory, mut file) = (DirBuilder::new(), OpenOptions::new());
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+        directory.mode(0o700);
+        file.mode(0o600);
+    }
+    path.parent().map_or(Ok(()), |parent| directory.recursive(true).create(parent))?;
+    // Never open a file that exists: closing it would drop the locks that SQLite holds on it in this process.
+    match file.write(true).create_new(true).open(path) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+        _ => Ok(()),
+    }
+}
+
+fn create_schema(connection: &mut Connection) -> rusqlite::Result<()> {
+    // There is nothing to lose yet.
+    connection.pragma_update(None, "synchronous", "OFF")?;
+    // When two processes switch to WAL at once, SQLite refuses one without waiting for the lock.
+    let started = Instant::now();
+    while let Err(error) = connection.pragma_update(None, "journal_mode", "WAL") {
+        if !is_busy(&error) || started.elapsed() > LOCK_WAIT {
+            return Err(error);
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    transaction.execute_batch(SCHEMA)?;
+    transaction.pragma_update(None, "user_version", SCHEMA_VERSION)?;
+    transaction.commit()
+}
+
+/// Only a checkpoint waits for the disk, and one comes with each megabyte of log rather than with each exit.
+fn tune(connection: &Connection) -> rusqlite::Result<()> {
+    connection.pragma_update(None, "synchronous", "NORMAL")?;
+    connection.pragma_update(None, "wal_autocheckpoint", 256)?;
+    connection.pragma_update(None, "journal_size_limit", 2 << 20)?;
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).map(drop)
+}
+
+fn purge(connection: &Connection) -> rusqlite::Result<()> {
+    let now = [millis(SystemClock.now())];
+    connection.execute("DELETE FROM items WHERE expires <= ?1", now)?;
+    connection.execute("DELETE FROM counters WHERE expires <= ?1", now).map(drop)
+}
+
+fn is_busy(error: &rusqlite::Error) -> bool {
+    error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+}
+
+fn unopened(place: &str, error: impl Error + Send + Sync + 'static) -> Failure {
+    Failure::permanent(format!("the store at {place} can't be opened: {error}")).caused_by(error)
+}
