@@ -1,0 +1,98 @@
+//! Pull requests, their commits and their reviews.
+
+use serde_json::json;
+
+use super::exchange::{Answer, Reply, Request};
+use super::{invalid, number};
+use crate::github::faults::Fault;
+use crate::github::shapes::View;
+use crate::github::state::{DEFAULT_BRANCH, Refusal, State};
+
+const LISTED_COMMITS: usize = 250;
+
+/// The `errors` of a refused review are plain strings.
+fn refused(why: Refusal) -> Reply {
+    Reply::error(422, "Unprocessable Entity").with("errors", json!([why]))
+}
+
+impl State {
+    pub(super) fn route_pull(
+        &mut self,
+        request: &Request,
+        repo: usize,
+        pull: u64,
+        login: &str,
+        path: &[&str],
+    ) -> Answer {
+        let view = self.view(repo);
+        let found = view.repo.pulls.get(&pull).ok_or_else(Reply::not_found)?;
+        match (request.method.as_str(), path) {
+            ("GET", []) => {
+                let mut shown = view.pull(pull);
+                if request.fault == Some(Fault::StaleHead) {
+                    shown["head"]["sha"] = found.previous_head.as_str().into();
+                }
+                Ok(Reply::ok(shown))
+            }
+            ("GET", ["commits"]) => {
+                let commits = view.repo.git.ahead(&found.base_sha, &found.head).into_iter().take(LISTED_COMMITS);
+                Ok(request.page(&self.url, commits, |commit| view.commit(commit)))
+            }
+            ("GET", ["reviews"]) => {
+                let omitted = usize::from(request.fault == Some(Fault::OmitNewestReview));
+                let reviews = &found.reviews[..found.reviews.len().saturating_sub(omitted)];
+                Ok(request.page(&self.url, reviews, |review| view.review(pull, review)))
+            }
+            ("POST", ["reviews"]) => self.create_review(request, repo, pull, login),
+            ("PUT", ["reviews", id, "dismissals"]) => {
+                let id = number(id)?;
+                found.reviews.iter().find(|review| review.id == id).ok_or_else(Reply::not_found)?;
+                if request.text("message").is_empty() {
+                    return Err(refused("A dismissal needs a message".into()));
+                }
+                let review = self.dismiss_review(repo, pull, id, login).map_err(refused)?;
+                Ok(Reply::ok(self.view(repo).review(pull, &review)))
+            }
+            _ => Err(Reply::not_found()),
+        }
+    }
+
+    fn create_review(&mut self, request: &Request, repo: usize, pull: u64, login: &str) -> Answer {
+        let state = match request.text("event") {
+            "APPROVE" => "APPROVED",
+            "REQUEST_CHANGES" => "CHANGES_REQUESTED",
+            "COMMENT" => "COMMENTED",
+            "" => "PENDING",
+            other => return Err(refused(format!("{other} is not an event"))),
+        };
+        let mut review = self.new_review(repo, pull, login, state, request.text("body"));
+        if let Some(commit) = request.body["commit_id"].as_str() {
+            review.commit_id = commit.into();
+        }
+        if let Some(comments) = request.body.get("comments") {
+            review.comments = serde_json::from_value(comments.clone()).map_err(|error| refused(error.to_string()))?;
+        }
+        let review = self.submit_review(repo, pull, review).map_err(refused)?;
+        Ok(Reply::ok(self.view(repo).review(pull, &review)))
+    }
+}
+
+impl View<'_> {
+    pub(super) fn list_pulls(&self, request: &Request) -> Answer {
+        let numbers = self.repo.pulls.keys().rev().filter(|number| request.wants_state(self.repo.is_open(**number)));
+        Ok(request.page(&self.state.url, numbers, |number| self.listed_pull(*number)))
+    }
+
+    /// For a commit on the default branch, the merged pull request that brought it. For any other, the open ones.
+    pub(super) fn pulls_with_commit(&self, request: &Request, commit: &str) -> Answer {
+        let repo = self.repo;
+        let sha = repo.resolve(commit).ok_or_else(|| invalid(format!("No commit found for SHA: {commit}")))?;
+        let landed = repo.git.history(&repo.branches[DEFAULT_BRANCH]).contains(sha);
+        let pulls = repo.pulls.iter().filter(|(number, pull)| {
+            (if landed { pull.merge_commit.is_some() } else { repo.is_open(**number) })
+                && (pull.merge_commit.as_deref() == Some(sha)
+                    || repo.git.ahead(&pull.base_sha, &pull.head).iter().any(|commit| commit.sha == sha))
+        });
+        Ok(request.page(&self.state.url, pulls, |(number, _)| self.listed_pull(*number)))
+    }
+}

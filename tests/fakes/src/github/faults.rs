@@ -1,0 +1,77 @@
+//! Faults that a test plans. Each strikes a set number of matching calls, in the order that they were planned.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::state::State;
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Fault {
+    /// The call does nothing and gets this reply.
+    Reply {
+        status: u16,
+        #[serde(default)]
+        message: String,
+        #[serde(default)]
+        headers: BTreeMap<String, String>,
+    },
+    /// The call does its work and then answers 502.
+    LandedButFailed,
+    /// A list of reviews lacks the newest.
+    OmitNewestReview,
+    /// A pull request shows the head that it had before the last push. Only such a read is struck.
+    StaleHead,
+}
+
+impl Fault {
+    pub fn status(status: u16) -> Self {
+        Self::Reply { status, message: "A planned failure".into(), headers: BTreeMap::new() }
+    }
+
+    /// A secondary rate limit. GitHub's `status` is 403 or 429.
+    pub fn throttled(status: u16, retry_after_seconds: u64) -> Self {
+        let headers = [("retry-after".into(), retry_after_seconds.to_string())].into();
+        Self::Reply { status, message: "You have exceeded a secondary rate limit.".into(), headers }
+    }
+
+    pub fn header(mut self, name: &str, value: impl ToString) -> Self {
+        if let Self::Reply { headers, .. } = &mut self {
+            headers.insert(name.into(), value.to_string());
+        }
+        self
+    }
+
+    fn can_strike(&self, path: &str) -> bool {
+        match self {
+            Self::OmitNewestReview => path.ends_with("/reviews"),
+            Self::StaleHead => path.rsplit('/').nth(1) == Some("pulls"),
+            _ => true,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Planned {
+    /// `*` is any.
+    pub method: String,
+    /// A part of the path.
+    pub path: String,
+    pub times: usize,
+    pub fault: Fault,
+}
+
+impl State {
+    pub fn take_fault(&mut self, method: &str, path: &str) -> Option<Fault> {
+        self.faults.retain(|planned| planned.times > 0);
+        let planned = self.faults.iter_mut().find(|planned| {
+            ["*", method].contains(&planned.method.as_str())
+                && path.contains(&planned.path)
+                && planned.fault.can_strike(path)
+        })?;
+        planned.times -= 1;
+        Some(planned.fault.clone())
+    }
+}

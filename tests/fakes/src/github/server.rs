@@ -1,0 +1,41 @@
+//! The fake behind the client's transport, and behind a port on loopback.
+
+use std::net::Ipv4Addr;
+
+use async_trait::async_trait;
+use axum::Router;
+use axum::body::{Body, Bytes};
+use axum::extract::{DefaultBodyLimit, State};
+use gavel_github::Transport;
+use gavel_pipeline::Failure;
+use http::header::{LOCATION, USER_AGENT};
+use http::request::Parts;
+use http::{Method, Request, Response};
+use tokio::net::TcpListener;
+
+use super::FakeGitHub;
+
+#[async_trait]
+impl Transport for FakeGitHub {
+    async fn send(&self, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, Failure> {
+        let follows = request.method() == Method::GET;
+        let response = self.handle(request);
+        let Some(location) = response.headers().get(LOCATION).filter(|_| follows) else { return Ok(response) };
+        let next = Request::get(location.as_bytes()).header(USER_AGENT, "redirected").body(Vec::new());
+        Ok(self.handle(next.map_err(|error| Failure::permanent("a redirect leads nowhere").caused_by(error))?))
+    }
+}
+
+impl FakeGitHub {
+    /// Serves on loopback until the runtime ends, and returns the new [`url`](Self::url). Port 0 takes any free port.
+    pub async fn serve(&self, port: u16) -> String {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.expect("the fake GitHub's port is free");
+        self.state().url = format!("http://{}", listener.local_addr().expect("a listener has an address"));
+        let api = |State(github): State<FakeGitHub>, head: Parts, body: Bytes| async move {
+            github.handle(Request::from_parts(head, body.to_vec())).map(Body::from)
+        };
+        let router = Router::new().fallback(api).layer(DefaultBodyLimit::max(100 << 20)).with_state(self.clone());
+        tokio::spawn(async move { axum::serve(listener, router).await });
+        self.url()
+    }
+}

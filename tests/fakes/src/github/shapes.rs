@@ -1,0 +1,312 @@
+//! Records as GitHub's JSON. `tests/contracts/github_shapes.py` holds these to its published schemas.
+
+use gavel_pipeline::Time;
+use serde_json::{Value, json};
+
+use super::apps::{App, Installation};
+use super::git::Commit;
+use super::state::{CheckRun, Comment, DEFAULT_BRANCH, Repo, Review, Role, State};
+
+const USER_LINKS: &str = "avatar events followers following gists html organizations received_events repos starred \
+    subscriptions";
+const REPOSITORY_LINKS: &str = "archive assignees blobs branches clone collaborators comments commits compare \
+    contents contributors deployments downloads events forks git git_commits git_refs git_tags hooks issue_comment \
+    issue_events issues keys labels languages merges milestones notifications pulls releases ssh stargazers statuses \
+    subscribers subscription svn tags teams trees";
+
+pub(super) fn time(time: Time) -> String {
+    time.timestamp().strftime("%FT%TZ").to_string()
+}
+
+/// An id that depends only on the name.
+pub(super) fn id_of(name: &str) -> u64 {
+    name.bytes().fold(7, |id, byte| (id * 131 + u64::from(byte)) % 999_999_937)
+}
+
+pub(super) fn joined(mut object: Value, more: Value) -> Value {
+    if let (Value::Object(object), Value::Object(more)) = (&mut object, more) {
+        object.extend(more);
+    }
+    object
+}
+
+/// An empty body is `null`.
+fn body(text: &str) -> Option<&str> {
+    Some(text).filter(|text| !text.is_empty())
+}
+
+impl State {
+    /// Adds `url`, `node_id`, and a `NAME_url` for each name.
+    pub fn linked(&self, mut object: Value, path: &str, names: &str) -> Value {
+        if !self.settings.brief {
+            let url = format!("{}{path}", self.url);
+            for name in names.split_whitespace() {
+                object[format!("{name}_url")] = format!("{url}/{name}").into();
+            }
+            object["node_id"] = format!("N_{}", id_of(path)).into();
+            object["url"] = url.into();
+        }
+        object
+    }
+
+    pub fn user(&self, login: &str) -> Value {
+        let kind = match login.ends_with("[bot]") {
+            true => "Bot",
+            false if self.repos.iter().any(|repo| repo.owner == login) => "Organization",
+            false => "User",
+        };
+        let user = json!({ "login": login, "id": id_of(login), "type": kind, "site_admin": false, "gravatar_id": "" });
+        self.linked(user, &format!("/users/{}", login.replace("[bot]", "%5Bbot%5D")), USER_LINKS)
+    }
+
+    pub fn app_json(&self, app: &App) -> Value {
+        json!({
+            "id": app.id, "slug": app.slug, "name": app.slug, "client_id": app.client_id(),
+            "node_id": format!("A_{}", app.id), "owner": self.user("operator"), "description": "",
+            "external_url": self.url, "html_url": format!("{}/apps/{}", self.url, app.slug),
+            "created_at": time(Time(0)), "updated_at": time(Time(0)),
+            "permissions": app.permissions, "events": app.events,
+        })
+    }
+
+    pub fn installation_json(&self, installation: &Installation) -> Value {
+        let (app, owner) = (&self.apps[&installation.app], &installation.owner);
+        let object = json!({
+            "id": installation.id, "app_id": app.id, "app_slug": app.slug, "account": self.user(owner),
+            "target_id": id_of(owner), "target_type": "Organization", "repository_selection": "all",
+            "permissions": app.permissions, "events": app.events, "single_file_name": null,
+            "created_at": time(Time(0)), "updated_at": time(Time(0)),
+            "suspended_at": installation.suspended.map(time),
+            "suspended_by": installation.suspended.map(|_| self.user(owner)),
+        });
+        self.linked(object, &format!("/app/installations/{}", installation.id), "access_tokens html repositories")
+    }
+
+    pub fn view(&self, repo: usize) -> View<'_> {
+        View { state: self, repo: &self.repos[repo] }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct View<'a> {
+    pub state: &'a State,
+    pub repo: &'a Repo,
+}
+
+impl View<'_> {
+    pub fn url(&self, rest: &str) -> String {
+        format!("{}/repos/{}{rest}", self.state.url, self.repo.full_name())
+    }
+
+    pub fn page(&self, rest: &str) -> String {
+        format!("{}/{}{rest}", self.state.url, self.repo.full_name())
+    }
+
+    pub fn linked(&self, object: Value, rest: &str, names: &str) -> Value {
+        self.state.linked(object, &format!("/repos/{}{rest}", self.repo.full_name()), names)
+    }
+
+    pub fn repository(&self) -> Value {
+        self.repository_of(&self.repo.owner)
+    }
+
+    /// With another owner, their fork.
+    fn repository_of(&self, owner: &str) -> Value {
+        let (repo, fork) = (self.repo, owner != self.repo.owner);
+        let full_name = format!("{owner}/{}", repo.name);
+        let core = json!({
+            "id": if fork { id_of(&full_name) } else { repo.id }, "name": repo.name, "full_name": full_name,
+            "owner": self.state.user(owner), "private": repo.private, "fork": fork, "default_branch": DEFAULT_BRANCH,
+        });
+        if self.state.settings.brief {
+            return core;
+        }
+        let mut object = joined(
+            core,
+            json!({
+                "html_url": format!("{}/{full_name}", self.state.url), "has_issues": !repo.issues_off, "topics": [],
+                "visibility": if repo.private { "private" } else { "public" },
+            }),
+        );
+        let mut fill = |names: &str, value: Value| names.split(' ').for_each(|name| object[name] = value.clone());
+        fill("description homepage language license mirror_url", Value::Null);
+        fill("archived disabled has_discussions has_downloads has_pages has_projects has_wiki", false.into());
+        fill("forks forks_count network_count open_issues open_issues_count size", 0.into());
+        fill("stargazers_count subscribers_count watchers watchers_count", 0.into());
+        fill("created_at pushed_at updated_at", time(repo.created).into());
+        self.state.linked(object, &format!("/repos/{full_name}"), REPOSITORY_LINKS)
+    }
+
+    fn association(&self, login: &str) -> &'static str {
+        let merged = |number| self.repo.pulls.get(number).is_some_and(|pull| pull.merge_commit.is_some());
+        match self.repo.roles.get(login) {
+            Some(Role::Admin) => "MEMBER",
+            Some(role) if *role > Role::None => "COLLABORATOR",
+            _ if self.repo.issues.iter().any(|(number, issue)| issue.author == login && merged(number)) => {
+                "CONTRIBUTOR"
+            }
+            _ => "NONE",
+        }
+    }
+
+    /// What an issue and a pull request share.
+    fn conversation(&self, number: u64, kind: &str) -> Value {
+        let issue = &self.repo.issues[&number];
+        json!({
+            "id": issue.id, "number": number, "title": issue.title, "body": body(&issue.body),
+            "user": self.state.user(&issue.author), "author_association": self.association(&issue.author),
+            "state": if issue.closed.is_some() { "closed" } else { "open" },
+            "created_at": time(issue.created), "updated_at": time(issue.updated), "closed_at": issue.closed.map(time),
+            "html_url": self.page(&format!("/{kind}/{number}")), "locked": false, "active_lock_reason": null,
+            "assignee": null, "assignees": [], "labels": [], "milestone": null,
+        })
+    }
+
+    fn comment_count(&self, number: u64) -> usize {
+        self.repo.comments.iter().filter(|comment| comment.number == number).count()
+    }
+
+    fn reactions(&self) -> Value {
+        let names = ["total_count", "+1", "-1", "laugh", "confused", "heart", "hooray", "eyes", "rocket"];
+        joined(names.into_iter().map(|name| (name, 0)).collect(), json!({ "url": self.url("/reactions") }))
+    }
+
+    pub fn issue(&self, number: u64) -> Value {
+        let is_pull = self.repo.pulls.contains_key(&number);
+        let mut issue = self.conversation(number, if is_pull { "pull" } else { "issues" });
+        issue["comments"] = self.comment_count(number).into();
+        issue["reactions"] = self.reactions();
+        if is_pull {
+            let (url, page) = (self.url(&format!("/pulls/{number}")), self.page(&format!("/pull/{number}")));
+            issue["pull_request"] = json!({
+                "url": url, "html_url": page, "diff_url": format!("{page}.diff"), "patch_url": format!("{page}.patch"),
+            });
+        }
+        self.linked(issue, &format!("/issues/{number}"), "comments events labels repository")
+    }
+
+    /// As lists show it.
+    pub fn listed_pull(&self, number: u64) -> Value {
+        let (repo, pull) = (self.repo, &self.repo.pulls[&number]);
+        let end = |branch: &str, sha: &str| {
+            let (owner, name) = branch.split_once(':').unwrap_or((&repo.owner, branch));
+            json!({
+                "label": format!("{owner}:{name}"), "ref": name, "sha": sha,
+                "user": self.state.user(owner), "repo": self.repository_of(owner),
+            })
+        };
+        let url = self.url(&format!("/pulls/{number}"));
+        let links = "self html issue comments review_comments review_comment commits statuses".split(' ');
+        let links = links.filter(|_| !self.state.settings.brief).map(|name| (name, json!({ "href": url })));
+        let mut object = joined(
+            self.conversation(number, "pull"),
+            json!({
+                "draft": pull.draft, "merge_commit_sha": pull.merge_commit,
+                "merged_at": pull.merge_commit.as_ref().and(repo.issues[&number].closed).map(time),
+                "auto_merge": null, "requested_reviewers": [], "requested_teams": [], "_links": links.collect::<Value>(),
+            }),
+        );
+        object["head"] = end(&pull.branch, &pull.head);
+        object["base"] = end(&pull.base, &pull.base_sha);
+        if let Some(branch) = &pull.stack_base {
+            object["stack"] = json!({ "base": { "ref": branch, "sha": repo.resolve(branch) } });
+        }
+        let names = "comments commits diff issue patch review_comment review_comments statuses";
+        self.linked(object, &format!("/pulls/{number}"), names)
+    }
+
+    pub fn pull(&self, number: u64) -> Value {
+        let (git, pull) = (&self.repo.git, &self.repo.pulls[&number]);
+        let files = git.diff(&pull.base_sha, &pull.head);
+        joined(
+            self.listed_pull(number),
+            json!({
+                "commits": git.ahead(&pull.base_sha, &pull.head).len(), "changed_files": files.len(),
+                "additions": files.iter().map(|file| file.additions).sum::<usize>(),
+                "deletions": files.iter().map(|file| file.deletions).sum::<usize>(),
+                "comments": self.comment_count(number),
+                "review_comments": pull.reviews.iter().map(|review| review.comments.len()).sum::<usize>(),
+                "merged": pull.merge_commit.is_some(), "merged_by": null, "mergeable": null, "mergeable_state": "unknown",
+                "maintainer_can_modify": false,
+            }),
+        )
+    }
+
+    pub fn comment(&self, comment: &Comment) -> Value {
+        let Comment { id, number, author, .. } = comment;
+        let app = self.state.apps.values().find(|app| app.login() == *author);
+        let object = json!({
+            "id": id, "user": self.state.user(author), "author_association": self.association(author),
+            "body": comment.body, "created_at": time(comment.created), "updated_at": time(comment.updated),
+            "html_url": self.page(&format!("/issues/{number}#issuecomment-{id}")), "reactions": self.reactions(),
+            "performed_via_github_app": app.map(|app| self.state.app_json(app)),
+        });
+        self.linked(object, &format!("/issues/comments/{id}"), "issue")
+    }
+
+    pub fn review(&self, number: u64, review: &Review) -> Value {
+        let page = self.page(&format!("/pull/{number}#pullrequestreview-{}", review.id));
+        let pull = self.url(&format!("/pulls/{number}"));
+        json!({
+            "id": review.id, "node_id": format!("PRR_{}", review.id), "user": self.state.user(&review.author),
+            "author_association": self.association(&review.author), "state": review.state, "body": review.body,
+            "commit_id": review.commit_id, "submitted_at": time(review.submitted), "html_url": page,
+            "pull_request_url": pull, "_links": { "html": { "href": page }, "pull_request": { "href": pull } },
+        })
+    }
+
+    /// The open pull requests with this head. Those from forks are never named.
+    pub fn pulls_at(&self, sha: &str) -> Vec<Value> {
+        let repo = json!({ "id": self.repo.id, "name": self.repo.name, "url": self.url("") });
+        let pulls = self.repo.pulls.iter().filter(|(number, _)| self.repo.is_open(**number));
+        let pulls = pulls.filter(|(_, pull)| pull.head == sha && !pull.branch.contains(':')).map(|(number, pull)| {
+            json!({
+                "id": self.repo.issues[number].id, "number": number, "url": self.url(&format!("/pulls/{number}")),
+                "head": { "ref": pull.branch, "sha": pull.head, "repo": repo },
+                "base": { "ref": pull.base, "sha": pull.base_sha, "repo": repo },
+            })
+        });
+        pulls.collect()
+    }
+
+    pub fn check_run(&self, run: &CheckRun) -> Value {
+        let path = format!("/check-runs/{}", run.id);
+        let object = json!({
+            "id": run.id, "name": run.name, "head_sha": run.head_sha, "external_id": run.external_id,
+            "status": run.status, "conclusion": run.conclusion,
+            "started_at": time(run.started), "completed_at": run.completed.map(time),
+            "output": {
+                "title": body(&run.title), "summary": body(&run.summary), "text": body(&run.text),
+                "annotations_count": run.annotations.len(), "annotations_url": self.url(&format!("{path}/annotations")),
+            },
+            "check_suite": { "id": id_of(&run.head_sha) + run.app_id, "head_sha": run.head_sha },
+            "app": self.state.app_json(&self.state.apps[&run.app_id]), "pull_requests": self.pulls_at(&run.head_sha),
+        });
+        self.linked(object, &path, "details html")
+    }
+
+    pub fn commit(&self, commit: &Commit) -> Value {
+        let person = json!({ "name": commit.author, "email": "git@example.com", "date": time(commit.time) });
+        let object = |kind: &str, sha: &str| json!({ "sha": sha, "url": self.url(&format!("/git/{kind}/{sha}")) });
+        let user = self.state.user(&commit.author);
+        let whole = json!({
+            "sha": commit.sha, "author": user, "committer": user,
+            "parents": commit.parents.iter().map(|sha| object("commits", sha)).collect::<Value>(),
+            "commit": {
+                "author": person, "committer": person, "message": commit.message, "comment_count": 0,
+                "tree": object("trees", &commit.tree), "url": self.url(&format!("/git/commits/{}", commit.sha)),
+            },
+        });
+        self.linked(whole, &format!("/commits/{}", commit.sha), "comments html")
+    }
+
+    /// A commit as webhooks show it.
+    pub fn head_commit(&self, sha: &str) -> Value {
+        let commit = &self.repo.git.commits[sha];
+        let person = json!({ "name": commit.author, "email": "git@example.com" });
+        json!({
+            "id": sha, "tree_id": commit.tree, "message": commit.message, "timestamp": time(commit.time),
+            "author": person, "committer": person,
+        })
+    }
+}
