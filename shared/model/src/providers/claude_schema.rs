@@ -1,0 +1,35 @@
+//! Fits a JSON Schema to the subset that Claude enforces. A bound that it would refuse moves into the description.
+
+use serde_json::{Map, Value, json};
+
+pub(super) fn adapt(schema: &Value) -> Value {
+    let Some(keywords) = schema.as_object() else { return schema.clone() };
+    let literal = keywords.contains_key("enum") || keywords.contains_key("const");
+    let (mut kept, mut hints) = (Map::new(), Vec::new());
+    for (keyword, value) in keywords {
+        let adapted = match (keyword.as_str(), value) {
+            ("$schema", _) => continue,
+            // The values say it already, and a list of types beside them is refused.
+            ("type", _) if literal => continue,
+            ("properties" | "$defs", Value::Object(named)) => {
+                named.iter().map(|(name, schema)| (name.clone(), adapt(schema))).collect()
+            }
+            ("anyOf" | "oneOf" | "allOf", Value::Array(listed)) => listed.iter().map(adapt).collect(),
+            ("items", _) => adapt(value),
+            ("minItems", _) if *value == 0 || *value == 1 => value.clone(),
+            ("type" | "enum" | "const" | "$ref" | "required" | "additionalProperties" | "title" | "description", _) => {
+                value.clone()
+            }
+            _ => {
+                hints.push(format!("{keyword}: {value}"));
+                continue;
+            }
+        };
+        kept.insert(if keyword == "oneOf" { "anyOf".to_owned() } else { keyword.clone() }, adapted);
+    }
+    if !hints.is_empty() {
+        let lead = schema["description"].as_str().map(|text| format!("{text}\n\n")).unwrap_or_default();
+        kept.insert("description".to_owned(), json!(format!("{lead}{{{}}}", hints.join(", "))));
+    }
+    Value::Object(kept)
+}
