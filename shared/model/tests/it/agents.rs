@@ -1,0 +1,100 @@
+//! Shell scripts stand in for the agents.
+
+use std::os::unix::fs::symlink;
+use std::time::Duration;
+
+use gavel_model::{Completion, Providers, Request, Stop, Usage};
+use gavel_pipeline::Failure;
+use serde_json::json;
+use tempfile::TempDir;
+
+use crate::world::{ask, request};
+
+/// A home in which both agents are installed.
+struct Machine(TempDir);
+
+impl Machine {
+    fn with_agents_that(script: &str) -> Self {
+        let home = tempfile::tempdir().expect("a directory");
+        for agent in ["claude", "codex"] {
+            symlink(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/agent.sh"), home.path().join(agent))
+                .expect("a link");
+        }
+        std::fs::write(home.path().join("script"), script).expect("the script is written");
+        Self(home)
+    }
+
+    async fn ask(&self, model: &str, request: &Request) -> Result<Completion, Failure> {
+        let home = self.0.path().display().to_string();
+        let path = format!("{home}:/usr/bin:/bin");
+        let secrets = ["GITHUB_TOKEN", "GH_TOKEN", "SSH_AUTH_SOCK", "CODEX_GITHUB_TOKEN", "CLAUDE_GH_PAT", "NPM_TOKEN"];
+        let own = [("HOME", &*home), ("PATH", &path), ("ANTHROPIC_API_KEY", "a"), ("OPENAI_API_KEY", "o")];
+        let vars = secrets.map(|name| (name, "withheld")).into_iter().chain(own);
+        ask(&Providers::from_vars(vars)?.with_agents(), model, request).await
+    }
+
+    fn saw(&self, what: &str) -> String {
+        std::fs::read_to_string(self.0.path().join(what)).expect("the agent ran")
+    }
+}
+
+fn codex_turn(first_item: &str) -> String {
+    let item = |kind, text| json!({"type": "item.completed", "item": {"type": kind, "text": text}});
+    let usage = json!({"input_tokens": 30, "cached_input_tokens": 20, "output_tokens": 5});
+    let end = json!({"type": "turn.completed", "usage": usage});
+    format!("echo '{}'; echo '{}'; echo '{end}'", item(first_item, "First."), item("agent_message", "Last."))
+}
+
+#[tokio::test]
+async fn claude_answers_with_no_tools_no_files_and_no_credentials_but_its_own() {
+    let usage = json!({"input_tokens": 10, "cache_read_input_tokens": 20, "output_tokens": 5});
+    let turn = json!({"is_error": false, "stop_reason": "tool_use", "structured_output": {"a": 1}, "usage": usage});
+    let machine = Machine::with_agents_that(&format!("echo '{turn}'"));
+    let request = Request { user: "a long diff\n".repeat(50_000), ..request() };
+
+    let answer = machine.ask("agent/claude:opus", &request).await.unwrap();
+
+    assert_eq!((answer.text.as_str(), answer.stop), (r#"{"a":1}"#, Stop::Finished));
+    assert_eq!(answer.usage, Usage { input: 10, cache_read: 20, cache_write: 0, output: 5 });
+    assert_eq!((machine.saw("input"), machine.saw("files")), (request.user, String::new()));
+    let (arguments, env) = (machine.saw("arguments"), machine.saw("env"));
+    assert!(arguments.contains("--tools\n\n--strict-mcp-config") && arguments.ends_with("--model=opus\n"));
+    assert!(env.contains("ANTHROPIC_API_KEY=a") && env.contains("CLAUDE_CODE_DISABLE_ATTACHMENTS=1"), "{env}");
+    assert!(!env.contains("withheld") && !env.contains("OPENAI") && !env.contains("CARGO"), "{env}");
+}
+
+#[tokio::test]
+async fn codex_answers_unless_it_used_a_tool() {
+    let machine = Machine::with_agents_that(&codex_turn("reasoning"));
+    let answer = machine.ask("agent/codex", &request()).await.unwrap();
+    let usage = Usage { input: 10, cache_read: 20, cache_write: 0, output: 5 };
+    assert_eq!(answer, Completion { text: "Last.".to_owned(), stop: Stop::Finished, usage });
+    assert!(machine.saw("arguments").contains("--disable\nshell_tool\n"));
+    assert!(machine.saw("input").starts_with(&request().system) && !machine.saw("env").contains("withheld"));
+
+    let machine = Machine::with_agents_that(&codex_turn("command_execution"));
+    assert_eq!(machine.ask("agent/codex", &request()).await.unwrap().stop, Stop::Other("tool_use".to_owned()));
+}
+
+#[tokio::test]
+async fn an_agent_that_exits_0_has_not_thereby_answered() {
+    for (model, script, cause) in [
+        ("agent/claude", "true".to_owned(), "gave no answer"),
+        ("agent/claude", r#"echo '{"is_error": true, "result": "private_source"}'"#.to_owned(), "gave no answer"),
+        ("agent/codex", r#"echo '{"type": "turn.failed"}'"#.to_owned(), "gave no answer"),
+        ("agent/codex", format!("{}; exit 1", codex_turn("reasoning")), "gave no answer"),
+        ("agent/codex", "exec yes".to_owned(), "more than 8 MiB"),
+        ("agent/sh", "true".to_owned(), "not an agent"),
+    ] {
+        let failure = Machine::with_agents_that(&script).ask(model, &request()).await.unwrap_err();
+        assert!(failure.is_permanent() && failure.message.contains(cause), "{failure}");
+        assert!(!failure.message.contains("private_source"));
+    }
+}
+
+#[tokio::test]
+async fn an_agent_that_hangs_is_given_up_on() {
+    let request = Request { timeout: Duration::from_millis(200), ..request() };
+    let failure = Machine::with_agents_that("exec sleep 60").ask("agent/claude", &request).await.unwrap_err();
+    assert!(!failure.is_permanent() && failure.message.contains("did not answer"), "{failure}");
+}
