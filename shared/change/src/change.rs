@@ -1,5 +1,7 @@
 //! What a change is made of. Every changed path has an entry, whether or not it can be read.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 pub const SYMLINK_MODE: u32 = 0o120_000;
@@ -20,6 +22,8 @@ pub struct FileChange {
     /// Git's mode, such as `0o100644`, where it is known.
     pub old_mode: Option<u32>,
     pub new_mode: Option<u32>,
+    /// The id of the new blob, or of a submodule's new commit, where it is known.
+    pub blob: Option<String>,
     /// Holds the original hunks, whose lines alone can anchor a GitHub comment.
     pub content: Content,
     /// The same edits with wide context; empty if none is known.
@@ -89,15 +93,29 @@ impl Change {
 }
 
 impl FileChange {
-    /// A file with no old name, modes or surroundings.
+    /// A file with no old name, modes, blob or surroundings.
     pub fn new(path: impl Into<String>, status: FileStatus, content: Content) -> Self {
         let path = path.into();
-        Self { path, old_path: None, status, old_mode: None, new_mode: None, content, surroundings: Vec::new() }
+        Self {
+            path,
+            old_path: None,
+            status,
+            old_mode: None,
+            new_mode: None,
+            blob: None,
+            content,
+            surroundings: Vec::new(),
+        }
     }
 
     /// The path, then the old path if there is one.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         std::iter::once(self.path.as_str()).chain(self.old_path.as_deref())
+    }
+
+    /// Whether the file has this mode on either side.
+    pub fn has_mode(&self, mode: u32) -> bool {
+        self.old_mode == Some(mode) || self.new_mode == Some(mode)
     }
 
     /// The original hunks; none unless the content is text.
@@ -111,6 +129,12 @@ impl FileChange {
     /// The surroundings if they are known, else the original hunks.
     pub fn shown(&self) -> &[Hunk] {
         if self.surroundings.is_empty() { self.hunks() } else { &self.surroundings }
+    }
+
+    /// The new numbers of the unchanged lines in the original hunks.
+    pub(crate) fn original_context(&self) -> HashSet<u32> {
+        let lines = self.hunks().iter().flat_map(Hunk::numbered);
+        lines.filter(|(_, _, line)| !line.is_changed()).map(|(_, new, _)| new).collect()
     }
 
     /// Added and removed lines.
@@ -132,6 +156,11 @@ impl Hunk {
 }
 
 impl Line {
+    /// Where a comment on the line goes: only a removed line is on the old side.
+    pub(crate) fn place(&self, old: u32, new: u32) -> (Side, u32) {
+        if self.is_on(Side::New) { (Side::New, new) } else { (Side::Old, old) }
+    }
+
     pub fn is_changed(&self) -> bool {
         self.kind != LineKind::Context
     }

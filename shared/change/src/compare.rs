@@ -7,10 +7,17 @@ use imara_diff::{Algorithm, Diff, InternedInput, Token};
 use crate::media::is_media;
 use crate::{Content, Hunk, Line, LineKind};
 
-const CONTEXT_LINES: u32 = 3;
-const HEADING_CHARS: usize = 80;
+/// The largest file that is fetched to be compared.
+pub const MAX_FILE_BYTES: u64 = 16 << 20;
+pub(crate) const CONTEXT_LINES: u32 = 3;
+pub(crate) const HEADING_CHARS: usize = 80;
 
 impl Content {
+    /// For a file past [`MAX_FILE_BYTES`].
+    pub fn too_large() -> Self {
+        Self::Unavailable(format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20))
+    }
+
     /// `None` is a side on which the file does not exist.
     pub fn compare(old: Option<&[u8]>, new: Option<&[u8]>) -> Self {
         let sides = || old.into_iter().chain(new);

@@ -1,9 +1,23 @@
 //! Diffs, anchors and shards, without I/O. Nothing in a change is dropped or cut on its way to a reviewer.
 
+mod attributes;
 mod change;
 mod compare;
+mod digest;
+mod header;
+mod locate;
+mod lock_files;
 mod media;
 mod parse;
+mod pieces;
+mod shard;
+mod surroundings;
 
+pub use attributes::Attributes;
 pub use change::{Change, Content, FileChange, FileStatus, Hunk, Line, LineKind, SUBMODULE_MODE, SYMLINK_MODE, Side};
+pub use compare::MAX_FILE_BYTES;
+pub use locate::{Location, squash};
+pub use lock_files::is_lock_file;
 pub use parse::{DiffError, parse_hunks};
+pub use pieces::Piece;
+pub use shard::shard;

@@ -5,8 +5,10 @@
 
 mod api;
 mod app;
+mod change;
 mod checks;
 mod client;
+mod contents;
 mod issues;
 mod merge_queue;
 mod people;
@@ -21,6 +23,7 @@ mod wire;
 
 pub use api::DEFAULT_API_URL;
 pub use app::{AccessToken, App, AppInfo, HookConfig, HookDelivery, Installation, NewApp, convert_manifest};
+pub use change::Compared;
 pub use checks::{Annotation, AnnotationLevel, CheckAction, CheckOutput, CheckRun, Conclusion, NewCheckRun};
 pub use client::{GitHub, Identity, PersonalToken, Repo};
 pub use issues::{Comment, Issue};

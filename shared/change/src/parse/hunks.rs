@@ -7,13 +7,7 @@ use crate::{Hunk, Line, LineKind, Side};
 pub fn parse_hunks(patch: &str) -> Result<Vec<Hunk>, DiffError> {
     let mut reader = Reader::new(patch);
     let hunks = read_hunks(&mut reader)?;
-    while let Some(line) = reader.peek() {
-        if !line.trim().is_empty() {
-            return Err(reader.error("this line is outside any hunk"));
-        }
-        reader.advance();
-    }
-    Ok(hunks)
+    if reader.peek().is_some() { Err(reader.error("this line is outside any hunk")) } else { Ok(hunks) }
 }
 
 pub(super) fn read_hunks(reader: &mut Reader) -> Result<Vec<Hunk>, DiffError> {
@@ -21,7 +15,24 @@ pub(super) fn read_hunks(reader: &mut Reader) -> Result<Vec<Hunk>, DiffError> {
     while reader.at("@@ ") {
         hunks.push(read_hunk(reader)?);
     }
+    refuse_surplus(reader)?;
     Ok(hunks)
+}
+
+/// Git skips what follows a hunk, but an edit left there by too low a count would go unreviewed.
+fn refuse_surplus(reader: &mut Reader) -> Result<(), DiffError> {
+    while let Some(line) = reader.peek().map(str::trim_end) {
+        // `git format-patch` signs off with two dashes and its version.
+        let is_signature = line == "--" && reader.ahead(1).is_some_and(|next| !next.starts_with(['+', '-', ' ', '@']));
+        if is_signature || reader.names_ahead(0) || !(line.is_empty() || line.starts_with(['+', '-', ' '])) {
+            break;
+        }
+        if !line.is_empty() {
+            return Err(reader.error("the hunk has more lines than its `@@` line counts"));
+        }
+        reader.advance();
+    }
+    Ok(())
 }
 
 fn read_hunk(reader: &mut Reader) -> Result<Hunk, DiffError> {

@@ -1,5 +1,46 @@
+//! Reads git diffs, patch series and plain unified diffs. Text around them is skipped, as git skips it, but a hunk
+//! never is, and text with no diff in it is refused.
+
+mod binary;
+mod files;
 mod hunks;
+mod names;
 mod reader;
 
 pub use hunks::parse_hunks;
+pub(crate) use names::unquote;
 pub use reader::DiffError;
+
+use self::reader::Reader;
+use crate::Change;
+
+impl Change {
+    /// Blank input is an empty change.
+    pub fn parse(bytes: &[u8]) -> Result<Self, DiffError> {
+        let text = String::from_utf8_lossy(bytes);
+        let text = text.strip_prefix('\u{feff}').unwrap_or(&text);
+        // Git ends its own lines with a bare newline, so here the carriage returns were added on saving.
+        let saved_with_crlf = text.split_inclusive('\n').all(|line| line.ends_with("\r\n") || !line.ends_with('\n'));
+        let unix = saved_with_crlf.then(|| text.replace("\r\n", "\n"));
+
+        let mut reader = Reader::new(unix.as_deref().unwrap_or(text));
+        let mut files = Vec::new();
+        while reader.peek().is_some() {
+            if reader.at("diff --git ") {
+                files.push(files::read_git_file(&mut reader)?);
+            } else if reader.names_ahead(0) {
+                files.push(files::read_plain_file(&mut reader)?);
+            } else if reader.at("@@ -") {
+                return Err(reader.error("this hunk belongs to no file"));
+            } else if reader.at("diff --cc ") || reader.at("diff --combined ") {
+                return Err(reader.error("a merge's combined diff can't be reviewed; diff it against one parent"));
+            } else {
+                reader.advance();
+            }
+        }
+        if files.is_empty() && !text.trim().is_empty() {
+            return Err(DiffError { line: 1, cause: "this is not a unified diff" });
+        }
+        Ok(Self { files })
+    }
+}

@@ -35,6 +35,19 @@ impl<'a> Reader<'a> {
         self.position += 1;
     }
 
+    /// Consumes the current line if it has this prefix, and returns the rest of it.
+    pub fn take(&mut self, prefix: &str) -> Option<&'a str> {
+        let rest = self.peek()?.strip_prefix(prefix)?;
+        self.advance();
+        Some(rest.trim_end_matches('\r'))
+    }
+
+    /// Whether the `---` and `+++` lines of a file start at this distance.
+    pub fn names_ahead(&self, distance: usize) -> bool {
+        let has = |distance, prefix| self.ahead(distance).is_some_and(|line| line.starts_with(prefix));
+        has(distance, "--- ") && has(distance + 1, "+++ ")
+    }
+
     /// Blames the current line, or the last one at the end of the input.
     pub fn error(&self, cause: &'static str) -> DiffError {
         DiffError { line: (self.position + 1).min(self.lines.len()), cause }

@@ -1,0 +1,70 @@
+//! Digests say whether two changes are the same edit. They leave out line numbers, headings and surroundings, so a
+//! clean rebase keeps them.
+
+use sha2::{Digest, Sha256};
+
+use crate::{Change, Content, FileChange, LineKind};
+
+/// Every field is framed by its length, so no text can pass for two fields.
+#[derive(Default)]
+pub(crate) struct Digester(Sha256);
+
+impl Digester {
+    /// Starts with the file's names, status and modes.
+    pub fn of(file: &FileChange) -> Self {
+        let mut digester = Self::default();
+        digester.field(&file.path);
+        digester.field(file.old_path.as_deref().unwrap_or_default());
+        digester.field(file.status.word());
+        for mode in [file.old_mode, file.new_mode] {
+            digester.field(mode.unwrap_or_default().to_be_bytes());
+        }
+        digester
+    }
+
+    pub fn field(&mut self, bytes: impl AsRef<[u8]>) {
+        self.0.update((bytes.as_ref().len() as u64).to_be_bytes());
+        self.0.update(bytes);
+    }
+
+    pub fn hunk(&mut self) {
+        self.field("@@");
+    }
+
+    pub fn line(&mut self, kind: LineKind, text: &str) {
+        self.field(kind.sign());
+        self.field(text);
+    }
+
+    pub fn finish(self) -> String {
+        hex::encode(self.0.finalize())
+    }
+}
+
+impl FileChange {
+    /// Covers the original hunks of text, and the blob id of anything else.
+    pub fn digest(&self) -> String {
+        let mut digester = Digester::of(self);
+        if let Content::Text(hunks) = &self.content {
+            for hunk in hunks {
+                digester.hunk();
+                hunk.lines.iter().for_each(|line| digester.line(line.kind, &line.text));
+            }
+        } else {
+            digester.field("blob");
+            digester.field(self.blob.as_deref().unwrap_or_default());
+        }
+        digester.finish()
+    }
+}
+
+impl Change {
+    /// The order of the files makes no difference.
+    pub fn digest(&self) -> String {
+        let mut files: Vec<_> = self.files.iter().map(FileChange::digest).collect();
+        files.sort_unstable();
+        let mut digester = Digester::default();
+        files.iter().for_each(|file| digester.field(file));
+        digester.finish()
+    }
+}

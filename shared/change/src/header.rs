@@ -1,0 +1,46 @@
+//! The words that introduce a file to a reviewer. Paths are quoted and escaped, so none can forge a line.
+
+use crate::{FileChange, FileStatus, LineKind, SYMLINK_MODE};
+
+const PLAIN_MODE: u32 = 0o100_644;
+
+impl FileChange {
+    pub(crate) fn header(&self) -> String {
+        let mut lines = vec![format!("File: {:?}", self.path), format!("Status: {}", self.status.word())];
+        lines.extend(self.old_path.as_ref().map(|old| format!("Old path: {old:?}")));
+        lines.extend(match (self.old_mode, self.new_mode) {
+            (Some(old), Some(new)) if old != new => Some(format!("Mode: changed from {old:o} to {new:o}")),
+            (None, Some(new)) if new != PLAIN_MODE => Some(format!("Mode: {new:o}")),
+            _ => None,
+        });
+        if self.has_mode(SYMLINK_MODE) {
+            lines.push("Symbolic link: a link's content is its target".into());
+        }
+        if self.hunks().is_empty() {
+            lines.push("No line is added or removed".into());
+        }
+        lines.join("\n") + "\n"
+    }
+}
+
+impl FileStatus {
+    pub(crate) fn word(self) -> &'static str {
+        match self {
+            Self::Added => "added",
+            Self::Removed => "removed",
+            Self::Modified => "modified",
+            Self::Renamed => "renamed",
+            Self::Copied => "copied",
+        }
+    }
+}
+
+impl LineKind {
+    pub(crate) fn sign(self) -> &'static str {
+        match self {
+            Self::Context => " ",
+            Self::Added => "+",
+            Self::Removed => "-",
+        }
+    }
+}

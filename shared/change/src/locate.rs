@@ -1,0 +1,135 @@
+//! Finds a reviewer's quote in a file, in linear time. White space never matters, and an occurrence on a changed
+//! line always wins over one that is not.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{FileChange, Hunk, Line, Side};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Location {
+    /// The quote's first changed line, or else its first line.
+    pub line: u32,
+    /// Old for a removed line only.
+    pub side: Side,
+    pub on_changed_line: bool,
+    /// Whether the line is in the original hunks, where GitHub takes comments.
+    pub commentable: bool,
+    /// The lines that the quote touches, in full.
+    pub lines: Vec<String>,
+}
+
+pub fn squash(text: &str) -> String {
+    text.split_whitespace().collect()
+}
+
+/// The lines of a hunk on one side, or with `None` all of them, as a diff shows them.
+type View = Option<Side>;
+
+impl FileChange {
+    /// Of several occurrences, takes the one nearest to line `near`.
+    pub fn locate(&self, quote: &str, near: Option<u32>) -> Option<Location> {
+        if self.hunks().is_empty() {
+            return self.locate_in_header(&squash(quote));
+        }
+        self.search(&squash(quote), &[Some(Side::New), Some(Side::Old)], near).or_else(|| {
+            let bare: String = quote.lines().map(without_prefix).collect();
+            self.search(&squash(&bare), &[Some(Side::New), Some(Side::Old), None], near)
+        })
+    }
+
+    fn locate_in_header(&self, needle: &str) -> Option<Location> {
+        let header = self.header();
+        let lines: Vec<_> = header.lines().collect();
+        let &(first, last) = Needle::new(needle)?.occurrences(lines.iter().copied()).first()?;
+        let lines = lines[first..=last].iter().map(|&line| line.to_owned()).collect();
+        Some(Location { line: 1, side: Side::New, on_changed_line: true, commentable: false, lines })
+    }
+
+    fn search(&self, needle: &str, views: &[View], near: Option<u32>) -> Option<Location> {
+        let needle = Needle::new(needle)?;
+        let viewed: Vec<_> = self.shown().iter().flat_map(|hunk| views.iter().map(|&view| rows(hunk, view))).collect();
+        let candidates = viewed.iter().flat_map(|rows| {
+            let mut next_changed = 0;
+            let occurrences = needle.occurrences(rows.iter().map(|(_, line)| line.text.as_str()));
+            occurrences.into_iter().map(move |(first, last)| {
+                while next_changed < first || rows.get(next_changed).is_some_and(|(_, line)| !line.is_changed()) {
+                    next_changed += 1;
+                }
+                let changed = next_changed <= last;
+                (changed, rows[if changed { next_changed } else { first }].0, &rows[first..=last])
+            })
+        });
+        let (on_changed_line, (side, line), matched) = candidates.min_by_key(|&(changed, (side, line), _)| {
+            (!changed, near.map(|near| near.abs_diff(line)), side == Side::Old, line)
+        })?;
+        let commentable = on_changed_line || self.original_context().contains(&line);
+        let lines = matched.iter().map(|(_, line)| line.text.clone()).collect();
+        Some(Location { line, side, on_changed_line, commentable, lines })
+    }
+}
+
+fn rows(hunk: &Hunk, view: View) -> Vec<((Side, u32), &Line)> {
+    let seen = hunk.numbered().filter(|(_, _, line)| view.is_none_or(|side| line.is_on(side)));
+    seen.map(|(old, new, line)| (line.place(old, new), line)).collect()
+}
+
+/// Drops what a piece or a diff puts before a line: `+ 12 |`, `12:` or just `+`.
+fn without_prefix(line: &str) -> &str {
+    if line.starts_with("@@") {
+        return "";
+    }
+    let numbered = line.trim_start_matches([' ', '+', '-']);
+    let after_number = numbered.trim_start_matches(|c: char| c.is_ascii_digit());
+    match after_number.trim_start().strip_prefix(['|', '~', ':']) {
+        Some(text) if after_number.len() < numbered.len() => text,
+        _ => line.strip_prefix(['+', '-']).unwrap_or(line),
+    }
+}
+
+/// A Knuth-Morris-Pratt search, since `str::match_indices` skips occurrences that overlap.
+struct Needle<'a> {
+    bytes: &'a [u8],
+    /// For each prefix, the length of its longest proper suffix that is a prefix too.
+    fallback: Vec<usize>,
+}
+
+impl<'a> Needle<'a> {
+    fn new(squashed: &'a str) -> Option<Self> {
+        let mut needle = Self { bytes: squashed.as_bytes(), fallback: vec![0] };
+        let mut matched = 0;
+        for &byte in needle.bytes.get(1..)? {
+            matched = needle.step(matched, byte);
+            needle.fallback.push(matched);
+        }
+        Some(needle)
+    }
+
+    fn step(&self, mut matched: usize, byte: u8) -> usize {
+        while matched > 0 && self.bytes.get(matched) != Some(&byte) {
+            matched = self.fallback[matched - 1];
+        }
+        matched + usize::from(self.bytes[matched] == byte)
+    }
+
+    /// The first and last line of each occurrence, in order.
+    fn occurrences<'b>(&self, lines: impl Iterator<Item = &'b str>) -> Vec<(usize, usize)> {
+        let (mut found, mut line_ends) = (Vec::new(), Vec::new());
+        let (mut matched, mut read, mut first) = (0, 0, 0);
+        for (last, line) in lines.enumerate() {
+            for byte in line.split_whitespace().flat_map(str::bytes) {
+                matched = self.step(matched, byte);
+                read += 1;
+                if matched == self.bytes.len() {
+                    while line_ends.get(first).is_some_and(|&end| end <= read - matched) {
+                        first += 1;
+                    }
+                    if found.last() != Some(&(first, last)) {
+                        found.push((first, last));
+                    }
+                }
+            }
+            line_ends.push(read);
+        }
+        found
+    }
+}

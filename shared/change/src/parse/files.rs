@@ -1,0 +1,109 @@
+//! Reads one file of a diff. A header that promises content and brings none is never taken for an empty edit.
+
+use super::binary::read_binary_patch;
+use super::hunks::read_hunks;
+use super::names::{name, repeated_path, shared_path};
+use super::reader::{DiffError, Reader};
+use crate::{Content, FileChange, FileStatus, Hunk, SUBMODULE_MODE};
+
+const NO_FILE: &str = "/dev/null";
+/// In a SHA-1 repository and in a SHA-256 one.
+const EMPTY_BLOBS: [&str; 2] =
+    ["e69de29bb2d1d6434b8b29ae775ad8c2e48c5391", "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813"];
+
+pub(super) fn read_plain_file(reader: &mut Reader) -> Result<FileChange, DiffError> {
+    let nameless = reader.error("this file has no name");
+    let old = name(reader.take("--- ").unwrap_or_default());
+    let new = name(reader.take("+++ ").unwrap_or_default());
+    let hunks = read_hunks(reader)?;
+    let (path, status) = match (old.as_str(), new.as_str()) {
+        (NO_FILE, new) => (new.strip_prefix("b/").unwrap_or(new), FileStatus::Added),
+        (old, NO_FILE) => (old.strip_prefix("a/").unwrap_or(old), FileStatus::Removed),
+        (old, new) => (shared_path(old, new).unwrap_or(new), status_by_hunks(&hunks)),
+    };
+    if hunks.is_empty() {
+        return Err(reader.error("a hunk must follow the `+++` line"));
+    }
+    if path.is_empty() || path == NO_FILE {
+        return Err(nameless);
+    }
+    Ok(FileChange::new(path, status, Content::Text(hunks)))
+}
+
+/// `diff -N` names a file on the side that lacks it.
+fn status_by_hunks(hunks: &[Hunk]) -> FileStatus {
+    match hunks {
+        [Hunk { old_start: 0, .. }] => FileStatus::Added,
+        [Hunk { new_start: 0, .. }] => FileStatus::Removed,
+        _ => FileStatus::Modified,
+    }
+}
+
+pub(super) fn read_git_file(reader: &mut Reader) -> Result<FileChange, DiffError> {
+    let nameless = reader.error("the file's name can't be read from this line");
+    let bare = reader.error("nothing says how this file changed");
+    let path = reader.take("diff --git ").and_then(repeated_path).unwrap_or_default();
+    let mut file = FileChange::new(path, FileStatus::Modified, Content::Text(Vec::new()));
+    let promises_content = read_header(reader, &mut file)?;
+
+    if reader.names_ahead(0) {
+        let plain = read_plain_file(reader)?;
+        file.content = plain.content;
+        if file.path.is_empty() {
+            file.path = plain.path;
+        }
+    } else if reader.take("GIT binary patch").is_some() {
+        file.content = read_binary_patch(reader, file.status)?;
+    } else if reader.take("Binary files ").is_some() {
+        file.content = Content::Binary;
+    } else if promises_content {
+        file.content = Content::Unavailable("the diff leaves out the file's content".into());
+    } else if file.status == FileStatus::Modified && file.old_mode == file.new_mode {
+        return Err(bare);
+    }
+    if file.has_mode(SUBMODULE_MODE) {
+        file.content = Content::Submodule;
+    }
+    if file.path.is_empty() { Err(nameless) } else { Ok(file) }
+}
+
+/// Returns whether the header says that the content differs.
+fn read_header(reader: &mut Reader, file: &mut FileChange) -> Result<bool, DiffError> {
+    let mut differs = false;
+    loop {
+        let bad_mode = reader.error("this is not a file mode");
+        let mode = |text: &str| u32::from_str_radix(text.trim(), 8).map(Some).map_err(|_| bad_mode.clone());
+        if let Some(text) = reader.take("old mode ") {
+            file.old_mode = mode(text)?;
+        } else if let Some(text) = reader.take("new mode ") {
+            file.new_mode = mode(text)?;
+        } else if let Some(text) = reader.take("new file mode ") {
+            (file.status, file.new_mode) = (FileStatus::Added, mode(text)?);
+        } else if let Some(text) = reader.take("deleted file mode ") {
+            (file.status, file.old_mode) = (FileStatus::Removed, mode(text)?);
+        } else if let Some(text) = reader.take("rename from ") {
+            (file.status, file.old_path) = (FileStatus::Renamed, Some(name(text)));
+        } else if let Some(text) = reader.take("copy from ") {
+            (file.status, file.old_path) = (FileStatus::Copied, Some(name(text)));
+        } else if let Some(text) = reader.take("rename to ").or_else(|| reader.take("copy to ")) {
+            file.path = name(text);
+        } else if let Some(text) = reader.take("similarity index ") {
+            differs |= text != "100%";
+        } else if reader.take("dissimilarity index ").is_some() {
+            differs = true;
+        } else if let Some(text) = reader.take("index ") {
+            let (ids, unchanged_mode) = text.split_once(' ').unwrap_or((text, ""));
+            if !unchanged_mode.is_empty() {
+                file.old_mode = mode(unchanged_mode)?;
+                file.new_mode = file.old_mode;
+            }
+            let (old, new) = ids.split_once("..").unwrap_or_default();
+            let exists = |id: &str| id.bytes().any(|digit| digit != b'0');
+            let has_content = |id: &str| exists(id) && !EMPTY_BLOBS.iter().any(|empty| empty.starts_with(id));
+            differs |= old != new && (has_content(old) || has_content(new));
+            file.blob = exists(new).then(|| new.to_owned());
+        } else {
+            return Ok(differs);
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! Cuts a file into pieces that a reviewer can read. Every byte of every changed line is in exactly one piece.
+//!
+//! Only the original hunks decide where the cuts fall. Surroundings then fill the room that is left, nearest first.
+//!
+//! ```text
+//! @@ fn main() {
+//!   11 | unchanged, with its new number
+//! - 12 | removed, with its old number
+//! + 12 | added, with its new number
+//! + 12 ~ more of the same line
+//! ```
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::compare::HEADING_CHARS;
+use crate::digest::Digester;
+use crate::{Content, FileChange, LineKind};
+
+/// What a row's prefix, a `@@` line and the `Part` line are charged, whatever they really take.
+const ROW_BYTES: usize = 12;
+const HUNK_BYTES: usize = HEADING_CHARS + 4;
+const PART_BYTES: usize = 24;
+const LEAST_ROOM: usize = 256;
+/// Some languages and some readers end a line at these, so what follows one gets a prefix of its own.
+const LINE_BREAKS: [char; 6] = ['\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Piece {
+    pub path: String,
+    /// Counted from 1.
+    pub part: u32,
+    pub parts: u32,
+    /// Covers the file's names and modes, the part, and the piece's share of the original hunks.
+    pub digest: String,
+    pub text: String,
+}
+
+/// A line, or a stretch of a long one.
+struct Row<'a> {
+    kind: LineKind,
+    number: u32,
+    text: &'a str,
+    continues: bool,
+    /// Its hunk among those shown.
+    shown: usize,
+    /// False for surroundings.
+    is_original: bool,
+}
+
+impl Row<'_> {
+    fn cost(&self) -> usize {
+        self.text.len() + ROW_BYTES
+    }
+}
+
+impl FileChange {
+    /// None unless the content is text, and then at least one.
+    pub fn pieces(&self, max_bytes: usize) -> Vec<Piece> {
+        if !matches!(self.content, Content::Text(_)) {
+            return Vec::new();
+        }
+        let header = self.header();
+        let room = max_bytes.saturating_sub(header.len() + PART_BYTES).max(LEAST_ROOM);
+        let width = room - HUNK_BYTES - ROW_BYTES;
+        let rows = self.rows(width);
+        let cuts = cut(&rows, &self.hunk_lengths(width), room);
+        let parts = cuts.len() as u32;
+        let piece = |(part, cut): (u32, &Cut)| {
+            let label = if parts > 1 { format!("Part {part} of {parts}\n") } else { String::new() };
+            let text = format!("{header}{label}{}", self.render(&rows, &cut.surrounded(&rows, room)));
+            Piece { path: self.path.clone(), part, parts, digest: cut.digest(self, part, &rows), text }
+        };
+        (1..).zip(&cuts).map(piece).collect()
+    }
+
+    fn rows(&self, width: usize) -> Vec<Row<'_>> {
+        let original = self.original_context();
+        let mut rows = Vec::new();
+        for (shown, hunk) in self.shown().iter().enumerate() {
+            for (old, new, line) in hunk.numbered() {
+                let (kind, number) = (line.kind, line.place(old, new).1);
+                let is_original = line.is_changed() || original.contains(&new);
+                let row = |(index, text)| Row { kind, number, text, continues: index > 0, shown, is_original };
+                rows.extend(stretches(&line.text, width).into_iter().enumerate().map(row));
+            }
+        }
+        rows
+    }
+
+    /// How many rows each original hunk has.
+    fn hunk_lengths(&self, width: usize) -> Vec<usize> {
+        self.hunks().iter().map(|hunk| hunk.lines.iter().map(|line| stretches(&line.text, width).len()).sum()).collect()
+    }
+
+    fn render(&self, rows: &[Row], chosen: &[usize]) -> String {
+        let mut text = String::new();
+        for run in chosen.chunk_by(|&a, &b| a + 1 == b && rows[a].shown == rows[b].shown) {
+            let shown = rows[run[0]].shown;
+            let opens_hunk = run[0] == 0 || rows[run[0] - 1].shown != shown;
+            let heading = if opens_hunk { self.shown()[shown].heading.as_str() } else { "" };
+            let heading = heading[..heading.floor_char_boundary(HEADING_CHARS)].replace(LINE_BREAKS, " ");
+            text += format!("@@ {heading}").trim_end();
+            text.push('\n');
+            for row in run.iter().map(|&index| &rows[index]) {
+                let bar = if row.continues { '~' } else { '|' };
+                text += &format!("{} {} {bar} {}\n", row.kind.sign(), row.number, row.text);
+            }
+        }
+        text
+    }
+}
+
+/// At least one, and none wider than `width`.
+fn stretches(text: &str, width: usize) -> Vec<&str> {
+    let mut stretches = Vec::new();
+    for mut rest in text.split_inclusive(LINE_BREAKS) {
+        while !rest.is_empty() {
+            let (stretch, after) = rest.split_at(rest.floor_char_boundary(width));
+            stretches.push(stretch);
+            rest = after;
+        }
+    }
+    if stretches.is_empty() { vec![""] } else { stretches }
+}
+
+/// The original rows of one piece, by index, hunk by hunk.
+#[derive(Default)]
+struct Cut {
+    hunks: Vec<Vec<usize>>,
+    cost: usize,
+}
+
+fn cut(rows: &[Row], hunk_lengths: &[usize], room: usize) -> Vec<Cut> {
+    let mut original = (0..rows.len()).filter(|&index| rows[index].is_original);
+    let (mut cuts, mut open) = (Vec::new(), Cut::default());
+    for &length in hunk_lengths {
+        let hunk: Vec<_> = original.by_ref().take(length).collect();
+        let mut rest = hunk.as_slice();
+        // A hunk is split only if no piece could hold it.
+        if open.cost + HUNK_BYTES + rest.iter().map(|&index| rows[index].cost()).sum::<usize>() > room {
+            cuts.push(std::mem::take(&mut open));
+        }
+        while !rest.is_empty() {
+            open.cost += HUNK_BYTES;
+            let mut taken = 0;
+            while taken < rest.len() && open.cost + rows[rest[taken]].cost() <= room {
+                open.cost += rows[rest[taken]].cost();
+                taken += 1;
+            }
+            open.hunks.push(rest[..taken].to_vec());
+            rest = &rest[taken..];
+            if !rest.is_empty() {
+                cuts.push(std::mem::take(&mut open));
+            }
+        }
+    }
+    cuts.push(open);
+    cuts.retain(|cut| cut.hunks.iter().flatten().any(|&index| rows[index].kind != LineKind::Context));
+    if cuts.is_empty() { vec![Cut::default()] } else { cuts }
+}
+
+impl Cut {
+    fn digest(&self, file: &FileChange, part: u32, rows: &[Row]) -> String {
+        let mut digester = Digester::of(file);
+        // Two parts of a repetitive file can hold the same text.
+        digester.field(part.to_be_bytes());
+        for hunk in &self.hunks {
+            digester.hunk();
+            for row in hunk.iter().map(|&index| &rows[index]) {
+                digester.field([u8::from(row.continues)]);
+                digester.line(row.kind, row.text);
+            }
+        }
+        digester.finish()
+    }
+
+    /// Its own rows and the nearest surroundings that fit, in order.
+    fn surrounded(&self, rows: &[Row], room: usize) -> Vec<usize> {
+        let mut nearby = Vec::new();
+        for (&first, &last) in self.hunks.iter().filter_map(|hunk| hunk.first().zip(hunk.last())) {
+            let surrounds = |&index: &usize| !rows[index].is_original && rows[index].shown == rows[first].shown;
+            nearby.extend((0..first).rev().take_while(surrounds).enumerate());
+            nearby.extend((last + 1..rows.len()).take_while(surrounds).enumerate());
+        }
+        nearby.sort_unstable();
+        let mut chosen: BTreeSet<_> = self.hunks.iter().flatten().copied().collect();
+        let mut cost = self.cost;
+        for (_, index) in nearby {
+            cost += if chosen.contains(&index) { 0 } else { rows[index].cost() };
+            if cost > room {
+                break;
+            }
+            chosen.insert(index);
+        }
+        chosen.into_iter().collect()
+    }
+}

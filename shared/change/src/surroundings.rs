@@ -1,0 +1,86 @@
+//! Widens the context of a file's hunks. The edits stay exactly as they were, and content that disagrees with them
+//! is ignored.
+
+use std::ops::Range;
+
+use crate::compare::CONTEXT_LINES;
+use crate::{FileChange, FileStatus, Hunk, Line, LineKind, Side};
+
+/// Beyond the hunk's own three.
+const MORE_LINES: usize = 27;
+/// A file up to this long is shown whole.
+const SHORT_FILE_LINES: usize = 150;
+
+impl FileChange {
+    /// Whether the new file may hold lines that the hunks don't show.
+    pub fn wants_surroundings(&self) -> bool {
+        let shows_everything = match self.hunks() {
+            [] => true,
+            [only] => {
+                let trailing = only.lines.iter().rev().take_while(|line| !line.is_changed()).count();
+                only.new_start <= 1 && trailing < CONTEXT_LINES as usize
+            }
+            _ => false,
+        };
+        self.surroundings.is_empty()
+            && !shows_everything
+            && !matches!(self.status, FileStatus::Added | FileStatus::Removed)
+    }
+
+    pub fn widen(&mut self, new_content: &[u8]) {
+        let text = String::from_utf8_lossy(new_content);
+        let lines: Vec<_> = text.split_terminator('\n').collect();
+        if let Some(placed) = place(self.hunks(), &lines) {
+            let reach = if lines.len() <= SHORT_FILE_LINES { lines.len() } else { MORE_LINES };
+            let groups = placed.chunk_by(|(_, a), (_, b)| b.start - a.end <= 2 * reach);
+            self.surroundings = groups.map(|group| widened(group, &lines, reach)).collect();
+        }
+    }
+}
+
+/// Each hunk with the lines of the new file that it covers, if they are in order and all agree.
+fn place<'a>(hunks: &'a [Hunk], lines: &[&str]) -> Option<Vec<(&'a Hunk, Range<usize>)>> {
+    let (mut placed, mut old_end, mut new_end) = (Vec::new(), 0, 0);
+    for hunk in hunks {
+        let (old, new) = (span(hunk, Side::Old)?, span(hunk, Side::New)?);
+        let expected = hunk.lines.iter().filter(|line| line.is_on(Side::New)).map(|line| line.text.as_str());
+        let same_gap = old.start.checked_sub(old_end)? == new.start.checked_sub(new_end)?;
+        if !same_gap || !expected.eq(lines.get(new.clone())?.iter().copied()) {
+            return None;
+        }
+        (old_end, new_end) = (old.end, new.end);
+        placed.push((hunk, new));
+    }
+    Some(placed)
+}
+
+/// Counted from 0.
+fn span(hunk: &Hunk, side: Side) -> Option<Range<usize>> {
+    let count = hunk.lines.iter().filter(|line| line.is_on(side)).count();
+    let start = if side == Side::Old { hunk.old_start } else { hunk.new_start };
+    let start = (start as usize).checked_sub(usize::from(count > 0))?;
+    Some(start..start + count)
+}
+
+fn widened(group: &[(&Hunk, Range<usize>)], lines: &[&str], reach: usize) -> Hunk {
+    let context =
+        |range: Range<usize>| lines[range].iter().map(|&text| Line { kind: LineKind::Context, text: text.to_owned() });
+    let (first, first_span) = &group[0];
+    let lead = first_span.start.min(reach);
+    let from = first_span.start - lead;
+
+    let (mut body, mut at) = (Vec::new(), from);
+    for (hunk, covered) in group {
+        body.extend(context(at..covered.start));
+        body.extend(hunk.lines.iter().cloned());
+        at = covered.end;
+    }
+    body.extend(context(at..(at + reach).min(lines.len())));
+
+    let old_from = span(first, Side::Old).map_or(0, |old| old.start - lead);
+    let start = |from: usize, side| (from + usize::from(body.iter().any(|line| line.is_on(side)))) as u32;
+    // A heading that has come into view no longer says what the first lines belong to.
+    let in_view = lines[from..first_span.start].iter().any(|line| line.starts_with(&first.heading));
+    let heading = if in_view { String::new() } else { first.heading.clone() };
+    Hunk { old_start: start(old_from, Side::Old), new_start: start(from, Side::New), heading, lines: body }
+}
