@@ -1,7 +1,9 @@
 //! The SQLite store and the in-process queue.
 
+mod git;
 mod queue;
 mod sqlite;
 
+pub use git::Git;
 pub use queue::LocalQueue;
 pub use sqlite::SqliteStore;

@@ -1,0 +1,155 @@
+//! A local repository, read through git's plumbing and never written to.
+//!
+//! A revision is resolved to an id before any other command sees it, so none can pass for an option.
+
+mod change;
+mod objects;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use gavel_pipeline::Failure;
+
+use self::objects::{Object, Objects};
+
+/// Git sets these for a hook. They would point every command away from the directory that was opened.
+const LOCATING_VARIABLES: [&str; 5] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"];
+const DEFAULT_BRANCHES: [&str; 6] = ["origin/main", "origin/master", "main", "master", "origin/trunk", "trunk"];
+
+#[derive(Clone, Debug)]
+pub struct Git {
+    root: PathBuf,
+    /// What the worktrees share.
+    common_dir: PathBuf,
+}
+
+impl Git {
+    /// `dir` is any directory of a working tree.
+    pub fn open(dir: &Path) -> Result<Self, Failure> {
+        let locate = |what| line(git(dir).args(["rev-parse", "--path-format=absolute", what])).map(PathBuf::from);
+        let unopened = |failure| Failure::permanent(format!("{dir:?} can't be read as a git working tree: {failure}"));
+        Ok(Self { root: locate("--show-toplevel").map_err(unopened)?, common_dir: locate("--git-common-dir")? })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The same for all the worktrees of a repository.
+    pub fn identity(&self) -> String {
+        self.common_dir.to_string_lossy().into_owned()
+    }
+
+    /// `None` on a detached head.
+    pub fn branch(&self) -> Result<Option<String>, Failure> {
+        let name = answer(self.git().args(["symbolic-ref", "--quiet", "HEAD"]))?;
+        Ok(name.and_then(|name| name.strip_prefix("refs/heads/").map(str::to_owned)))
+    }
+
+    /// A revision for the default branch, such as `origin/main`.
+    pub fn default_branch(&self) -> Result<String, Failure> {
+        let remote = answer(self.git().args(["symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD"]))?;
+        let configured = answer(self.git().args(["config", "init.defaultBranch"]))?;
+        for name in remote.into_iter().chain(DEFAULT_BRANCHES.map(String::from)).chain(configured) {
+            if self.commit(&name)?.is_some() {
+                return Ok(name);
+            }
+        }
+        Err(Failure::permanent("no default branch was found: name a base, or run `git remote set-head origin --auto`"))
+    }
+
+    /// The id of the commit that `rev` names.
+    pub fn resolve(&self, rev: &str) -> Result<String, Failure> {
+        self.commit(rev)?.ok_or_else(|| Failure::permanent(format!("{rev:?} names no commit in this repository")))
+    }
+
+    pub fn merge_base(&self, a: &str, b: &str) -> Result<String, Failure> {
+        answer(self.git().arg("merge-base").args([self.resolve(a)?, self.resolve(b)?]))?.ok_or_else(|| {
+            Failure::permanent(format!(
+                "{a:?} and {b:?} share no commit; in a shallow clone, run `git fetch --unshallow`"
+            ))
+        })
+    }
+
+    /// Every file, symlink and submodule of a commit.
+    pub fn paths(&self, rev: &str) -> Result<Vec<String>, Failure> {
+        let listing = run(self.git().args(["ls-tree", "-r", "-z", "--name-only", &self.resolve(rev)?]))?;
+        Ok(String::from_utf8_lossy(&listing).split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    /// Follows a symlink that stays in the repository. `None` if no file is there.
+    pub fn file(&self, rev: &str, path: &str) -> Result<Option<Vec<u8>>, Failure> {
+        let mut name = format!("{}:{path}", self.resolve(rev)?);
+        // `cat-file` takes one name to a line.
+        if name.contains(['\n', '\r']) {
+            let Some(id) = answer(self.git().args(["rev-parse", "--verify", "--quiet", &name]))? else {
+                return Ok(None);
+            };
+            name = id;
+        }
+        match Objects::open(self.git())?.read(&name)? {
+            Object::Blob(bytes) => Ok(Some(bytes)),
+            Object::Absent => Ok(None),
+            Object::TooLarge => Err(Failure::permanent(format!("{path:?} is too large to read"))),
+        }
+    }
+
+    /// Who git takes the person at the keyboard to be.
+    pub fn user(&self) -> String {
+        let configured = |key| answer(self.git().args(["config", key])).ok().flatten().filter(|name| !name.is_empty());
+        let name = configured("user.name").or_else(|| configured("user.email"));
+        name.or_else(|| std::env::var("USER").ok()).unwrap_or_else(|| "unknown".into())
+    }
+
+    fn commit(&self, rev: &str) -> Result<Option<String>, Failure> {
+        let verify = |rev: &str| answer(self.git().args(["rev-parse", "--verify", "--quiet", "--end-of-options", rev]));
+        // In two steps, since a suffix would become part of a revision such as `:/subject`.
+        let Some(id) = verify(rev)?.filter(|id| !id.starts_with('^')) else { return Ok(None) };
+        verify(&format!("{id}^{{commit}}"))
+    }
+
+    fn git(&self) -> Command {
+        git(&self.root)
+    }
+}
+
+fn git(dir: &Path) -> Command {
+    let mut command = Command::new("git");
+    command.arg("-C").arg(dir).args(["--no-replace-objects", "-c", "core.fsmonitor=false"]);
+    for variable in LOCATING_VARIABLES {
+        command.env_remove(variable);
+    }
+    command
+}
+
+fn not_started(error: std::io::Error) -> Failure {
+    Failure::permanent(format!("git could not be run: {error}")).caused_by(error)
+}
+
+fn succeeded(output: Output) -> Result<Vec<u8>, Failure> {
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    let said = String::from_utf8_lossy(&output.stderr);
+    let words: Vec<_> = said.split(char::is_control).filter(|words| !words.is_empty()).collect();
+    Err(Failure::permanent(format!("git failed ({}): {}", output.status, words.join("; "))))
+}
+
+fn run(command: &mut Command) -> Result<Vec<u8>, Failure> {
+    succeeded(command.output().map_err(not_started)?)
+}
+
+fn line(command: &mut Command) -> Result<String, Failure> {
+    run(command).map(text)
+}
+
+/// For the commands that exit with 1 when the answer is "none".
+fn answer(command: &mut Command) -> Result<Option<String>, Failure> {
+    let output = command.output().map_err(not_started)?;
+    if output.status.code() == Some(1) { Ok(None) } else { succeeded(output).map(text).map(Some) }
+}
+
+fn text(output: Vec<u8>) -> String {
+    String::from_utf8_lossy(&output).trim_end_matches('\n').to_owned()
+}
