@@ -6,11 +6,7 @@ use gavel_pipeline::{Delivery, Disposition, Failure, Patience, Worker, deliver};
 
 use crate::SqsQueue;
 
-pub(crate) async fn answer(
-    worker: &dyn Worker,
-    queue: &SqsQueue,
-    event: SqsEvent,
-) -> Result<SqsBatchResponse, Failure> {
+pub async fn answer_batch(worker: &dyn Worker, queue: &SqsQueue, event: SqsEvent) -> Result<SqsBatchResponse, Failure> {
     let settled = join_all(event.records.iter().map(|record| settle(worker, queue, record))).await;
     let mut response = SqsBatchResponse::default();
     for (record, _) in event.records.into_iter().zip(settled).filter(|(_, settled)| !settled) {

@@ -8,7 +8,7 @@ use gavel_pipeline::{Failure, Queue, Stage, SystemClock, Table, Worker};
 use lambda_runtime::{LambdaEvent, service_fn};
 
 use crate::wiring::{Wiring, missing, variable};
-use crate::{Clients, DynamoStore, Function, LambdaTokens, Secrets, SqsQueue, batch, logs};
+use crate::{Clients, DynamoStore, Function, LambdaTokens, Secrets, SqsQueue, answer_batch, logs};
 
 pub struct Lambda {
     function: Function,
@@ -64,9 +64,10 @@ impl Lambda {
             return Err(Failure::permanent(format!("{:?} can't serve {}", self.function, worker.stage())).into());
         }
         let (worker, queue) = (&worker, self.sqs()?);
-        let handler = |event: LambdaEvent<SqsEvent>| batch::answer(worker, queue, event.payload);
-        lambda_runtime::run(service_fn(|event| async move { handler(event).await.map_err(|failure| failure.message) }))
-            .await
+        lambda_runtime::run(service_fn(|event: LambdaEvent<SqsEvent>| async move {
+            answer_batch(worker, queue, event.payload).await.map_err(|failure| failure.message)
+        }))
+        .await
     }
 
     fn sqs(&self) -> Result<&Arc<SqsQueue>, Failure> {

@@ -15,6 +15,7 @@ mod tokens;
 mod wiring;
 
 pub use aws_config::SdkConfig;
+pub use batch::answer_batch;
 pub use clients::Clients;
 pub use deployment::{Deployment, QueueAddress, SecretNames, StackDescription, StageQueues, TokenFunction};
 pub use dynamo::DynamoStore;

@@ -1,0 +1,4 @@
+//! Tests of the local backing. What both stores must do is among the whole-system tests.
+
+mod queue;
+mod sqlite;

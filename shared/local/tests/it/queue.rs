@@ -1,0 +1,79 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use gavel_local::LocalQueue;
+use gavel_pipeline::{Delivery, Envelope, Failure, Patience, Queue, RunId, Stage, Worker};
+use tokio::sync::Mutex;
+
+const MOMENT: Duration = Duration::from_millis(20);
+
+/// Does as the run's id says, and notes when it starts and ends.
+struct Scripted {
+    queue: Arc<LocalQueue>,
+    notes: Mutex<Vec<String>>,
+}
+
+#[async_trait]
+impl Worker for Scripted {
+    fn stage(&self) -> Stage {
+        Stage::Review
+    }
+
+    async fn work(&self, Delivery { envelope, receives }: &Delivery) -> Result<(), Failure> {
+        let run = envelope.run.as_str();
+        self.notes.lock().await.push(run.to_owned());
+        match run {
+            "busy-once" if *receives == 1 => return Err(Failure::retry_after(MOMENT, "busy")),
+            "always-busy" => return Err(Failure::retry_after(Duration::ZERO, "busy")),
+            "sender" => self.queue.send(&[review("quick")]).await?,
+            _ => {}
+        }
+        if ["slow", "sender"].contains(&run) {
+            tokio::time::sleep(MOMENT).await;
+            self.notes.lock().await.push(format!("{run} ends"));
+        }
+        Ok(())
+    }
+
+    async fn give_up(&self, _: &Envelope, failure: &Failure) -> Result<(), Failure> {
+        self.notes.lock().await.push(failure.to_string());
+        Ok(())
+    }
+}
+
+fn review(run: &str) -> Envelope {
+    Envelope::nudge(Stage::Review, &run.parse().expect("a run id"))
+}
+
+async fn drained(envelopes: &[Envelope], parallel: usize) -> (String, Vec<Envelope>) {
+    let queue = Arc::new(LocalQueue::new());
+    let worker = Arc::new(Scripted { queue: queue.clone(), notes: Mutex::default() });
+    queue.send(envelopes).await.expect("a send");
+    queue.drain(&[worker.clone() as Arc<dyn Worker>], Patience::INTERACTIVE, parallel).await;
+    (worker.notes.lock().await.join(", "), queue.dead_letters())
+}
+
+#[tokio::test]
+async fn messages_run_side_by_side_up_to_the_limit() {
+    let (notes, _) = drained(&["slow"; 3].map(review), 2).await;
+    assert!(notes.starts_with("slow, slow, slow ends") && notes.matches("ends").count() == 3, "{notes}");
+}
+
+#[tokio::test]
+async fn a_new_message_starts_while_its_sender_still_works() {
+    assert_eq!(drained(&[review("sender")], 2).await.0, "sender, quick, sender ends");
+}
+
+#[tokio::test]
+async fn a_waiting_message_gives_up_its_place_and_comes_back() {
+    assert_eq!(drained(&["busy-once", "quick"].map(review), 1).await, ("busy-once, quick, busy-once".into(), vec![]));
+}
+
+#[tokio::test]
+async fn a_message_that_keeps_failing_or_has_no_worker_is_dead_lettered() {
+    let envelopes = [Envelope::nudge(Stage::Post, &RunId::of(&1)), review("always-busy")];
+    let (notes, dead) = drained(&envelopes, 1).await;
+    assert!(notes.ends_with("busy (tried 4 times)"), "{notes}");
+    assert_eq!(dead, envelopes);
+}
