@@ -1,1 +1,16 @@
 //! Mints narrowed installation tokens.
+//!
+//! An App's key and JWT never leave this function. A token covers one repository of an allowed owner, with the
+//! permissions of one job, and each deployment answers only the calls of its own grant.
+
+mod apps;
+mod deployment;
+mod describe;
+mod minter;
+mod owners;
+mod redeliver;
+
+pub use apps::AppSecrets;
+pub use deployment::Deployment;
+pub use minter::Minter;
+pub use owners::AllowedOwners;

@@ -21,6 +21,8 @@ const DELIVERY_PAGES: usize = 300;
 pub struct AppInfo {
     pub id: u64,
     pub slug: String,
+    #[serde(default, deserialize_with = "wire::login")]
+    pub owner: Option<String>,
     pub permissions: BTreeMap<String, String>,
     pub events: Vec<String>,
 }

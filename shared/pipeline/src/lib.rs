@@ -3,6 +3,7 @@
 //! Any message may arrive twice, late or out of order, and any stage may die between two steps.
 //! What is here makes each of those harmless, over any [`Store`] and [`Queue`].
 
+mod app_secret;
 mod claim;
 mod clock;
 mod envelope;
@@ -17,6 +18,7 @@ mod token;
 mod token_call;
 mod worker;
 
+pub use app_secret::{AppKeys, AppSecret};
 pub use claim::{Claim, Lease};
 pub use clock::{Clock, SystemClock, Time};
 pub use envelope::{Envelope, RunId, Stage, TaskId};

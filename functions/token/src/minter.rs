@@ -1,0 +1,117 @@
+//! Answers `token`'s calls. What a caller says about a repository is checked against what GitHub says.
+
+use std::sync::{Arc, OnceLock};
+
+use async_trait::async_trait;
+use gavel_github::{Created, Transport, token_permissions};
+use gavel_pipeline::{
+    Clock, Description, Failure, Grant, Persona, Redelivery, Repository, Token, TokenCall, TokenReply, TokenRequest,
+    Tokens,
+};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::apps::{Apps, Session};
+use crate::{AllowedOwners, AppSecrets, Deployment, describe, redeliver};
+
+pub struct Minter {
+    apps: Apps,
+    listed: AllowedOwners,
+    /// Stands in for an empty list.
+    app_owner: OnceLock<AllowedOwners>,
+}
+
+impl Minter {
+    pub fn new(
+        api_url: impl Into<String>,
+        transport: Arc<dyn Transport>,
+        secrets: Arc<dyn AppSecrets>,
+        owners: AllowedOwners,
+        clock: Arc<dyn Clock>,
+    ) -> Self {
+        let apps = Apps { secrets, api_url: api_url.into(), transport, clock };
+        Self { apps, listed: owners, app_owner: OnceLock::new() }
+    }
+
+    /// `Err` is an event that is no call. It must fail the invocation, or a queue would count it as done.
+    pub async fn answer(&self, deployment: Deployment, event: &Value) -> Result<TokenReply, Failure> {
+        let call = TokenCall::deserialize(event)
+            .map_err(|_| Failure::permanent("the token function takes direct calls only, and no queue events"))?;
+        let needed = Deployment::answering(&call);
+        let reply = match &call {
+            _ if needed != deployment => Err(Failure::permanent(format!(
+                "the {} token function refuses a call meant for the {} one",
+                deployment.name(),
+                needed.name()
+            ))),
+            TokenCall::Mint(request) => self.token(request).await.map(TokenReply::from),
+            TokenCall::Redeliver => self.redeliver().await.map(TokenReply::Redelivered),
+            TokenCall::Describe => self.describe().await.map(TokenReply::Described),
+        };
+        Ok(reply.inspect_err(|failure| tracing::warn!(%failure, ?call, "call failed")).unwrap_or_else(Into::into))
+    }
+
+    pub async fn describe(&self) -> Result<Description, Failure> {
+        describe::personas(&self.apps, self.owners().await?).await
+    }
+
+    async fn owners(&self) -> Result<&AllowedOwners, Failure> {
+        if !self.listed.is_empty() {
+            return Ok(&self.listed);
+        }
+        if let Some(owner) = self.app_owner.get() {
+            return Ok(owner);
+        }
+        let app = self.apps.acting_as(Persona::Gatekeeper, |session| async move { session.app.app().await }).await?;
+        let owner = app.owner.ok_or_else(|| Failure::permanent("no account owns the App: set GAVEL_ALLOWED_OWNERS"))?;
+        Ok(self.app_owner.get_or_init(|| AllowedOwners::from_list(&owner)))
+    }
+}
+
+#[async_trait]
+impl Tokens for Minter {
+    async fn token(&self, request: &TokenRequest) -> Result<Token, Failure> {
+        let owners = self.owners().await?;
+        owners.check(&request.repository.name)?;
+        let persona = if request.grant == Grant::Read { Persona::Gatekeeper } else { request.persona };
+        let token = self.apps.acting_as(persona, |session| mint(session, request, owners)).await?;
+        tracing::info!(repository = request.repository.name, ?persona, grant = ?request.grant, "token minted");
+        Ok(token)
+    }
+
+    /// Every token is newly minted, so there is none to drop.
+    fn forget(&self, _request: &TokenRequest) {}
+}
+
+#[async_trait]
+impl Redelivery for Minter {
+    async fn redeliver(&self) -> Result<usize, Failure> {
+        let now = self.apps.clock.now();
+        self.apps.acting_as(Persona::Gatekeeper, |session| redeliver::lost(session.app, now)).await
+    }
+}
+
+async fn mint(session: Session, request: &TokenRequest, owners: &AllowedOwners) -> Result<Token, Failure> {
+    let (Repository { id, name, .. }, slug) = (&request.repository, &session.slug);
+    let installation = installation(&session, &request.repository).await?;
+    let permissions = token_permissions(request.persona, request.grant);
+    let token = match session.app.access_token(installation, *id, &permissions).await? {
+        Created::Yes(token) => token,
+        Created::Refused(why) => return Err(Failure::permanent(format!("{slug} got no token for {name}: {why}"))),
+    };
+    // The token goes by the id, so the name that was checked proves nothing until GitHub gives the id's own.
+    match token.repositories.as_slice() {
+        [only] if only.id == *id => owners.check(&only.full_name)?,
+        _ => return Err(Failure::permanent(format!("GitHub did not narrow the token to {name}"))),
+    }
+    Ok(Token { secret: token.token, expires: token.expires_at, app_id: session.id, login: format!("{slug}[bot]") })
+}
+
+/// A webhook names the gatekeeper's installation. Another App has its own.
+async fn installation(session: &Session, repository: &Repository) -> Result<u64, Failure> {
+    if session.is_gatekeeper && repository.installation != 0 {
+        return Ok(repository.installation);
+    }
+    let absent = || Failure::permanent(format!("the App {} is not installed on {}", session.slug, repository.name));
+    Ok(session.app.installation_for(&repository.name).await?.ok_or_else(absent)?.id)
+}

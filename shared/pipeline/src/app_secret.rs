@@ -1,0 +1,50 @@
+//! The secret that `gavel setup` writes and only `token` reads. Its keys show in its JSON and nowhere else.
+
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::Persona;
+
+/// A misspelt persona is refused, or it would silently act as the gatekeeper.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AppSecret {
+    pub gatekeeper: AppKeys,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reviewer: Option<AppKeys>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secretary: Option<AppKeys>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ci_doctor: Option<AppKeys>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AppKeys {
+    pub id: u64,
+    pub slug: String,
+    /// Private keys as PEM, in the order to try them.
+    #[serde(serialize_with = "expose")]
+    pub keys: Vec<SecretString>,
+}
+
+impl AppSecret {
+    /// One App that plays every persona.
+    pub fn new(gatekeeper: AppKeys) -> Self {
+        Self { gatekeeper, reviewer: None, secretary: None, ci_doctor: None }
+    }
+
+    /// The persona's own App, or else the gatekeeper's.
+    pub fn app(&self, persona: Persona) -> &AppKeys {
+        let own = match persona {
+            Persona::Gatekeeper => &None,
+            Persona::Reviewer => &self.reviewer,
+            Persona::Secretary => &self.secretary,
+            Persona::CiDoctor => &self.ci_doctor,
+        };
+        own.as_ref().unwrap_or(&self.gatekeeper)
+    }
+}
+
+fn expose<S: Serializer>(keys: &[SecretString], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(keys.iter().map(ExposeSecret::expose_secret))
+}
