@@ -13,13 +13,14 @@ pub(super) const AGENT: Agent = Agent { program: "codex", prefixes: &["OPENAI_",
 
 /// The features that give the model a tool or run a command.
 const FEATURES: &str = "shell_tool unified_exec view_image apps plugins hooks browser_use computer_use \
-    image_generation multi_agent goals sleep_tool tool_suggest";
+    image_generation multi_agent multi_agent_v2 code_mode_host goals sleep_tool tool_suggest";
+const SETTINGS: [&str; 3] = [r#"web_search="disabled""#, "agents.enabled=false", r#"approval_policy="never""#];
 /// The kinds of item in a turn that are not a tool's use.
 const SPEECH: [&str; 3] = ["agent_message", "reasoning", "error"];
 
 fn prepare(command: &mut Command, request: &Request, files: &Path) -> io::Result<String> {
     command.args(["exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-user-config"]);
-    command.args(["--sandbox", "read-only", "--config", "web_search=\"disabled\""]);
+    command.args(["--sandbox", "read-only"]).args(SETTINGS.iter().flat_map(|setting| ["--config", setting]));
     command.args(FEATURES.split(' ').flat_map(|feature| ["--disable", feature]));
     if let Some(schema) = &request.schema {
         let file = files.join("schema.json");
@@ -36,11 +37,11 @@ fn read(output: &[u8]) -> Option<Completion> {
     let items = || events.iter().filter_map(|event| event.get("item"));
     let text = items().rfind(|item| item["type"] == "agent_message")?["text"].as_str()?.to_owned();
     let only_spoke = items().all(|item| SPEECH.iter().any(|kind| item["type"] == *kind));
-    let cache_read = count("cached_input_tokens");
-    let input = count("input_tokens").saturating_sub(cache_read);
+    let (cache_read, cache_write) = (count("cached_input_tokens"), count("cache_write_input_tokens"));
+    let input = count("input_tokens").saturating_sub(cache_read).saturating_sub(cache_write);
     Some(Completion {
         text,
         stop: if only_spoke { Stop::Finished } else { Stop::Other("tool_use".to_owned()) },
-        usage: Usage { input, cache_read, cache_write: 0, output: count("output_tokens") },
+        usage: Usage { input, cache_read, cache_write, output: count("output_tokens") },
     })
 }
