@@ -1,0 +1,107 @@
+// Everything that each function may reach. Its role and its variables are both made from this one table.
+
+import type { SettingName } from "./settings";
+
+export const STAGES = ["dispatch", "review", "aggregate", "decide", "post"] as const;
+export type Stage = (typeof STAGES)[number];
+export type Grant = "read" | "write" | "redeliver";
+export type SecretName = "apps" | "webhook" | "models";
+
+export interface FunctionPlan {
+  readonly name: string;
+  readonly seconds: number;
+  readonly megabytes: number;
+  readonly settings?: readonly SettingName[];
+  readonly tableActions?: readonly string[];
+  readonly consumes?: { readonly stage: Stage; readonly batchSize: number };
+  readonly sendsTo?: readonly Stage[];
+  /** The function that reads `models` is one that calls models. */
+  readonly reads?: SecretName;
+  /** The `token` function that it may invoke. */
+  readonly invokes?: Grant;
+  /** Set when it is a `token` function. */
+  readonly serves?: Grant;
+}
+
+const STORE = ["GetItem", "PutItem", "UpdateItem", "DeleteItem", "Query"];
+const ROSTER: SettingName[] = ["GAVEL_MODEL", "GAVEL_FAST_MODEL", "GAVEL_ALLOWED_MODELS", "GAVEL_PRICES"];
+const PROVIDERS: SettingName[] = [...ROSTER, "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"];
+const OPERATOR: SettingName[] = [
+  "BLOCKING_SEVERITY_THRESHOLD",
+  "GAVEL_LAXEST_THRESHOLD",
+  "GAVEL_RUN_BUDGET",
+  "GAVEL_AUTHOR_DAILY_BUDGET",
+  "GAVEL_INSTALLATION_DAILY_BUDGET",
+  "GAVEL_SETTLE_SECONDS",
+  "GAVEL_SHARD_BYTES",
+  "GAVEL_DEADLINE_MINUTES",
+];
+
+function token(grant: Grant, seconds: number): FunctionPlan {
+  const settings: SettingName[] = ["GITHUB_API_URL", "GAVEL_ALLOWED_OWNERS"];
+  return { name: `token-${grant}`, seconds, megabytes: 256, settings, reads: "apps", serves: grant };
+}
+
+/** A function comes after any that it invokes. */
+export const PLANS: readonly FunctionPlan[] = [
+  token("read", 60),
+  token("write", 60),
+  token("redeliver", 180),
+  {
+    name: "intake",
+    seconds: 20,
+    megabytes: 256,
+    tableActions: ["GetItem", "PutItem"],
+    sendsTo: ["dispatch"],
+    reads: "webhook",
+  },
+  {
+    name: "dispatch",
+    seconds: 600,
+    megabytes: 1024,
+    settings: ["GITHUB_API_URL", ...ROSTER, ...OPERATOR],
+    tableActions: STORE,
+    consumes: { stage: "dispatch", batchSize: 1 },
+    sendsTo: ["dispatch", "review", "aggregate", "post"],
+    invokes: "read",
+  },
+  {
+    name: "review",
+    seconds: 900,
+    megabytes: 128,
+    settings: PROVIDERS,
+    tableActions: STORE,
+    consumes: { stage: "review", batchSize: 1 },
+    sendsTo: ["aggregate", "post"],
+    reads: "models",
+  },
+  {
+    name: "aggregate",
+    seconds: 120,
+    megabytes: 1024,
+    tableActions: STORE,
+    consumes: { stage: "aggregate", batchSize: 5 },
+    sendsTo: ["decide", "post"],
+  },
+  {
+    name: "decide",
+    seconds: 60,
+    megabytes: 256,
+    settings: PROVIDERS,
+    tableActions: STORE,
+    consumes: { stage: "decide", batchSize: 5 },
+    sendsTo: ["post"],
+    reads: "models",
+  },
+  {
+    name: "post",
+    seconds: 120,
+    megabytes: 256,
+    settings: ["GITHUB_API_URL"],
+    tableActions: STORE,
+    consumes: { stage: "post", batchSize: 5 },
+    sendsTo: ["dispatch", "post"],
+    invokes: "write",
+  },
+  { name: "sweep", seconds: 240, megabytes: 256, tableActions: STORE, sendsTo: STAGES, invokes: "redeliver" },
+];
