@@ -1,1 +1,29 @@
-//! Findings, policy and the decision.
+//! Findings, policy and the decision, with no I/O and no clock.
+//!
+//! Models report findings. [`decide`] alone turns them into a verdict, and it is pure and total.
+
+#[macro_use]
+mod words;
+
+mod answer;
+mod decide;
+mod decision;
+mod facts;
+mod finding;
+mod policy;
+mod principles;
+mod report;
+mod text;
+
+pub use answer::{Answer, EarlierFinding, InvalidAnswer, ModelVerdict, Shapes, Standing, answer_schema, salvage};
+pub use decide::{decide, status, undecided_vote};
+pub use decision::{Code, Decision, FileStatus, Next, Reason, Status, Verdict, Vote};
+pub use facts::{Act, Ballot, Cast, Facts, Obstacle, Part, People, Reading, Reply, Signoff};
+pub use finding::{Cause, Evidence, Finding, FindingId, Fix, Place, Reported, Severity};
+pub use policy::{
+    BranchGlobs, EmptyObjection, FindingsAs, Floors, Forks, Mode, POLICY_PATH, PathGlobs, Policy, PolicyError,
+    Reviewer, Risk, Role, Rule,
+};
+pub use principles::BUILTIN_PRINCIPLES;
+pub use report::{Omitted, Report, ReportedFile, ReportedFinding, ReportedReviewer, RunNote};
+pub use text::{count, listed};

@@ -1,0 +1,84 @@
+//! The native answer's schema, in the strict form that structured output needs.
+//! Strings and lists are bounded because small models loop without that.
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{Severity, Standing};
+
+words!(Category {
+    Implementation = "implementation",
+    Spec = "spec",
+    Evidence = "evidence",
+    Policy = "policy",
+    Security = "security",
+    Docs = "docs",
+});
+
+words!(Says { Approve = "approve", RequestChanges = "request_changes", Comment = "comment", Abstain = "abstain" });
+
+/// A reviewer's answer.
+#[derive(Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Answer {
+    /// Free prose for thinking in. Code never reads it.
+    #[schemars(length(max = 1900))]
+    analysis: String,
+    #[schemars(length(max = 30))]
+    findings: Vec<Finding>,
+    /// One entry for each earlier finding that was asked about.
+    #[schemars(length(max = 60))]
+    earlier_findings: Vec<EarlierFinding>,
+    verdict: Says,
+    #[schemars(range(min = 0, max = 1))]
+    confidence: f64,
+    #[schemars(length(max = 600))]
+    summary: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Finding {
+    severity: Severity,
+    category: Category,
+    in_scope: bool,
+    #[schemars(length(max = 1000))]
+    path: String,
+    line: u32,
+    /// Copied exactly from the file, without line numbers or diff marks.
+    #[schemars(length(max = 500))]
+    quote: String,
+    #[schemars(length(max = 300))]
+    cited_principle: String,
+    #[schemars(length(max = 1000))]
+    description: String,
+    #[schemars(length(max = 1000))]
+    suggested_fix: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct EarlierFinding {
+    #[schemars(length(max = 10))]
+    id: String,
+    status: Standing,
+    #[schemars(length(max = 1000))]
+    path: String,
+    /// For `fixed`: a whole line that the fix added or removed.
+    #[schemars(length(max = 500))]
+    quote: String,
+}
+
+pub fn answer_schema() -> Value {
+    // Providers refuse the number formats that only Rust knows.
+    let without_formats = schemars::transform::RecursiveTransform(|schema: &mut schemars::Schema| {
+        schema.remove("format");
+    });
+    let settings = SchemaSettings::draft2020_12().for_serialize().with_transform(without_formats).with(|settings| {
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+    });
+    settings.into_generator().into_root_schema_for::<Answer>().to_value()
+}

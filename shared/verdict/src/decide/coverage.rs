@@ -1,0 +1,126 @@
+//! Whether enough reviewers passed each part of the change. Each reviewer counts once, at its worst vote.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::Row;
+use super::votes::abstention;
+use crate::{Ballot, Code, Facts, FileStatus, Next, Part, Policy, Reading, Reason, Reply, Vote, count};
+
+pub(super) struct Coverage {
+    pub files: Vec<FileStatus>,
+    pub rows: Vec<Row>,
+}
+
+type Voted<'a> = (&'a Ballot, Vote);
+
+/// Why some parts lack the votes that they need.
+#[derive(Default)]
+struct Shortfall {
+    details: BTreeSet<String>,
+    /// Asking again could help.
+    failed: bool,
+    /// Something other than a standing finding is at fault.
+    news: bool,
+}
+
+impl Coverage {
+    pub fn of(facts: &Facts, policy: &Policy, votes: &[Vote]) -> Self {
+        let mut by_id: HashMap<&str, Vec<Voted>> = HashMap::new();
+        for (ballot, vote) in facts.ballots.iter().zip(votes) {
+            by_id.entry(&ballot.id).or_default().push((ballot, *vote));
+        }
+        let (mut quorum, mut required) = (Shortfall::default(), Shortfall::default());
+        let (mut files, mut unread) = (Vec::new(), Vec::new());
+        for part in &facts.parts {
+            let (status, why) = match &part.reading {
+                Reading::Exempt(_) => (FileStatus::Exempt, ""),
+                Reading::Unread(why) => (FileStatus::Unread, why.as_str()),
+                Reading::Routed(ids) if ids.is_empty() => (FileStatus::Unread, "no reviewer is routed to it"),
+                Reading::Routed(ids) if !ids.iter().all(|id| by_id.contains_key(id.as_str())) => {
+                    (FileStatus::Unread, "an answer for it is not on record")
+                }
+                Reading::Routed(ids) => {
+                    let mut panel: BTreeMap<&str, Vec<Voted>> = BTreeMap::new();
+                    for voted in ids.iter().filter_map(|id| by_id.get(id.as_str())).flatten() {
+                        panel.entry(&voted.0.reviewer).or_default().push(*voted);
+                    }
+                    tally(part, &panel, facts, policy, &mut quorum, &mut required);
+                    let read = |(_, vote): &Voted| matches!(vote, Vote::Go | Vote::NoGo);
+                    if panel.values().any(|ballots| ballots.iter().all(read)) {
+                        (FileStatus::Reviewed, "")
+                    } else {
+                        (FileStatus::Unread, "no reviewer gave a usable answer")
+                    }
+                }
+            };
+            if status == FileStatus::Unread {
+                unread.push(format!("{}: {why}", part.names.first().map_or("the change", String::as_str)));
+            }
+            files.push(status);
+        }
+        let mut rows = Vec::new();
+        rows.extend(quorum.row(Code::QuorumNotMet, "too few reviewers passed the change"));
+        rows.extend(required.row(Code::RequiredReviewer, "a required reviewer did not pass the change"));
+        if !unread.is_empty() {
+            let named = facts.parts.iter().any(|part| !part.names.is_empty());
+            let what = if named { count(unread.len(), "file") } else { "the change".into() };
+            rows.push(Row::hold(
+                Next::Human,
+                Reason::new(Code::UnreadFile, format!("{what} went unread")).because(unread),
+            ));
+        }
+        Self { files, rows }
+    }
+}
+
+fn tally(
+    part: &Part,
+    panel: &BTreeMap<&str, Vec<Voted>>,
+    facts: &Facts,
+    policy: &Policy,
+    quorum: &mut Shortfall,
+    required: &mut Shortfall,
+) {
+    let needed = policy.quorum_for(&part.names, &facts.base_branch, panel.len());
+    let lacking: Vec<_> =
+        panel.iter().filter(|(_, ballots)| ballots.iter().any(|(_, vote)| *vote != Vote::Go)).collect();
+    let short = panel.len() - lacking.len() < needed;
+    for (reviewer, ballots) in lacking {
+        if short {
+            quorum.note(ballots, policy);
+        }
+        if policy.requires(reviewer) {
+            required.note(ballots, policy);
+        }
+    }
+    if panel.len() < needed {
+        quorum.news = true;
+        quorum
+            .details
+            .insert(format!("the quorum is {needed}, but a part has only {}", count(panel.len(), "reviewer")));
+    }
+}
+
+impl Shortfall {
+    fn note(&mut self, ballots: &[Voted], policy: &Policy) {
+        for (ballot, vote) in ballots.iter().filter(|(_, vote)| *vote != Vote::Go) {
+            let what = match &ballot.reply {
+                _ if *vote == Vote::NoGo => "has a finding that stands".into(),
+                Reply::Cast(cast) => abstention(cast, policy).unwrap_or_default(),
+                Reply::NoVerdict => "gave no verdict".into(),
+                Reply::Invalid(why) => format!("gave an invalid answer: {why}"),
+                Reply::Missing(why) => format!("did not answer: {why}"),
+                Reply::Unaffordable(_) => "was not asked, because a budget is spent".into(),
+            };
+            self.failed |= *vote == Vote::Discarded && !matches!(ballot.reply, Reply::Unaffordable(_));
+            self.news |= *vote != Vote::NoGo;
+            self.details.insert(format!("{} {what}", ballot.reviewer));
+        }
+    }
+
+    fn row(self, code: Code, message: &str) -> Option<Row> {
+        let next = if self.failed { Next::Retry } else { Next::Human };
+        let reason = Reason { implied: !self.news, ..Reason::new(code, message).because(self.details) };
+        (!reason.because.is_empty()).then(|| Row::hold(next, reason))
+    }
+}

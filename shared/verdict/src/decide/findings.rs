@@ -1,0 +1,100 @@
+//! What each finding counts as, and the rows that follow from findings alone.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::Row;
+use crate::{Act, Cause, Code, Evidence, Facts, Finding, Next, Policy, Reason, Severity, Status, Verdict, count};
+
+/// `names` are those of the finding's file, where that is part of the change.
+pub fn status(finding: &Finding, names: &[String], base_branch: &str, policy: &Policy) -> Status {
+    let reported = &finding.reported;
+    let elsewhere = match finding.evidence {
+        Evidence::FaceValue => true,
+        Evidence::Holds(place) => !place.on_changed_line,
+        Evidence::Fails(_) => false,
+    };
+    let minor = reported.severity.is_some_and(|severity| {
+        severity < policy.threshold_for(names, base_branch) || (finding.late && severity == Severity::Low)
+    });
+    if waiver(finding, names, base_branch, policy).is_some() {
+        Status::Waived
+    } else if finding.fix.is_some() {
+        Status::Fixed
+    } else if !reported.in_scope && elsewhere {
+        Status::OutOfScope
+    } else if minor {
+        Status::Suggestion
+    } else if matches!(finding.evidence, Evidence::Fails(_)) {
+        Status::Unverified
+    } else {
+        Status::Blocking
+    }
+}
+
+pub(crate) fn waiver<'a>(finding: &'a Finding, names: &[String], branch: &str, policy: &Policy) -> Option<&'a Act> {
+    finding.waivers.iter().filter(|act| policy.permits(act, names, branch)).min()
+}
+
+/// For each finding, every name that its file has in this change.
+fn names(facts: &Facts) -> Vec<Vec<String>> {
+    let mut files: HashMap<&str, Vec<String>> = HashMap::new();
+    for part in &facts.parts {
+        for name in &part.names {
+            files.entry(name).or_default().extend(part.names.iter().cloned());
+        }
+    }
+    let of = |path: &String| match files.get(path.as_str()) {
+        Some(names) => names.clone(),
+        None => Some(path.clone()).filter(|path| !path.is_empty()).into_iter().collect(),
+    };
+    facts.findings.iter().map(|finding| of(&finding.reported.path)).collect()
+}
+
+pub(super) fn statuses(facts: &Facts, policy: &Policy) -> Vec<Status> {
+    let findings = facts.findings.iter().zip(names(facts));
+    findings.map(|(finding, names)| status(finding, &names, &facts.base_branch, policy)).collect()
+}
+
+pub(super) fn rows(facts: &Facts, policy: &Policy, statuses: &[Status]) -> Vec<Row> {
+    let with = |wanted: Status| -> Vec<(&Finding, Vec<String>)> {
+        let findings = facts.findings.iter().zip(names(facts)).zip(statuses);
+        findings.filter(|(_, status)| **status == wanted).map(|(finding, _)| finding).collect()
+    };
+    let (blocking, unverified) = (with(Status::Blocking), with(Status::Unverified));
+    let number = |findings: &[(&Finding, _)]| {
+        count(findings.iter().map(|(finding, _)| finding.id).collect::<BTreeSet<_>>().len(), "finding")
+    };
+
+    let mut rows = Vec::new();
+    if let Some(threshold) = blocking.iter().map(|(_, names)| policy.threshold_for(names, &facts.base_branch)).min() {
+        let unknown = blocking.iter().filter(|(finding, _)| finding.reported.cause == Cause::Unknown);
+        let unknown = Reason::new(Code::UnknownCause, "a blocker's cause is unknown, so a person decides what to do")
+            .because(unknown.map(|(finding, _)| finding.id.to_string()));
+        let capped = Reason::new(Code::RoundCap, format!("this is round {} of {}", facts.round, policy.max_rounds));
+        let for_a_person: Vec<Reason> =
+            [(!unknown.because.is_empty()).then_some(unknown), (facts.round >= policy.max_rounds).then_some(capped)]
+                .into_iter()
+                .flatten()
+                .collect();
+        let next = if for_a_person.is_empty() { Next::Rework } else { Next::Human };
+        let reason = Reason::new(Code::BlockingFinding, format!("{} at or above {threshold}", number(&blocking)))
+            .because(blocking.iter().map(|(finding, _)| describe(finding)));
+        let reasons = std::iter::once(reason).chain(for_a_person);
+        rows.extend(reasons.map(|reason| Row { verdict: Verdict::RequestChanges, next, reason }));
+    }
+    if !unverified.is_empty() {
+        let message = format!("{} could not be verified, so a person must look", number(&unverified));
+        let details = unverified.iter().map(|(finding, _)| describe(finding));
+        rows.push(Row::hold(Next::Human, Reason::new(Code::UnverifiedFinding, message).because(details)));
+    }
+    rows
+}
+
+fn describe(finding: &Finding) -> String {
+    let severity = finding.reported.severity.map_or("unrated", Severity::name);
+    let fault = match &finding.evidence {
+        Evidence::Fails(fault) => format!(": {fault}"),
+        _ => String::new(),
+    };
+    format!("{} ({severity}, from {}){fault}", finding.id, finding.reviewer)
+}

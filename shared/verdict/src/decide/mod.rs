@@ -1,0 +1,97 @@
+//! The decision. The first row that fits gives the verdict, and the reasons list every row that does.
+
+mod coverage;
+mod findings;
+mod people;
+mod votes;
+
+pub use findings::status;
+pub(crate) use findings::waiver;
+pub use votes::undecided_vote;
+
+use crate::{Code, Decision, Facts, FileStatus, Next, Obstacle, Policy, Reason, Reply, Verdict, count};
+
+/// A row of the verdict table that fits the facts.
+struct Row {
+    verdict: Verdict,
+    next: Next,
+    reason: Reason,
+}
+
+impl Row {
+    fn hold(next: Next, reason: Reason) -> Self {
+        Self { verdict: Verdict::Hold, next, reason }
+    }
+}
+
+pub fn decide(facts: &Facts, policy: &Policy) -> Decision {
+    let statuses = findings::statuses(facts, policy);
+    let votes = votes::votes(facts, policy, &statuses);
+    let coverage = coverage::Coverage::of(facts, policy, &votes);
+
+    let mut rows = findings::rows(facts, policy, &statuses);
+    rows.extend(no_verdict(facts));
+    rows.extend(coverage.rows);
+    rows.extend(obstacles(facts));
+    let missing = people::missing_approvals(facts, policy);
+    let mut notes = Vec::new();
+    match facts.people {
+        Some(_) => rows.extend(missing.into_iter().map(|reason| Row::hold(Next::Human, reason))),
+        None => notes.extend(people::ahead(missing)),
+    }
+
+    let (mut verdict, mut next) = rows.first().map_or((Verdict::Approve, Next::Merge), |row| (row.verdict, row.next));
+    let mut reasons: Vec<Reason> = rows.into_iter().map(|row| row.reason).collect();
+    match (verdict, people::overriding(facts, policy)) {
+        (Verdict::Approve, _) => reasons.push(passed(&coverage.files)),
+        (Verdict::Hold, Some(act)) => {
+            (verdict, next) = (Verdict::Approve, Next::Merge);
+            let message = format!("{} overrode a hold on {}: {}", act.who, act.when, act.why);
+            reasons = vec![Reason { because: reasons, ..Reason::new(Code::Overridden, message) }];
+        }
+        _ => {}
+    }
+    reasons.extend(notes);
+    Decision { verdict, next, reasons, statuses, votes, files: coverage.files }
+}
+
+fn no_verdict(facts: &Facts) -> Option<Row> {
+    let silent = facts.ballots.iter().filter(|ballot| ballot.reply == Reply::NoVerdict);
+    let reason = Reason::new(Code::NoVerdict, "an answer is well-formed JSON but has no `verdict` or `state`")
+        .because(silent.map(|ballot| format!("{} gave no verdict", ballot.reviewer)));
+    (!reason.because.is_empty()).then(|| Row::hold(Next::Retry, reason))
+}
+
+fn obstacles(facts: &Facts) -> Vec<Row> {
+    let unaffordable = facts.ballots.iter().filter_map(|ballot| match &ballot.reply {
+        Reply::Unaffordable(why) => Some(Obstacle::BudgetSpent(why.clone())),
+        _ => None,
+    });
+    let obstacles: std::collections::BTreeSet<_> = facts.obstacles.iter().cloned().chain(unaffordable).collect();
+    let row = |obstacle| {
+        let (next, code, message) = match obstacle {
+            Obstacle::Failure(why) => (Next::Retry, Code::Failure, format!("the review could not finish: {why}")),
+            Obstacle::PolicyUnreadable(why) => {
+                (Next::Human, Code::PolicyUnreadable, format!("the policy can't be read: {why}"))
+            }
+            Obstacle::BudgetSpent(why) => (Next::Human, Code::BudgetSpent, why),
+            Obstacle::OverLimit(why) => (Next::Human, Code::OverLimit, why),
+            Obstacle::Draft => (Next::Human, Code::Draft, "a draft is not reviewed until it is marked ready".into()),
+            Obstacle::StrangersFork => {
+                (Next::Human, Code::StrangersFork, "a change from an outside fork waits for a maintainer".into())
+            }
+        };
+        Row::hold(next, Reason::new(code, message))
+    };
+    obstacles.into_iter().map(row).collect()
+}
+
+fn passed(files: &[FileStatus]) -> Reason {
+    if files.contains(&FileStatus::Reviewed) {
+        Reason::new(Code::NothingBlocking, "nothing blocking stands")
+    } else if files.is_empty() {
+        Reason::new(Code::NothingRead, "nothing was read: the change is empty")
+    } else {
+        Reason::new(Code::NothingRead, format!("nothing was read: {} changed, all exempt", count(files.len(), "file")))
+    }
+}

@@ -1,0 +1,166 @@
+//! A finding: what a reviewer reported, and what code has since established about it.
+
+use std::fmt;
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Act;
+
+words!(Severity { Low = "low", Medium = "medium", High = "high", Critical = "critical" });
+
+words!(
+    /// An `unknown` cause blocks like any other, but authorises no automatic rework.
+    Cause {
+        Implementation = "implementation",
+        Spec = "spec",
+        Evidence = "evidence",
+        Policy = "policy",
+        Security = "security",
+        Docs = "docs",
+        Unknown = "unknown",
+    }
+);
+
+/// Such as `F3`. Findings with the same path, quote and principle share one, in every round.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+#[schemars(with = "String")]
+pub struct FindingId(pub u32);
+
+impl fmt::Display for FindingId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("F{}", self.0))
+    }
+}
+
+impl FromStr for FindingId {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let number = text.trim().strip_prefix(['F', 'f']).and_then(|number| number.parse().ok());
+        number.map(Self).ok_or_else(|| format!("`{text}` is not a finding's id, such as F3"))
+    }
+}
+
+impl TryFrom<String> for FindingId {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<FindingId> for String {
+    fn from(id: FindingId) -> String {
+        id.to_string()
+    }
+}
+
+/// A finding as its reviewer gave it. Text that was left out is empty.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Reported {
+    /// `None` is unknown or missing, and blocks at any threshold.
+    pub severity: Option<Severity>,
+    pub cause: Cause,
+    pub in_scope: bool,
+    pub path: String,
+    pub line: Option<u32>,
+    pub quote: String,
+    pub principle: String,
+    pub description: String,
+    pub suggested_fix: String,
+}
+
+impl Reported {
+    /// A finding that is only a sentence, so it blocks at any threshold.
+    pub fn bare(description: impl Into<String>) -> Self {
+        Self {
+            severity: None,
+            cause: Cause::Unknown,
+            in_scope: true,
+            path: String::new(),
+            line: None,
+            quote: String::new(),
+            principle: String::new(),
+            description: description.into(),
+            suggested_fix: String::new(),
+        }
+    }
+
+    /// Orders by severity, with an unknown one above them all.
+    pub fn gravity(&self) -> u8 {
+        self.severity.map_or(u8::MAX, |severity| severity as u8)
+    }
+
+    /// Equal for findings that are shown as one. With no quote, only the same words are the same finding.
+    pub fn sameness(&self) -> [String; 3] {
+        let text = if self.quote.trim().is_empty() { &self.description } else { &self.quote };
+        [self.path.clone(), text.split_whitespace().collect(), self.principle.clone()]
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Evidence {
+    /// The answer's shape has no quotes, or there is no diff to look in.
+    FaceValue,
+    Holds(Place),
+    /// What is wrong with it.
+    Fails(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Place {
+    /// The quote touches a line that the change adds or removes.
+    pub on_changed_line: bool,
+    /// The line number counts in the old file.
+    pub old_side: bool,
+    /// The line is inside a hunk, so GitHub can hang a comment on it.
+    pub commentable: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fix {
+    Reverted,
+    /// The reviewer said so, and its quote is of a line added or removed since the finding.
+    Confirmed {
+        path: String,
+        quote: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub id: FindingId,
+    pub reviewer: String,
+    /// The ballot that lists it. `None` when it is only carried from an earlier round.
+    pub ballot: Option<String>,
+    pub reported: Reported,
+    pub evidence: Evidence,
+    /// It was first raised on unchanged lines that its reviewer had read in an earlier round.
+    pub late: bool,
+    pub fix: Option<Fix>,
+    /// A digest of the code around it. A waiver lapses when this changes.
+    pub code: String,
+    pub waivers: Vec<Act>,
+}
+
+impl Finding {
+    /// A finding with no history.
+    pub fn new(id: FindingId, reviewer: &str, ballot: &str, reported: Reported, evidence: Evidence) -> Self {
+        Self {
+            id,
+            reviewer: reviewer.to_owned(),
+            ballot: Some(ballot.to_owned()),
+            reported,
+            evidence,
+            late: false,
+            fix: None,
+            code: String::new(),
+            waivers: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Patterns for paths and branches. One that can't match anything is refused, since it would guard nothing.
+
+use globset::{GlobBuilder, GlobSet};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+macro_rules! globs {
+    ($(#[$doc:meta])* $name:ident, $expand:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+        #[serde(try_from = "Vec<String>", into = "Vec<String>")]
+        pub struct $name {
+            patterns: Vec<String>,
+            set: GlobSet,
+        }
+
+        impl $name {
+            pub fn matches(&self, name: &str) -> bool {
+                self.set.is_match(name)
+            }
+
+            pub fn is_empty(&self) -> bool {
+                self.patterns.is_empty()
+            }
+        }
+
+        impl TryFrom<Vec<String>> for $name {
+            type Error = String;
+
+            fn try_from(patterns: Vec<String>) -> Result<Self, String> {
+                Ok(Self { set: compile(&patterns, $expand)?, patterns })
+            }
+        }
+
+        impl From<$name> for Vec<String> {
+            fn from(globs: $name) -> Self {
+                globs.patterns
+            }
+        }
+
+        impl PartialEq for $name {
+            fn eq(&self, other: &Self) -> bool {
+                self.patterns == other.patterns
+            }
+        }
+    };
+}
+
+globs!(
+    /// As in `.gitignore`: a pattern with no inner slash matches at any depth, and a directory covers what is in it.
+    PathGlobs,
+    path_forms
+);
+globs!(
+    /// Branch names, where `*` stays within one segment and `**` crosses them.
+    BranchGlobs,
+    branch_forms
+);
+
+fn path_forms(pattern: &str) -> Vec<String> {
+    let stem = pattern.trim_end_matches('/');
+    let rooted = stem.trim_start_matches("./").trim_start_matches('/');
+    let stem = if stem.contains('/') { rooted.to_owned() } else { format!("**/{stem}") };
+    let inside = format!("{stem}/**");
+    if pattern.ends_with('/') { vec![inside] } else { vec![stem, inside] }
+}
+
+fn branch_forms(pattern: &str) -> Vec<String> {
+    vec![pattern.trim_start_matches("refs/heads/").to_owned()]
+}
+
+fn compile(patterns: &[String], forms: fn(&str) -> Vec<String>) -> Result<GlobSet, String> {
+    let mut set = GlobSet::builder();
+    for pattern in patterns {
+        let blank = pattern.trim_matches(['.', '/']).is_empty() || pattern.trim() != pattern;
+        if blank || pattern.starts_with('!') || pattern.contains('\\') {
+            return Err(format!("the pattern `{pattern}` can't match: use `/`, and no `!`, `\\` or outer spaces"));
+        }
+        for form in forms(pattern) {
+            let glob = GlobBuilder::new(&form).literal_separator(true).build();
+            set.add(glob.map_err(|error| format!("the pattern `{pattern}` is invalid: {}", error.kind()))?);
+        }
+    }
+    set.build().map_err(|error| error.to_string())
+}

@@ -1,0 +1,211 @@
+//! The report: one document for `--json`, the check and the review. Merging duplicates here never changes a verdict.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::decide::waiver;
+use crate::{
+    Act, Ballot, Cause, Decision, Evidence, Facts, FileStatus, Finding, FindingId, Fix, ModelVerdict, Next, Policy,
+    Reading, Reason, Reply, Severity, Status, Verdict, Vote, decide,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    pub version: u32,
+    pub verdict: Verdict,
+    pub next: Next,
+    pub reasons: Vec<Reason>,
+    /// The most pressing first.
+    pub findings: Vec<ReportedFinding>,
+    pub files: Vec<ReportedFile>,
+    pub reviewers: Vec<ReportedReviewer>,
+    /// Drafted by a model after the verdict, on which it has no bearing.
+    pub summary: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<RunNote>,
+    /// Present when lists were shortened to fit a check.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub omitted: Option<Omitted>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RunNote {
+    pub id: String,
+    pub head: String,
+    pub round: u32,
+    pub model_calls: u32,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    /// `null` when a model has no price.
+    pub dollars: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Omitted {
+    pub findings: usize,
+    pub files: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ReportedFinding {
+    pub id: FindingId,
+    pub status: Status,
+    /// `null` when the reviewer gave none that is known.
+    pub severity: Option<Severity>,
+    pub category: Cause,
+    pub path: Option<String>,
+    pub line: Option<u32>,
+    /// Whether `line` counts in the old file.
+    pub old_side: bool,
+    /// Whether `line` is inside a hunk of the diff.
+    pub in_diff: bool,
+    pub quote: Option<String>,
+    pub cited_principle: Option<String>,
+    pub description: String,
+    pub suggested_fix: Option<String>,
+    pub reviewers: Vec<String>,
+    /// Why it is unverified, or how it was fixed.
+    pub note: Option<String>,
+    pub waiver: Option<Act>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct ReportedFile {
+    pub path: String,
+    pub status: FileStatus,
+    /// Why it is exempt or could not be given to a reviewer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ReportedReviewer {
+    pub name: String,
+    /// The models that answered.
+    pub models: Vec<String>,
+    /// What it said of the shard that gave its vote.
+    pub model_verdict: Option<ModelVerdict>,
+    /// Its worst over all shards.
+    pub vote: Vote,
+    /// Code read its findings otherwise than it did.
+    pub overruled: bool,
+}
+
+impl Report {
+    pub fn new(facts: &Facts, policy: &Policy) -> Self {
+        let decision = decide(facts, policy);
+        Self {
+            findings: findings(facts, policy, &decision),
+            files: files(facts, &decision),
+            reviewers: reviewers(facts, &decision),
+            ..Self::bare(decision.verdict, decision.next, decision.reasons)
+        }
+    }
+
+    /// A report of something that was never reviewed.
+    pub fn bare(verdict: Verdict, next: Next, reasons: Vec<Reason>) -> Self {
+        let (findings, files, reviewers) = (Vec::new(), Vec::new(), Vec::new());
+        Self { version: 1, verdict, next, reasons, findings, files, reviewers, summary: None, run: None, omitted: None }
+    }
+
+    pub fn findings_that_are(&self, status: Status) -> impl Iterator<Item = &ReportedFinding> {
+        self.findings.iter().filter(move |finding| finding.status == status)
+    }
+}
+
+fn findings(facts: &Facts, policy: &Policy, decision: &Decision) -> Vec<ReportedFinding> {
+    let mut groups: BTreeMap<FindingId, Vec<(Status, &Finding)>> = BTreeMap::new();
+    for (finding, status) in facts.findings.iter().zip(&decision.statuses) {
+        groups.entry(finding.id).or_default().push((*status, finding));
+    }
+    let mut merged: Vec<_> = groups.into_values().filter_map(|group| merge(group, facts, policy)).collect();
+    merged.sort_by_key(|finding| (finding.status, finding.severity.map(Reverse), finding.id));
+    merged
+}
+
+fn merge(mut group: Vec<(Status, &Finding)>, facts: &Facts, policy: &Policy) -> Option<ReportedFinding> {
+    group.sort_by_key(|(status, one)| (*status, Reverse(one.reported.gravity()), &one.reported, &one.evidence));
+    let &(status, lead) = group.first()?;
+    group.retain(|(other, _)| status == Status::Fixed || *other != Status::Fixed);
+    let distinct = |text: fn(&Finding) -> &String| {
+        let mut seen = BTreeSet::new();
+        let texts = group.iter().map(|(_, one)| text(one).trim()).filter(|text| !text.is_empty() && seen.insert(*text));
+        texts.collect::<Vec<_>>().join("\n\n")
+    };
+    let given = |text: String| Some(text).filter(|text| !text.is_empty());
+    let place = match lead.evidence {
+        Evidence::Holds(place) => Some(place),
+        _ => None,
+    };
+    let reported = lead.reported.clone();
+    Some(ReportedFinding {
+        id: lead.id,
+        status,
+        severity: group.iter().max_by_key(|(_, one)| one.reported.gravity())?.1.reported.severity,
+        category: reported.cause,
+        line: reported.line,
+        old_side: place.is_some_and(|place| place.old_side),
+        in_diff: place.is_some_and(|place| place.commentable),
+        description: distinct(|one| &one.reported.description),
+        suggested_fix: given(distinct(|one| &one.reported.suggested_fix)),
+        reviewers: group.iter().map(|(_, one)| one.reviewer.clone()).collect::<BTreeSet<_>>().into_iter().collect(),
+        note: match (&lead.fix, &lead.evidence) {
+            (Some(Fix::Reverted), _) => Some("its hunk was reverted".into()),
+            (Some(Fix::Confirmed { path, .. }), _) => Some(format!("its reviewer confirmed the fix in {path}")),
+            (None, Evidence::Fails(fault)) => Some(fault.clone()),
+            (None, _) => None,
+        },
+        waiver: waiver(lead, std::slice::from_ref(&reported.path), &facts.base_branch, policy)
+            .filter(|_| status == Status::Waived)
+            .cloned(),
+        path: given(reported.path),
+        quote: given(reported.quote),
+        cited_principle: given(reported.principle),
+    })
+}
+
+fn files(facts: &Facts, decision: &Decision) -> Vec<ReportedFile> {
+    let file = |(part, status): (&crate::Part, &FileStatus)| {
+        let reason = match &part.reading {
+            Reading::Exempt(why) | Reading::Unread(why) => Some(why.clone()),
+            Reading::Routed(_) => None,
+        };
+        Some(ReportedFile { path: part.names.first()?.clone(), status: *status, reason })
+    };
+    let mut files: Vec<_> = facts.parts.iter().zip(&decision.files).filter_map(file).collect();
+    files.sort();
+    files
+}
+
+fn reviewers(facts: &Facts, decision: &Decision) -> Vec<ReportedReviewer> {
+    let mut panel: BTreeMap<&str, Vec<(&Ballot, Vote)>> = BTreeMap::new();
+    for (ballot, vote) in facts.ballots.iter().zip(&decision.votes) {
+        panel.entry(&ballot.reviewer).or_default().push((ballot, *vote));
+    }
+    let standing = facts.findings.iter().zip(&decision.statuses).filter(|(_, status)| status.stands());
+    let objectors: BTreeSet<&str> = standing.map(|(finding, _)| finding.reviewer.as_str()).collect();
+    let said = |ballot: &Ballot| match &ballot.reply {
+        Reply::Cast(cast) => Some(cast.says),
+        _ => None,
+    };
+    let reviewer = |(name, ballots): (&str, Vec<(&Ballot, Vote)>)| {
+        let (vote, model_verdict) = ballots.iter().map(|(ballot, vote)| (*vote, said(ballot))).min()?;
+        let vote = if objectors.contains(name) { Vote::NoGo } else { vote };
+        let overruled = matches!(
+            (model_verdict, vote),
+            (Some(ModelVerdict::Approve), Vote::NoGo) | (Some(ModelVerdict::RequestChanges), Vote::Go)
+        );
+        let models: BTreeSet<_> = ballots.iter().filter_map(|(ballot, _)| ballot.model.clone()).collect();
+        Some(ReportedReviewer {
+            name: name.into(),
+            models: models.into_iter().collect(),
+            model_verdict,
+            vote,
+            overruled,
+        })
+    };
+    panel.into_iter().filter_map(reviewer).collect()
+}
