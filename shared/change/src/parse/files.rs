@@ -19,7 +19,10 @@ pub(super) fn read_plain_file(reader: &mut Reader) -> Result<FileChange, DiffErr
     let (path, status) = match (old.as_str(), new.as_str()) {
         (NO_FILE, new) => (new.strip_prefix("b/").unwrap_or(new), FileStatus::Added),
         (old, NO_FILE) => (old.strip_prefix("a/").unwrap_or(old), FileStatus::Removed),
-        (old, new) => (shared_path(old, new).unwrap_or(new), status_by_hunks(&hunks)),
+        (old, new) => {
+            let unprefixed = new.strip_prefix("b/").filter(|_| old.starts_with("a/"));
+            (shared_path(old, new).or(unprefixed).unwrap_or(new), status_by_hunks(&hunks))
+        }
     };
     if hunks.is_empty() {
         return Err(reader.error("a hunk must follow the `+++` line"));

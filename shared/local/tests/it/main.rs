@@ -1,4 +1,5 @@
 //! Tests of the local backing. What both stores must do is among the whole-system tests.
 
+mod git;
 mod queue;
 mod sqlite;

@@ -1,3 +1,5 @@
 //! Whole-system tests.
 
+mod reading;
 mod stores;
+mod client;

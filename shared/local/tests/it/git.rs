@@ -1,0 +1,187 @@
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use gavel_change::{Change, Content, FileChange, FileStatus, SYMLINK_MODE};
+use gavel_local::Git;
+use tempfile::TempDir;
+
+const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01";
+
+struct Checkout(TempDir);
+
+impl Checkout {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let checkout = Self(TempDir::new().expect("a directory"));
+        checkout.run("init --initial-branch main");
+        checkout.run("config user.name tester");
+        checkout.run("config user.email tester@example.com");
+        files.iter().for_each(|(path, text)| checkout.write(path, text));
+        checkout.commit();
+        checkout
+    }
+
+    fn path(&self, path: &str) -> PathBuf {
+        self.0.path().join(path)
+    }
+
+    fn run(&self, arguments: &str) {
+        let mut git = Command::new("git");
+        git.current_dir(&self.0).env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
+        assert!(git.args(arguments.split(' ')).output().expect("git").status.success(), "git {arguments}");
+    }
+
+    fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(path).parent().expect("a parent")).expect("a directory");
+        fs::write(self.path(path), content).expect("a file");
+    }
+
+    fn commit(&self) {
+        self.run("add --all");
+        self.run("commit --allow-empty --message work");
+    }
+
+    fn git(&self) -> Git {
+        Git::open(self.0.path()).expect("a repository")
+    }
+}
+
+fn named<'a>(change: &'a Change, path: &str) -> &'a FileChange {
+    change.files.iter().find(|file| file.path == path).expect("a changed file")
+}
+
+fn paths(change: &Change) -> Vec<&str> {
+    change.files.iter().map(|file| file.path.as_str()).collect()
+}
+
+fn snapshot(directory: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+    let entries = fs::read_dir(directory).expect("a directory").map(|entry| entry.expect("an entry").path());
+    let read = |path: PathBuf| fs::read(&path).map_or_else(|_| snapshot(&path), |bytes| vec![(path.clone(), bytes)]);
+    entries.flat_map(read).collect()
+}
+
+#[test]
+fn the_working_tree_is_read_without_writing_to_the_repository() {
+    let checkout = Checkout::with(&[(".gitignore", "ignored\n"), ("edited", "a\n"), ("gone", "b\n"), ("same", "c\n")]);
+    checkout.run("config core.splitIndex true");
+    checkout.write("staged", "d\n");
+    checkout.run("add staged");
+    for path in ["edited", "ignored", "sub/untracked"] {
+        checkout.write(path, "new\n");
+    }
+    fs::remove_file(checkout.path("gone")).unwrap();
+    let before = snapshot(&checkout.path(".git"));
+
+    let change = Git::open(&checkout.path("sub")).unwrap().change("main", None).unwrap();
+
+    assert_eq!(paths(&change), ["edited", "gone", "staged", "sub/untracked"]);
+    assert_eq!(change.changed_lines(), 5);
+    assert!(snapshot(&checkout.path(".git")) == before);
+    checkout.commit();
+    assert_eq!(checkout.git().change("main~", Some("main")).unwrap(), change);
+}
+
+#[test]
+fn every_kind_of_file_is_accounted_for() {
+    let long: String = (0..100).map(|number| format!("line {number}\n")).collect();
+    let checkout = Checkout::with(&[("guarded/a", &long), ("run", "x\n")]);
+    fs::remove_file(checkout.path("guarded/a")).unwrap();
+    checkout.write("é\t\"\\\n", long.replace("line 50", "changed"));
+    checkout.write("image.txt", PNG);
+    checkout.write("archive.png", b"\x1f\x8b\x08\0");
+    checkout.write("latin", b"caf\xe9\n");
+    checkout.write("huge", vec![b'x'; 17 << 20]);
+    symlink("/etc/hostname", checkout.path("link")).unwrap();
+    fs::set_permissions(checkout.path("run"), fs::Permissions::from_mode(0o755)).unwrap();
+    fs::create_dir(checkout.path("dep")).unwrap();
+    checkout.run(&format!("update-index --add --cacheinfo 160000,{},dep", "1".repeat(40)));
+
+    let change = checkout.git().change("HEAD", None).unwrap();
+
+    let renamed = named(&change, "é\t\"\\\n");
+    assert_eq!((renamed.status, renamed.old_path.as_deref()), (FileStatus::Renamed, Some("guarded/a")));
+    assert_eq!(renamed.surroundings[0].lines.len(), 101);
+    let contents = ["image.txt", "archive.png", "dep", "huge"].map(|path| named(&change, path).content.clone());
+    assert_eq!(contents, [Content::Media, Content::Binary, Content::Submodule, Content::too_large()]);
+    assert_eq!(named(&change, "latin").hunks()[0].lines[0].text, "caf\u{fffd}");
+    let link = named(&change, "link");
+    assert_eq!((link.new_mode, link.hunks()[0].lines[0].text.as_str()), (Some(SYMLINK_MODE), "/etc/hostname"));
+    assert_eq!(named(&change, "run").new_mode, Some(0o100_755));
+}
+
+#[test]
+fn no_setting_or_attribute_hides_an_edit() {
+    let checkout = Checkout::with(&[(".gitattributes", "a binary\nb diff=hide\n"), ("a", "1\n"), ("b", "1\n")]);
+    for setting in ["diff.external true", "diff.hide.textconv true", "diff.noprefix true", "color.ui always"] {
+        checkout.run(&format!("config {setting}"));
+    }
+    checkout.write("a", "2\n");
+    checkout.write("b", "2\n");
+    assert_eq!(checkout.git().change("HEAD", None).unwrap().changed_lines(), 4);
+}
+
+#[test]
+fn line_endings_that_a_commit_would_undo_are_no_change() {
+    let checkout = Checkout::with(&[(".gitattributes", "* text eol=crlf\n"), ("a", "1\n2\n")]);
+    checkout.write("a", "1\r\n2\r\n3\r\n");
+    assert_eq!(checkout.git().change("HEAD", None).unwrap().changed_lines(), 1);
+}
+
+#[test]
+fn a_revision_is_never_an_option() {
+    let checkout = Checkout::with(&[("a", "1\n")]);
+    for rev in ["--output=written", "--all", "-h", "", "^HEAD", "HEAD..HEAD", "HEAD:a", "missing"] {
+        let failure = checkout.git().change(rev, Some("HEAD")).unwrap_err();
+        assert!(failure.is_permanent(), "{rev}");
+    }
+    assert_eq!(checkout.git().resolve("--all").unwrap_err().message, "\"--all\" names no commit in this repository");
+    assert!(!checkout.path("written").exists());
+}
+
+#[test]
+fn a_file_is_read_through_links_that_stay_inside() {
+    let checkout = Checkout::with(&[("AGENTS.md", "rules"), ("d\n/x", "odd"), ("docs/a 1", "a")]);
+    symlink("../AGENTS.md", checkout.path("docs/CLAUDE.md")).unwrap();
+    symlink("../outside", checkout.path("out")).unwrap();
+    checkout.commit();
+    let git = checkout.git();
+    assert_eq!(git.paths("HEAD").unwrap(), ["AGENTS.md", "d\n/x", "docs/CLAUDE.md", "docs/a 1", "out"]);
+    assert_eq!(git.file("HEAD", "docs/CLAUDE.md").unwrap().unwrap(), b"rules");
+    assert_eq!(git.file("HEAD", "d\n/x").unwrap().unwrap(), b"odd");
+    for path in ["out", "docs", "missing 1"] {
+        assert_eq!(git.file("HEAD", path).unwrap(), None, "{path}");
+    }
+}
+
+#[test]
+fn a_worktree_shares_the_repositorys_identity_and_has_its_own_branch() {
+    let checkout = Checkout::with(&[("a", "1\n")]);
+    checkout.run("worktree add -b topic linked");
+    checkout.write("linked/a", "2\n");
+    let (main, linked) = (checkout.git(), Git::open(&checkout.path("linked")).unwrap());
+    assert_eq!(linked.identity(), main.identity());
+    assert_ne!(Checkout::with(&[]).git().identity(), main.identity());
+    assert_eq!((linked.branch().unwrap().as_deref(), linked.user().as_str()), (Some("topic"), "tester"));
+    assert_eq!(paths(&linked.change("main", None).unwrap()), ["a"]);
+    checkout.run("switch --detach");
+    assert_eq!(main.branch().unwrap(), None);
+}
+
+#[test]
+fn the_remotes_default_branch_comes_first() {
+    let checkout = Checkout::with(&[]);
+    let git = checkout.git();
+    assert_eq!(git.default_branch().unwrap(), "main");
+    checkout.run("update-ref refs/remotes/origin/develop HEAD");
+    checkout.run("symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/develop");
+    checkout.commit();
+    assert_eq!(git.default_branch().unwrap(), "origin/develop");
+    assert_eq!(git.merge_base("origin/develop", "HEAD").unwrap(), git.resolve("HEAD~").unwrap());
+}
+
+#[test]
+fn a_directory_outside_any_repository_is_refused() {
+    let failure = Git::open(TempDir::new().unwrap().path()).unwrap_err();
+    assert!(failure.message.contains("can't be read as a git working tree"), "{failure}");
+}
