@@ -54,7 +54,8 @@ impl Repo {
         let mut after = Value::Null;
         for _ in 0..MAX_PAGES {
             let data = self.graphql(json!({ "owner": owner, "name": name, "branch": branch, "after": after })).await?;
-            let queue = &data["repository"]["mergeQueue"];
+            let queue = data["repository"].get("mergeQueue");
+            let queue = queue.ok_or_else(|| Failure::retry("GitHub's reply says nothing of the merge queue"))?;
             if queue.is_null() {
                 return Ok(None);
             }

@@ -57,18 +57,19 @@ impl Fault {
 pub(super) struct Planned {
     /// `*` is any.
     pub method: String,
-    /// A part of the path.
+    /// A part of the path and query.
     pub path: String,
     pub times: usize,
     pub fault: Fault,
 }
 
 impl State {
-    pub fn take_fault(&mut self, method: &str, path: &str) -> Option<Fault> {
+    pub fn take_fault(&mut self, method: &str, target: &str) -> Option<Fault> {
+        let path = target.split('?').next().unwrap_or_default();
         self.faults.retain(|planned| planned.times > 0);
         let planned = self.faults.iter_mut().find(|planned| {
             ["*", method].contains(&planned.method.as_str())
-                && path.contains(&planned.path)
+                && target.contains(&planned.path)
                 && planned.fault.can_strike(path)
         })?;
         planned.times -= 1;

@@ -4,10 +4,13 @@
 
 mod api;
 mod apps;
+mod control;
 mod conversation;
+mod deliver;
 mod diff;
 mod faults;
 mod git;
+mod import;
 mod people;
 mod server;
 mod shapes;
@@ -22,6 +25,7 @@ use gavel_pipeline::{Clock, Persona, Tokens};
 
 use apps::Bearer;
 pub use apps::{App, Hook};
+pub use deliver::{Delivered, Sending, Signature};
 pub use faults::Fault;
 use faults::Planned;
 pub use git::Edit;
@@ -153,7 +157,7 @@ impl FakeGitHub {
         self.state().record_delivery(webhook, status);
     }
 
-    /// Strikes the next `times` calls with this method (`*` is any) whose path holds `fragment`.
+    /// Strikes the next `times` calls with this method (`*` is any) whose path and query hold `fragment`.
     pub fn fail(&self, method: &str, fragment: &str, times: usize, fault: Fault) {
         self.state().faults.push(Planned { method: method.into(), path: fragment.into(), times, fault });
     }

@@ -34,7 +34,11 @@ impl FakeGitHub {
         let api = |State(github): State<FakeGitHub>, head: Parts, body: Bytes| async move {
             github.handle(Request::from_parts(head, body.to_vec())).map(Body::from)
         };
-        let router = Router::new().fallback(api).layer(DefaultBodyLimit::max(100 << 20)).with_state(self.clone());
+        let router = Router::new()
+            .nest("/_fake", super::control::routes())
+            .fallback(api)
+            .layer(DefaultBodyLimit::max(100 << 20))
+            .with_state(self.clone());
         tokio::spawn(async move { axum::serve(listener, router).await });
         self.url()
     }

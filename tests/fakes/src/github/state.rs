@@ -223,6 +223,8 @@ pub(super) struct State {
     pub repos: Vec<Repo>,
     pub outbox: Vec<Webhook>,
     pub deliveries: Vec<Delivery>,
+    /// Names the one task that may go on delivering in the background.
+    pub pump: u64,
     pub faults: Vec<Planned>,
     pub calls: Vec<Call>,
 }

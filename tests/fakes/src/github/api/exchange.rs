@@ -101,7 +101,7 @@ impl Request {
         let links = links.iter().filter(|link| link.0).map(|(_, page, to)| self.link(site, "page", page, to));
         let links = links.collect::<Vec<_>>().join(", ");
         let shown = items.into_iter().skip(size.saturating_mul(page - 1)).take(size).map(show).collect();
-        let reply = Reply { total, ..Reply::ok(shown) };
+        let reply = Reply { total: total as u32, ..Reply::ok(shown) };
         if links.is_empty() { reply } else { reply.header("link", &links) }
     }
 }
@@ -111,9 +111,9 @@ pub(super) struct Reply {
     pub status: u16,
     headers: Vec<(String, String)>,
     pub json: Value,
-    raw: Vec<u8>,
+    raw: Box<[u8]>,
     /// The length of the whole list, if this is a page.
-    total: usize,
+    total: u32,
 }
 
 impl Reply {
@@ -126,7 +126,7 @@ impl Reply {
     }
 
     pub fn raw(bytes: &[u8]) -> Self {
-        Self { status: 200, raw: bytes.to_vec(), ..Self::default() }.header("content-type", "application/octet-stream")
+        Self { status: 200, raw: bytes.into(), ..Self::default() }.header("content-type", "application/octet-stream")
     }
 
     pub fn redirect(location: &str) -> Self {
@@ -162,7 +162,7 @@ impl Reply {
         let response = http::Response::builder().status(self.status);
         let response = self.headers.iter().fold(response, |response, (name, value)| response.header(name, value));
         let response = match self.json {
-            Value::Null => response.body(self.raw),
+            Value::Null => response.body(self.raw.into()),
             json => response.header("content-type", "application/json; charset=utf-8").body(json.to_string().into()),
         };
         response.unwrap_or_else(|error| {

@@ -19,7 +19,7 @@ use exchange::{Answer, Caller, Reply, Request};
 impl State {
     pub fn handle(&mut self, request: http::Request<Vec<u8>>) -> http::Response<Vec<u8>> {
         let mut request = Request::read(request);
-        request.fault = self.take_fault(&request.method, &request.path);
+        request.fault = self.take_fault(&request.method, &request.target);
         let reply = if let Some(Fault::Reply { status, message, headers }) = &request.fault {
             headers.iter().fold(Reply::error(*status, message), |reply, (name, value)| reply.header(name, value))
         } else {

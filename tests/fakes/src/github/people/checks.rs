@@ -55,7 +55,8 @@ impl State {
             "id": id, "name": name, "workflow_name": "CI", "run_id": id_of(&pull.head), "run_attempt": 1,
             "head_sha": pull.head, "head_branch": pull.branch.rsplit(':').next(), "steps": [step],
             "status": "completed", "conclusion": "failure", "created_at": now, "started_at": now, "completed_at": now,
-            "html_url": view.page(&format!("/actions/runs/{}/job/{id}", id_of(&pull.head))), "labels": ["ubuntu-latest"],
+            "html_url": view.page(&format!("/actions/runs/{}/job/{id}", id_of(&pull.head))),
+            "labels": ["ubuntu-latest"],
             "runner_id": 1, "runner_name": "runner", "runner_group_id": 1, "runner_group_name": "Default",
         });
         let job = view.linked(job, &format!("/actions/jobs/{id}"), "check_run run");

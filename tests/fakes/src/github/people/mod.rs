@@ -12,6 +12,7 @@ mod repo;
 pub use acts::NewPull;
 pub use issue::FakeIssue;
 pub use pull::FakePull;
+pub(super) use pull_acts::{Act, files};
 pub use repo::FakeRepo;
 
 use super::Edit;

@@ -187,7 +187,8 @@ impl State {
 
     fn merge_group(&self, repo: usize, base: &str, Queued { number, base_commit, head_commit }: &Queued) -> Value {
         json!({ "merge_group": {
-            "head_sha": head_commit, "head_ref": format!("refs/heads/gh-readonly-queue/{base}/pr-{number}-{base_commit}"),
+            "head_sha": head_commit,
+            "head_ref": format!("refs/heads/gh-readonly-queue/{base}/pr-{number}-{base_commit}"),
             "base_sha": base_commit, "base_ref": format!("refs/heads/{base}"),
             "head_commit": self.view(repo).head_commit(head_commit),
         } })

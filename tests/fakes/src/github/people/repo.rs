@@ -19,7 +19,7 @@ impl FakeRepo {
         Self { actor: login.into(), ..self.clone() }
     }
 
-    pub(super) fn with<T>(&self, work: impl FnOnce(&mut Repo) -> T) -> T {
+    pub(in crate::github) fn with<T>(&self, work: impl FnOnce(&mut Repo) -> T) -> T {
         work(&mut self.github.state().repos[self.index])
     }
 

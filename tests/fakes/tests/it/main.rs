@@ -1,0 +1,6 @@
+//! The fakes themselves.
+
+#![allow(clippy::unwrap_used)]
+
+mod github;
+mod program;
