@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::decide::waiver;
+use crate::decide::{names, waiver};
 use crate::{
     Act, Ballot, Cause, Decision, Evidence, Facts, FileStatus, Finding, FindingId, Fix, ModelVerdict, Next, Policy,
     Reading, Reason, Reply, Severity, Status, Verdict, Vote, decide,
@@ -116,23 +116,30 @@ impl Report {
     }
 }
 
+/// A finding, its status and the waiver that counts.
+type Judged<'a> = (Status, &'a Finding, Option<&'a Act>);
+
 fn findings(facts: &Facts, policy: &Policy, decision: &Decision) -> Vec<ReportedFinding> {
-    let mut groups: BTreeMap<FindingId, Vec<(Status, &Finding)>> = BTreeMap::new();
-    for (finding, status) in facts.findings.iter().zip(&decision.statuses) {
-        groups.entry(finding.id).or_default().push((*status, finding));
+    let mut groups: BTreeMap<FindingId, Vec<Judged>> = BTreeMap::new();
+    for ((finding, names), status) in facts.findings.iter().zip(names(facts)).zip(&decision.statuses) {
+        let waiver = waiver(finding, &names, &facts.base_branch, policy);
+        groups.entry(finding.id).or_default().push((*status, finding, waiver));
     }
-    let mut merged: Vec<_> = groups.into_values().filter_map(|group| merge(group, facts, policy)).collect();
+    let mut merged: Vec<_> = groups.into_values().filter_map(merge).collect();
     merged.sort_by_key(|finding| (finding.status, finding.severity.map(Reverse), finding.id));
     merged
 }
 
-fn merge(mut group: Vec<(Status, &Finding)>, facts: &Facts, policy: &Policy) -> Option<ReportedFinding> {
-    group.sort_by_key(|(status, one)| (*status, Reverse(one.reported.gravity()), &one.reported, &one.evidence));
-    let &(status, lead) = group.first()?;
-    group.retain(|(other, _)| status == Status::Fixed || *other != Status::Fixed);
+fn merge(mut group: Vec<Judged>) -> Option<ReportedFinding> {
+    group.sort_by_key(|&(status, one, waiver)| {
+        (status, Reverse(one.reported.gravity()), &one.reported, &one.evidence, &one.fix, waiver)
+    });
+    let &(status, lead, waiver) = group.first()?;
+    group.retain(|(other, ..)| status == Status::Fixed || *other != Status::Fixed);
     let distinct = |text: fn(&Finding) -> &String| {
         let mut seen = BTreeSet::new();
-        let texts = group.iter().map(|(_, one)| text(one).trim()).filter(|text| !text.is_empty() && seen.insert(*text));
+        let texts =
+            group.iter().map(|(_, one, _)| text(one).trim()).filter(|text| !text.is_empty() && seen.insert(*text));
         texts.collect::<Vec<_>>().join("\n\n")
     };
     let given = |text: String| Some(text).filter(|text| !text.is_empty());
@@ -144,23 +151,21 @@ fn merge(mut group: Vec<(Status, &Finding)>, facts: &Facts, policy: &Policy) -> 
     Some(ReportedFinding {
         id: lead.id,
         status,
-        severity: group.iter().max_by_key(|(_, one)| one.reported.gravity())?.1.reported.severity,
+        severity: group.iter().max_by_key(|(_, one, _)| one.reported.gravity())?.1.reported.severity,
         category: reported.cause,
         line: reported.line,
         old_side: place.is_some_and(|place| place.old_side),
         in_diff: place.is_some_and(|place| place.commentable),
         description: distinct(|one| &one.reported.description),
         suggested_fix: given(distinct(|one| &one.reported.suggested_fix)),
-        reviewers: group.iter().map(|(_, one)| one.reviewer.clone()).collect::<BTreeSet<_>>().into_iter().collect(),
+        reviewers: group.iter().map(|(_, one, _)| one.reviewer.clone()).collect::<BTreeSet<_>>().into_iter().collect(),
         note: match (&lead.fix, &lead.evidence) {
             (Some(Fix::Reverted), _) => Some("its hunk was reverted".into()),
             (Some(Fix::Confirmed { path, .. }), _) => Some(format!("its reviewer confirmed the fix in {path}")),
             (None, Evidence::Fails(fault)) => Some(fault.clone()),
             (None, _) => None,
         },
-        waiver: waiver(lead, std::slice::from_ref(&reported.path), &facts.base_branch, policy)
-            .filter(|_| status == Status::Waived)
-            .cloned(),
+        waiver: waiver.cloned(),
         path: given(reported.path),
         quote: given(reported.quote),
         cited_principle: given(reported.principle),

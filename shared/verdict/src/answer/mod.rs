@@ -57,7 +57,12 @@ pub struct InvalidAnswer(pub String);
 
 impl Answer {
     pub fn read(text: &str, shapes: Shapes) -> Result<Self, InvalidAnswer> {
-        json::read(text).and_then(|value| shapes::read(&value, shapes)).map_err(InvalidAnswer)
+        let mut answer = json::read(text).and_then(|value| shapes::read(&value, shapes)).map_err(InvalidAnswer)?;
+        // An answer wrapped in a list or under a key will be asked for again, which must not lose its findings.
+        if shapes == Shapes::Native && answer.says.is_none() && answer.findings.is_empty() {
+            answer.findings = salvage(text);
+        }
+        Ok(answer)
     }
 
     pub fn reply(&self) -> Reply {
@@ -71,8 +76,18 @@ impl Answer {
 
 /// The whole findings that can be read from an invalid answer, so that asking again can't lose them.
 pub fn salvage(text: &str) -> Vec<Reported> {
-    let object_at = |(start, _)| serde_json::Deserializer::from_str(&text[start..]).into_iter::<Value>().next()?.ok();
-    let objects = text.match_indices('{').filter_map(object_at);
-    let findings = objects.filter(|object| object["description"].is_string() && object.get("findings").is_none());
-    findings.filter_map(|object| shapes::finding(&object).ok()).collect()
+    text.match_indices('{').filter_map(|(start, _)| leading_finding(&text[start..])).collect()
+}
+
+fn leading_finding(text: &str) -> Option<Reported> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+    let object = values.next()?.ok()?;
+    let has_text = |key| object.get(key).is_some_and(Value::is_string);
+    if !(has_text("description") || has_text("severity")) || object.get("findings").is_some() {
+        return None;
+    }
+    let finding = shapes::finding(&object).ok()?;
+    // Of a repeated key only the last was read, and it may be the softer one.
+    let is_clear = json::read(&text[..values.byte_offset()]).is_ok();
+    Some(if is_clear { finding } else { Reported { severity: None, in_scope: true, ..finding } })
 }

@@ -38,7 +38,7 @@ pub fn read(answer: &Value, shapes: Shapes) -> Result<Answer, String> {
     let mut findings: Vec<Reported> =
         listed.iter().map(if is_vote { sentence } else { finding }).collect::<Result<_, _>>()?;
     if word.as_deref() == Some("fail") {
-        // A failure blocks even when its findings would not. It borrows their cause, if they agree on one.
+        // A failure blocks even when its findings would not. It borrows a cause from them, `unknown` first.
         let cause = findings.iter().map(|finding| finding.cause).max().unwrap_or(Cause::Unknown);
         findings.push(Reported { cause, ..Reported::bare("The QA verdict is FAIL.") });
     }

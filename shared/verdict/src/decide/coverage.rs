@@ -17,8 +17,8 @@ type Voted<'a> = (&'a Ballot, Vote);
 #[derive(Default)]
 struct Shortfall {
     details: BTreeSet<String>,
-    /// Asking again could help.
-    failed: bool,
+    /// It would remain even if every answer that failed came back as a go.
+    lasting: bool,
     /// Something other than a standing finding is at fault.
     news: bool,
 }
@@ -59,8 +59,10 @@ impl Coverage {
             files.push(status);
         }
         let mut rows = Vec::new();
-        rows.extend(quorum.row(Code::QuorumNotMet, "too few reviewers passed the change"));
-        rows.extend(required.row(Code::RequiredReviewer, "a required reviewer did not pass the change"));
+        let spent = facts.ballots.iter().any(|ballot| matches!(ballot.reply, Reply::Unaffordable(_)));
+        let next = if spent || quorum.lasting || required.lasting { Next::Human } else { Next::Retry };
+        rows.extend(quorum.row(next, Code::QuorumNotMet, "too few reviewers passed the change"));
+        rows.extend(required.row(next, Code::RequiredReviewer, "a required reviewer did not pass the change"));
         if !unread.is_empty() {
             let named = facts.parts.iter().any(|part| !part.names.is_empty());
             let what = if named { count(unread.len(), "file") } else { "the change".into() };
@@ -85,12 +87,23 @@ fn tally(
     let lacking: Vec<_> =
         panel.iter().filter(|(_, ballots)| ballots.iter().any(|(_, vote)| *vote != Vote::Go)).collect();
     let short = panel.len() - lacking.len() < needed;
+    let may_yet_go = |ballots: &[Voted]| ballots.iter().all(|(_, vote)| matches!(vote, Vote::Go | Vote::Discarded));
+    quorum.lasting |= panel.values().filter(|ballots| may_yet_go(ballots)).count() < needed;
     for (reviewer, ballots) in lacking {
         if short {
             quorum.note(ballots, policy);
         }
         if policy.requires(reviewer) {
             required.note(ballots, policy);
+            required.lasting |= !may_yet_go(ballots);
+        }
+    }
+    // Nothing routed the change as a whole, so only the policy can tell that an answer was left out.
+    if part.names.is_empty() {
+        let absent = |name: &&str| !panel.keys().any(|present| present.eq_ignore_ascii_case(name));
+        for name in policy.required_everywhere(&facts.base_branch).filter(absent) {
+            required.news = true;
+            required.details.insert(format!("{name} did not answer"));
         }
     }
     if panel.len() < needed {
@@ -112,14 +125,12 @@ impl Shortfall {
                 Reply::Missing(why) => format!("did not answer: {why}"),
                 Reply::Unaffordable(_) => "was not asked, because a budget is spent".into(),
             };
-            self.failed |= *vote == Vote::Discarded && !matches!(ballot.reply, Reply::Unaffordable(_));
             self.news |= *vote != Vote::NoGo;
             self.details.insert(format!("{} {what}", ballot.reviewer));
         }
     }
 
-    fn row(self, code: Code, message: &str) -> Option<Row> {
-        let next = if self.failed { Next::Retry } else { Next::Human };
+    fn row(self, next: Next, code: Code, message: &str) -> Option<Row> {
         let reason = Reason { implied: !self.news, ..Reason::new(code, message).because(self.details) };
         (!reason.because.is_empty()).then(|| Row::hold(next, reason))
     }

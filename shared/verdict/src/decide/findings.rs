@@ -36,7 +36,7 @@ pub(crate) fn waiver<'a>(finding: &'a Finding, names: &[String], branch: &str, p
 }
 
 /// For each finding, every name that its file has in this change.
-fn names(facts: &Facts) -> Vec<Vec<String>> {
+pub(crate) fn names(facts: &Facts) -> Vec<Vec<String>> {
     let mut files: HashMap<&str, Vec<String>> = HashMap::new();
     for part in &facts.parts {
         for name in &part.names {

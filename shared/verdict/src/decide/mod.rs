@@ -6,7 +6,7 @@ mod people;
 mod votes;
 
 pub use findings::status;
-pub(crate) use findings::waiver;
+pub(crate) use findings::{names, waiver};
 pub use votes::undecided_vote;
 
 use crate::{Code, Decision, Facts, FileStatus, Next, Obstacle, Policy, Reason, Reply, Verdict, count};

@@ -77,6 +77,9 @@ fn compile(patterns: &[String], forms: fn(&str) -> Vec<String>) -> Result<GlobSe
             return Err(format!("the pattern `{pattern}` can't match: use `/`, and no `!`, `\\` or outer spaces"));
         }
         for form in forms(pattern) {
+            if form.split('/').any(|step| matches!(step, "" | "." | "..")) {
+                return Err(format!("the pattern `{pattern}` can't match: it has a stray `/`, `.` or `..`"));
+            }
             let glob = GlobBuilder::new(&form).literal_separator(true).build();
             set.add(glob.map_err(|error| format!("the pattern `{pattern}` is invalid: {}", error.kind()))?);
         }

@@ -37,6 +37,8 @@ impl Policy {
             return Err(whole_file(format!("the file is larger than {MAX_BYTES} bytes")));
         }
         let text = str::from_utf8(bytes).map_err(|_| whole_file("the file is not UTF-8; save it as UTF-8".into()))?;
+        // TOML would keep CRLF inside a multi-line string.
+        let text = &text.replace("\r\n", "\n");
         let line = |offset: usize| text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
         let policy: Policy = toml::from_str(text).map_err(|error| {
             let (message, hint) = with_nearest(error.message());
@@ -74,6 +76,8 @@ impl Policy {
             require(names.insert(reviewer.name.to_lowercase()), key(), "two reviewers have this name");
             let briefed = reviewer.ready_role().is_some() || !reviewer.instructions.trim().is_empty();
             require(briefed, key(), "this reviewer needs `instructions`, or a `role`: code, docs, security or qa");
+            let named = reviewer.model.iter().all(|model| !model.trim().is_empty());
+            require(named, format!("reviewers.{index}.model"), "a model's name is empty");
         }
         let quorums = self.rules.iter().enumerate().map(|(index, rule)| (format!("rules.{index}.quorum"), rule.quorum));
         for (key, quorum) in quorums.chain([("quorum".into(), self.quorum)]) {

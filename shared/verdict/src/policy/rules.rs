@@ -17,6 +17,13 @@ impl Policy {
         self.reviewers.iter().any(|listed| listed.required && listed.name.eq_ignore_ascii_case(reviewer))
     }
 
+    /// The required reviewers that serve this branch and aren't limited to some paths.
+    pub(crate) fn required_everywhere<'a>(&'a self, branch: &'a str) -> impl Iterator<Item = &'a str> {
+        let serving =
+            self.reviewers.iter().filter(|listed| listed.branches.is_empty() || listed.branches.matches(branch));
+        serving.filter(|listed| listed.required && listed.paths.is_empty()).map(|listed| listed.name.as_str())
+    }
+
     pub(crate) fn risks<'a>(&'a self, names: &'a [String], branch: &'a str) -> impl Iterator<Item = Risk> {
         each(names).flat_map(|name| self.matching(name, branch)).filter_map(|rule| rule.risk)
     }

@@ -1,0 +1,16 @@
+//! The verdict crate, through its public API.
+#![allow(clippy::unwrap_used)]
+
+mod answers;
+mod build;
+mod cases;
+mod docs;
+mod people;
+mod policy;
+mod properties;
+mod reference;
+mod report;
+mod rules;
+mod statuses;
+mod verdicts;
+mod votes;

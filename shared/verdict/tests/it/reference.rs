@@ -1,0 +1,196 @@
+//! The rules of `docs/verdict.md`, row by row, sharing no logic with the crate. Even its path matching is its own.
+
+use gavel_verdict::{
+    Act, Ballot, Cause, Evidence, Facts, Finding, ModelVerdict, Next, Obstacle, Part, People, Reading, Reply, Risk,
+    Severity, Signoff, Status, Verdict, Vote,
+};
+
+/// The part of a policy that bears on a verdict.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub threshold: Severity,
+    pub quorum: Option<usize>,
+    pub min_confidence: f64,
+    pub bare_objection_approves: bool,
+    pub max_rounds: u32,
+    pub plan_gate: bool,
+    pub spec_gate: bool,
+    pub required: Vec<&'static str>,
+    pub rules: Vec<PlainRule>,
+}
+
+#[derive(Clone, Debug)]
+pub struct PlainRule {
+    pub folder: Option<&'static str>,
+    pub branch: Option<&'static str>,
+    pub threshold: Option<Severity>,
+    pub quorum: Option<usize>,
+    pub risk: Option<Risk>,
+    pub approvers: Option<Vec<&'static str>>,
+}
+
+pub struct Reference<'a> {
+    pub facts: &'a Facts,
+    pub settings: &'a Settings,
+}
+
+impl Reference<'_> {
+    fn rules(&self, name: &str) -> Vec<&PlainRule> {
+        let fits = |rule: &&PlainRule| {
+            rule.folder.is_none_or(|folder| name.starts_with(folder))
+                && rule.branch.is_none_or(|branch| branch == self.facts.base_branch)
+        };
+        self.settings.rules.iter().filter(fits).collect()
+    }
+
+    fn names_of_part(part: &Part) -> Vec<String> {
+        if part.names.is_empty() { vec![String::new()] } else { part.names.clone() }
+    }
+
+    fn names_of_finding(&self, finding: &Finding) -> Vec<String> {
+        let mut names = vec![finding.reported.path.clone()];
+        for part in self.facts.parts.iter().filter(|part| part.names.contains(&finding.reported.path)) {
+            names.extend(part.names.clone());
+        }
+        names
+    }
+
+    fn may(&self, act: &Act, names: &[String]) -> bool {
+        let mut lists = names.iter().flat_map(|name| self.rules(name)).filter_map(|rule| rule.approvers.as_ref());
+        act.operator || lists.all(|list| list.contains(&act.who.as_str()))
+    }
+
+    pub fn status(&self, finding: &Finding) -> Status {
+        let names = self.names_of_finding(finding);
+        let threshold_at = |name: &String| {
+            self.rules(name).iter().rev().find_map(|rule| rule.threshold).unwrap_or(self.settings.threshold)
+        };
+        let severity = finding.reported.severity;
+        let below = severity.is_some_and(|severity| names.iter().all(|name| severity < threshold_at(name)));
+        let elsewhere = match finding.evidence {
+            Evidence::FaceValue => true,
+            Evidence::Holds(place) => !place.on_changed_line,
+            Evidence::Fails(_) => false,
+        };
+        if finding.waivers.iter().any(|act| self.may(act, &names)) {
+            Status::Waived
+        } else if finding.fix.is_some() {
+            Status::Fixed
+        } else if !finding.reported.in_scope && elsewhere {
+            Status::OutOfScope
+        } else if below || (finding.late && severity == Some(Severity::Low)) {
+            Status::Suggestion
+        } else if matches!(finding.evidence, Evidence::Fails(_)) {
+            Status::Unverified
+        } else {
+            Status::Blocking
+        }
+    }
+
+    pub fn vote(&self, ballot: &Ballot) -> Vote {
+        let mut own = self.facts.findings.iter().filter(|finding| finding.ballot.as_ref() == Some(&ballot.id));
+        if own.any(|finding| matches!(self.status(finding), Status::Blocking | Status::Unverified)) {
+            return Vote::NoGo;
+        }
+        let Reply::Cast(cast) = &ballot.reply else { return Vote::Discarded };
+        if cast.says == ModelVerdict::Abstain || cast.confidence.unwrap_or(0.0) < self.settings.min_confidence {
+            return Vote::Abstain;
+        }
+        let forgiven = cast.says == ModelVerdict::RequestChanges && self.settings.bare_objection_approves;
+        if cast.lists_findings || cast.says == ModelVerdict::Approve || forgiven { Vote::Go } else { Vote::Abstain }
+    }
+
+    fn is_unread(&self, part: &Part) -> bool {
+        let on_record = |id: &String| self.facts.ballots.iter().any(|ballot| ballot.id == *id);
+        match &part.reading {
+            Reading::Routed(ids) => ids.is_empty() || !ids.iter().all(on_record),
+            Reading::Unread(_) => true,
+            Reading::Exempt(_) => false,
+        }
+    }
+
+    fn budget_refused(&self) -> bool {
+        self.facts.ballots.iter().any(|ballot| matches!(ballot.reply, Reply::Unaffordable(_)))
+    }
+
+    /// `None` if the part has its votes. Asking again is the next step only if it could be enough.
+    fn shortfall(&self, part: &Part) -> Option<Next> {
+        let Reading::Routed(ids) = &part.reading else { return None };
+        if self.is_unread(part) {
+            return None;
+        }
+        let ballots: Vec<&Ballot> = self.facts.ballots.iter().filter(|ballot| ids.contains(&ballot.id)).collect();
+        let mut reviewers: Vec<&str> = ballots.iter().map(|ballot| ballot.reviewer.as_str()).collect();
+        reviewers.sort_unstable();
+        reviewers.dedup();
+        let passes = |counts: &dyn Fn(&Ballot) -> bool| {
+            let goes =
+                |name: &str| ballots.iter().filter(|ballot| ballot.reviewer == name).all(|ballot| counts(ballot));
+            let go = reviewers.iter().filter(|name| goes(name)).count();
+            let quorate = Self::names_of_part(part).iter().all(|name| {
+                let quorum = self.rules(name).iter().rev().find_map(|rule| rule.quorum).or(self.settings.quorum);
+                go >= quorum.unwrap_or(reviewers.len()).max(1)
+            });
+            quorate && self.settings.required.iter().all(|name| goes(name))
+        };
+        let failed = |ballot: &Ballot| matches!(ballot.reply, Reply::NoVerdict | Reply::Invalid(_) | Reply::Missing(_));
+        let left_out = part.names.is_empty() && self.settings.required.iter().any(|name| !reviewers.contains(name));
+        if passes(&|ballot| self.vote(ballot) == Vote::Go) && !left_out {
+            None
+        } else if !self.budget_refused() && passes(&|ballot| self.vote(ballot) == Vote::Go || failed(ballot)) {
+            Some(Next::Retry)
+        } else {
+            Some(Next::Human)
+        }
+    }
+
+    fn lacks_approval(&self, people: &People, part: &Part) -> bool {
+        let names = Self::names_of_part(part);
+        let risks: Vec<Risk> = names.iter().flat_map(|name| self.rules(name)).filter_map(|rule| rule.risk).collect();
+        let approved = |acts: &[Act]| acts.iter().any(|act| self.may(act, &names));
+        let signed = |signoff: &Signoff| signoff.faults.is_empty() && approved(&signoff.approvals);
+        let needs_plan = self.settings.plan_gate && (risks.contains(&Risk::Medium) || risks.contains(&Risk::High));
+        let needs_pull = part.guarded || risks.contains(&Risk::High) || risks.contains(&Risk::Critical);
+        (self.settings.spec_gate && !signed(&people.spec))
+            || (needs_plan && !signed(&people.plan))
+            || (needs_pull && !approved(&people.approvals))
+    }
+
+    fn hold(&self) -> Option<Next> {
+        let facts = self.facts;
+        let shortfalls: Vec<Next> = facts.parts.iter().filter_map(|part| self.shortfall(part)).collect();
+        let unread = facts.parts.iter().any(|part| self.is_unread(part));
+        let unapproved = |people| facts.parts.iter().any(|part| self.lacks_approval(people, part));
+        if facts.findings.iter().any(|finding| self.status(finding) == Status::Unverified) {
+            Some(Next::Human)
+        } else if facts.ballots.iter().any(|ballot| ballot.reply == Reply::NoVerdict) {
+            Some(Next::Retry)
+        } else if !shortfalls.is_empty() {
+            Some(if shortfalls.contains(&Next::Human) { Next::Human } else { Next::Retry })
+        } else if !unread && facts.obstacles.iter().any(|obstacle| matches!(obstacle, Obstacle::Failure(_))) {
+            Some(Next::Retry)
+        } else if unread || self.budget_refused() || !facts.obstacles.is_empty() {
+            Some(Next::Human)
+        } else {
+            facts.people.as_ref().is_some_and(unapproved).then_some(Next::Human)
+        }
+    }
+
+    pub fn verdict(&self) -> (Verdict, Next) {
+        let facts = self.facts;
+        let blockers: Vec<&Finding> =
+            facts.findings.iter().filter(|finding| self.status(finding) == Status::Blocking).collect();
+        if !blockers.is_empty() {
+            let unknown = blockers.iter().any(|finding| finding.reported.cause == Cause::Unknown);
+            let capped = facts.round >= self.settings.max_rounds;
+            return (Verdict::RequestChanges, if unknown || capped { Next::Human } else { Next::Rework });
+        }
+        let mut names: Vec<String> = facts.parts.iter().flat_map(Self::names_of_part).collect();
+        names.push(String::new());
+        let overridden = facts.people.iter().flat_map(|people| &people.overrides).any(|act| self.may(act, &names));
+        match self.hold() {
+            Some(next) if !overridden => (Verdict::Hold, next),
+            _ => (Verdict::Approve, Next::Merge),
+        }
+    }
+}
