@@ -1,1 +1,112 @@
-//! Joins a run's answers into facts.
+//! Joins a run's answers into facts. The findings are sealed once; what people decide later only revises them.
+
+mod join;
+mod people;
+mod round;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use gavel_pipeline::{Delivery, Envelope, Failure, PayloadRef, Queue, Retention, Stage, Table, Worker};
+use gavel_records::{Halt, Plan, Planned, Progress, Published, Pull, Run, Tally};
+use gavel_verdict::{Facts, Obstacle};
+use serde::{Deserialize, Serialize};
+
+/// Outlasts the function's time-out.
+const CLAIM: Duration = Duration::from_secs(150);
+const PUBLISH_TRIES: usize = 6;
+
+pub struct Aggregate {
+    pub table: Table,
+    pub queue: Arc<dyn Queue>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Sealed {
+    /// Without anything that people decide.
+    facts: PayloadRef,
+    cost: Tally,
+    /// The heads on which this same change was reviewed. An approval of one is an approval of all.
+    same_heads: Vec<String>,
+}
+
+#[async_trait]
+impl Worker for Aggregate {
+    fn stage(&self) -> Stage {
+        Stage::Aggregate
+    }
+
+    async fn work(&self, delivery: &Delivery) -> Result<(), Failure> {
+        let (table, id) = (&self.table, &delivery.envelope.run);
+        let run = Run::load(table, id).await?;
+        if !run.is_live(table).await? {
+            return Ok(());
+        }
+        // Kept as long as the facts, since an approval may come after the run's source has expired.
+        let kept = Run::key(id, "sealed");
+        let sealed = match table.get(&kept).await? {
+            Some(sealed) => sealed,
+            None => {
+                let (planned, halt) = (Planned::find(table, id).await?, Progress::load(table, id).await?.halt);
+                if halt.is_none() && !join::all_answered(table, id, planned.as_ref()).await? {
+                    return Ok(());
+                }
+                let sealed = table.once(&Run::key(id, "seal"), CLAIM, self.seal(&run, planned, halt)).await?;
+                table.put(&kept, &sealed, Retention::Record).await?;
+                sealed
+            }
+        };
+        self.publish(&run, &sealed).await?;
+        self.queue.send(&[Envelope::nudge(Stage::Decide, id)]).await
+    }
+
+    async fn give_up(&self, envelope: &Envelope, failure: &Failure) -> Result<(), Failure> {
+        Progress::halt(&self.table, &*self.queue, &envelope.run, Halt::at(Stage::Aggregate, failure)).await
+    }
+}
+
+impl Aggregate {
+    async fn seal(&self, run: &Run, planned: Option<Planned>, halt: Option<Halt>) -> Result<Sealed, Failure> {
+        let cause = halt.map_or_else(|| "its answer is not on record".into(), |halt| halt.cause);
+        let plan = match planned {
+            Some(planned) => self.table.load(&planned.plan).await?,
+            None => Plan::blocked_by(Obstacle::Failure(cause.clone())),
+        };
+        let (answers, cost) = join::answers(&self.table, &run.id, &plan, &cause).await?;
+        let round = round::close(&self.table, run, plan.change.as_ref(), &answers).await?;
+        let facts = Facts {
+            base_branch: run.base_branch.clone(),
+            round: round.number,
+            parts: plan.parts,
+            ballots: answers.into_iter().map(|answer| answer.ballot).collect(),
+            findings: round.findings,
+            obstacles: plan.obstacles,
+            people: run.check.is_some().then(Default::default),
+        };
+        Ok(Sealed { facts: self.table.save(&facts, Retention::Record).await?, cost, same_heads: round.same_heads })
+    }
+
+    /// Ends only when the published facts agree with a read of the pull request that came after them.
+    async fn publish(&self, run: &Run, sealed: &Sealed) -> Result<(), Failure> {
+        let (table, key) = (&self.table, Progress::key(&run.id));
+        let bare: Facts = table.load(&sealed.facts).await?;
+        let mut saved = (bare.clone(), sealed.facts);
+        for _ in 0..PUBLISH_TRIES {
+            let (progress, seen) = table.read::<Progress>(&key).await?;
+            let mut progress = progress.unwrap_or_default();
+            let facts = people::apply(bare.clone(), run, &Pull::load(table, &run.target).await?, &sealed.same_heads);
+            if facts != saved.0 {
+                let stored = table.save(&facts, Retention::Record).await?;
+                saved = (facts, stored);
+            }
+            if progress.facts.as_ref().is_some_and(|published| published.facts == saved.1) {
+                return Ok(());
+            }
+            let revision = progress.facts.map_or(1, |published| published.revision + 1);
+            progress.facts = Some(Published { revision, facts: saved.1, cost: sealed.cost, at: table.now() });
+            table.swap(&key, seen, &progress, Retention::Record).await?;
+        }
+        Err(Failure::retry("the facts kept changing"))
+    }
+}

@@ -1,1 +1,130 @@
-//! Recomputes the verdict and makes GitHub match it.
+//! Recomputes the verdict and makes GitHub match it. Any stage may ask, in any order: under a lease, this reads
+//! the newest state and writes only the difference.
+
+mod check;
+mod comments;
+mod effect;
+mod follow_up;
+mod head;
+pub mod render;
+mod review;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use gavel_github::{GitHub, Repo};
+use gavel_pipeline::{Delivery, Envelope, Failure, Grant, Metric, Persona, Queue, Repository, Stage, Table, Worker};
+use gavel_records::{Errand, Halt, Open, Outlook, Progress, Pull, Run};
+use gavel_verdict::Code;
+
+/// Outlasts the function's time-out.
+const LEASE: Duration = Duration::from_secs(150);
+
+pub struct Post {
+    pub table: Table,
+    pub queue: Arc<dyn Queue>,
+    pub github: GitHub,
+}
+
+#[async_trait]
+impl Worker for Post {
+    fn stage(&self) -> Stage {
+        Stage::Post
+    }
+
+    async fn work(&self, delivery: &Delivery) -> Result<(), Failure> {
+        let envelope = &delivery.envelope;
+        let Some(errand) = &envelope.payload_ref else {
+            return self.reconcile(&Run::load(&self.table, &envelope.run).await?).await;
+        };
+        match self.table.load(errand).await? {
+            Errand::Reply { repository, number, text } => self.reply(&envelope.run, &repository, number, &text).await,
+            Errand::Diagnosis(diagnosis) => {
+                self.diagnose(&Run::load(&self.table, &envelope.run).await?, diagnosis).await
+            }
+        }
+    }
+
+    /// Asks once more for the check alone, as a hold. If that fails too, there is nowhere to show it.
+    async fn give_up(&self, envelope: &Envelope, failure: &Failure) -> Result<(), Failure> {
+        if envelope.payload_ref.is_some() || has_failed(&Progress::load(&self.table, &envelope.run).await?) {
+            return Ok(());
+        }
+        Progress::halt(&self.table, &*self.queue, &envelope.run, Halt::at(Stage::Post, failure)).await
+    }
+}
+
+impl Post {
+    async fn reconcile(&self, run: &Run) -> Result<(), Failure> {
+        let Some(name) = &run.check else { return Ok(()) };
+        let lease = Run::head_key(&run.target.repository, &run.head, format!("lease#{name}"));
+        let shown = self.table.exclusively(&lease, LEASE, self.reconcile_check(run, name)).await?;
+        let pull = Pull::load(&self.table, &run.target).await?;
+        let groups: Vec<_> = pull.groups.iter().map(|group| Envelope::nudge(Stage::Post, group)).collect();
+        if !groups.is_empty() {
+            self.queue.send(&groups).await?;
+        }
+        // Whatever ends a run's life after the check was written also asks for another pass.
+        let Some(shown) = shown else { return Open::close(&self.table, &run.id).await };
+        if shown.report.is_none() {
+            return Ok(());
+        }
+        let finished = match run.target.number().filter(|_| !run.stray) {
+            Some(number) => {
+                self.table.exclusively(&run.target.key("lease"), LEASE, self.reconcile_pull(run, number)).await?
+            }
+            None => true,
+        };
+        if finished { self.finish(run, &shown).await } else { Ok(()) }
+    }
+
+    /// Returns whether nothing is left to post.
+    async fn reconcile_pull(&self, run: &Run, number: u64) -> Result<bool, Failure> {
+        let Outlook { progress, report } = Outlook::of(&self.table, run).await?;
+        let (Some(report), true) = (report, run.is_live(&self.table).await?) else { return Ok(false) };
+        if has_failed(&progress) {
+            return self.withdraw_reviews(run, number, &report).await.map(|()| true);
+        }
+        let due = progress.decided.as_ref().map(|decided| decided.summary_due);
+        if progress.summary.is_none() && due.is_some_and(|due| self.table.now() < due) {
+            return Ok(false);
+        }
+        self.reconcile_review(run, number, &report).await?;
+        optional(self.mention_agent(run, number, &report).await)?;
+        optional(self.file_follow_ups(run, number, &report).await)?;
+        Ok(true)
+    }
+
+    async fn finish(&self, run: &Run, shown: &Outlook) -> Result<(), Failure> {
+        if shown.report.iter().flat_map(|report| &report.reasons).any(|reason| reason.code == Code::Disagreement) {
+            tracing::error!("the stored decision and the stored facts disagree");
+            Metric::VerdictDisagreements.record(1.0);
+        }
+        if shown.progress.posted.is_none() {
+            let now = self.table.now();
+            Progress::update(&self.table, &run.id, |progress| progress.posted = progress.posted.or(Some(now))).await?;
+            Metric::SecondsToVerdict.record(now.since(run.started).as_secs_f64());
+        }
+        Open::close(&self.table, &run.id).await
+    }
+
+    fn repo(&self, repository: &Repository, persona: Persona) -> Repo {
+        self.github.repo(repository, persona, Grant::Write)
+    }
+}
+
+fn has_failed(progress: &Progress) -> bool {
+    progress.halt.as_ref().is_some_and(|halt| halt.stage == Some(Stage::Post))
+}
+
+/// For writes that are no part of the verdict, so that one which can never be made doesn't hold the change.
+fn optional(written: Result<(), Failure>) -> Result<(), Failure> {
+    match written {
+        Err(failure) if failure.is_permanent() => {
+            tracing::error!(%failure, "an optional write was left out");
+            Ok(())
+        }
+        written => written,
+    }
+}

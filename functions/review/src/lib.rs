@@ -1,1 +1,153 @@
-//! Asks one reviewer about one shard.
+//! Asks one reviewer about one shard, at most twice, and stores what it said. It holds no GitHub token.
+
+mod diagnose;
+mod opinion;
+mod remember;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use gavel_change::FileChange;
+use gavel_model::{Asked, Asker, Request, prompt};
+use gavel_pipeline::{Delivery, Envelope, Failure, Key, PayloadRef, Queue, Retention, Stage, Table, Worker};
+use gavel_records::{Answered, Assignment, Attempt, Opinion, PlannedTask, Progress, Run, Task};
+use gavel_verdict::{Reply, answer_schema};
+
+use crate::opinion::Read;
+
+/// Outlasts the function's time-out.
+const CLAIM: Duration = Duration::from_mins(16);
+/// Includes the model's thinking. The second is what the Anthropic API allows without streaming.
+const MAX_TOKENS: u32 = 10_000;
+const RAISED_MAX_TOKENS: u32 = 21_000;
+/// After this many receives, a budget that is all reserved counts as spent.
+const BUDGET_WAITS: u32 = 20;
+
+pub struct Review {
+    pub table: Table,
+    pub queue: Arc<dyn Queue>,
+    pub asker: Arc<Asker>,
+    /// For one model call.
+    pub timeout: Duration,
+}
+
+#[async_trait]
+impl Worker for Review {
+    fn stage(&self) -> Stage {
+        Stage::Review
+    }
+
+    async fn work(&self, delivery: &Delivery) -> Result<(), Failure> {
+        let envelope = &delivery.envelope;
+        let run = Run::load(&self.table, &envelope.run).await?;
+        if !run.is_live(&self.table).await? {
+            return Ok(());
+        }
+        match self.table.load(envelope.payload()?).await? {
+            Assignment::Diagnose(job) => self.diagnose(&run, &envelope.task, &job).await,
+            Assignment::Review(_) if Progress::load(&self.table, &run.id).await?.halt.is_some() => Ok(()),
+            Assignment::Review(task) => self.finish(envelope, self.answer(&run, &task, delivery)).await,
+        }
+    }
+
+    async fn announce_retry(&self, envelope: &Envelope, wait: Duration, failure: &Failure) -> Result<(), Failure> {
+        Progress::announce_wait(&self.table, &*self.queue, &envelope.run, wait, failure).await
+    }
+
+    /// A first answer whose repair never came still counts, so its blockers are not lost.
+    async fn give_up(&self, envelope: &Envelope, failure: &Failure) -> Result<(), Failure> {
+        self.finish(envelope, async {
+            match self.table.get(&first_key(envelope)).await? {
+                Some(first) => Ok(first),
+                None => self.unanswered(Reply::Missing(failure.message.clone())).await,
+            }
+        })
+        .await
+    }
+}
+
+impl Review {
+    async fn finish(
+        &self,
+        envelope: &Envelope,
+        answer: impl Future<Output = Result<PayloadRef, Failure>>,
+    ) -> Result<(), Failure> {
+        self.table.once(&PlannedTask::key(&envelope.run, &envelope.task), CLAIM, answer).await?;
+        self.queue.send(&[Envelope::nudge(Stage::Aggregate, &envelope.run)]).await
+    }
+
+    async fn answer(&self, run: &Run, task: &Task, delivery: &Delivery) -> Result<PayloadRef, Failure> {
+        let envelope = &delivery.envelope;
+        let may_wait = delivery.receives < BUDGET_WAITS;
+        let recorded = self.table.get::<PayloadRef>(&first_key(envelope)).await?;
+        let first = match &recorded {
+            Some(recorded) => self.table.load::<Answered>(recorded).await?.attempts.swap_remove(0),
+            None => match self.ask(run, task, prompt::review(task), MAX_TOKENS, may_wait).await? {
+                Asked::Answered(attempt) => *attempt,
+                Asked::Unaffordable(why) => return self.unanswered(Reply::Unaffordable(why)).await,
+            },
+        };
+        let mut read = self.read(task, &first).await?;
+        let faults = read.faults(&run.policy);
+        let mut attempts = vec![first];
+        if !faults.is_empty() {
+            if recorded.is_none() {
+                let so_far = Answered { opinion: read.opinion(task), attempts: attempts.clone() };
+                let so_far = self.table.save(&so_far, Retention::Source).await?;
+                self.table.put(&first_key(envelope), &so_far, Retention::Source).await?;
+            }
+            if !run.is_live(&self.table).await? {
+                return Err(Failure::wait(Duration::from_secs(1), "the run was superseded"));
+            }
+            let max_tokens = if attempts[0].cut_off { RAISED_MAX_TOKENS } else { MAX_TOKENS };
+            match self.ask(run, task, prompt::repair(task, &attempts[0].text, &faults), max_tokens, may_wait).await? {
+                Asked::Answered(second) => {
+                    read = read.repaired_by(self.read(task, &second).await?);
+                    attempts.push(*second);
+                }
+                // An answer that was never repaired is not remembered, so a later run can do better.
+                Asked::Unaffordable(why) => {
+                    let opinion = Opinion { reply: Reply::Unaffordable(why), ..read.opinion(task) };
+                    return self.table.save(&Answered { opinion, attempts }, Retention::Source).await;
+                }
+            }
+        }
+        let answered = Answered { opinion: read.opinion(task), attempts };
+        let stored = self.table.save(&answered, Retention::Source).await?;
+        remember::remember(&self.table, run, &envelope.task, task, &answered.opinion, stored).await?;
+        Ok(stored)
+    }
+
+    async fn ask(
+        &self,
+        run: &Run,
+        task: &Task,
+        user: String,
+        max_tokens: u32,
+        may_wait: bool,
+    ) -> Result<Asked, Failure> {
+        let (system, schema) = (task.system.clone(), Some(answer_schema()));
+        self.asker
+            .ask(run, &task.models, &Request { system, user, schema, max_tokens, timeout: self.timeout }, may_wait)
+            .await
+    }
+
+    async fn read(&self, task: &Task, attempt: &Attempt) -> Result<Read, Failure> {
+        let unchecked = opinion::Unchecked::of(attempt);
+        let mut large: Vec<FileChange> = Vec::new();
+        for file in task.large_files.iter().filter(|_| unchecked.has_findings()) {
+            large.push(self.table.load(file).await?);
+        }
+        Ok(unchecked.check(task.files.iter().chain(&large), &task.citations))
+    }
+
+    async fn unanswered(&self, reply: Reply) -> Result<PayloadRef, Failure> {
+        self.table.save(&Answered { opinion: Opinion::none(reply), attempts: Vec::new() }, Retention::Source).await
+    }
+}
+
+/// Holds the first answer while its repair is asked for, so that a retry neither pays for it again nor replaces it.
+fn first_key(envelope: &Envelope) -> Key {
+    Run::key(&envelope.run, format!("first#{}", envelope.task))
+}

@@ -1,1 +1,86 @@
-//! Finds lost deliveries and stalled runs.
+//! Finds lost deliveries and stalled runs, and sets them moving. Every run ends in a verdict or a hold.
+
+mod redrive;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::join_all;
+use gavel_pipeline::{Envelope, Failure, Metric, Queue, Redelivery, Stage, Table};
+use gavel_records::{FAN_OUT, Halt, Open, Outlook, Progress, Run};
+pub use redrive::redrive;
+use serde::Serialize;
+
+/// Longer than any claim, so whoever held one has finished or died.
+const STALLED: Duration = Duration::from_mins(20);
+/// If GitHub takes no check for this long after a run's deadline, the App has lost the repository.
+const ABANDONED: Duration = Duration::from_hours(72);
+
+pub struct Sweep {
+    pub table: Table,
+    pub queue: Arc<dyn Queue>,
+    pub redelivery: Arc<dyn Redelivery>,
+}
+
+#[derive(Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Swept {
+    pub redelivered: usize,
+    pub restarted: usize,
+    pub overdue: usize,
+}
+
+enum Found {
+    Moving,
+    Stalled,
+    Overdue,
+}
+
+impl Sweep {
+    /// Does all that it can, and then reports the first failure, if there was one.
+    pub async fn sweep(&self) -> Result<Swept, Failure> {
+        let (mut swept, mut failure) = (Swept::default(), None);
+        for runs in Open::list(&self.table).await?.chunks(FAN_OUT) {
+            for found in join_all(runs.iter().map(|open| self.tend(open))).await {
+                match found {
+                    Ok(Found::Moving) => {}
+                    Ok(Found::Stalled) => swept.restarted += 1,
+                    Ok(Found::Overdue) => swept.overdue += 1,
+                    Err(new) => failure = failure.or(Some(new)),
+                }
+            }
+        }
+        Metric::OverdueRuns.record(swept.overdue as f64);
+        swept.redelivered = self.redelivery.redeliver().await?;
+        failure.map_or(Ok(swept), Err)
+    }
+
+    async fn tend(&self, open: &Open) -> Result<Found, Failure> {
+        let (table, now) = (&self.table, self.table.now());
+        let run = Run::find(table, &open.run).await?.filter(|run| now.since(run.deadline) < ABANDONED);
+        let Some(run) = run else { return Open::close(table, &open.run).await.map(|()| Found::Moving) };
+        let is_late = now >= run.deadline;
+        if !is_late && now.since(open.moved) < STALLED {
+            return Ok(Found::Moving);
+        }
+        let Outlook { progress, report } = Outlook::of(table, &run).await?;
+        let found = if is_late && report.is_none() && run.is_live(table).await? {
+            let last = progress.wait.map(|wait| format!("; it last waited for: {}", wait.cause)).unwrap_or_default();
+            let minutes = run.deadline.since(run.started).as_secs() / 60;
+            let halt = Halt { stage: None, cause: format!("it passed its deadline of {minutes} minutes{last}") };
+            Progress::halt(table, &*self.queue, &run.id, halt).await?;
+            Found::Overdue
+        } else if now.since(open.moved) < STALLED
+            || (report.is_none() && progress.wait.is_some_and(|wait| wait.until > now))
+        {
+            return Ok(Found::Moving);
+        } else {
+            Found::Stalled
+        };
+        // Each stage does only what is still to do, and passes the run on.
+        self.queue
+            .send(&[Stage::Dispatch, Stage::Aggregate, Stage::Post].map(|stage| Envelope::nudge(stage, &run.id)))
+            .await?;
+        Open { run: run.id, moved: now }.record(table).await?;
+        Ok(found)
+    }
+}

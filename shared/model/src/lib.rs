@@ -1,12 +1,16 @@
 //! Model providers and prompts.
 
+mod asker;
 mod call;
 mod env;
 mod id;
+mod lambda;
 mod prices;
+pub mod prompt;
 mod providers;
 mod roster;
 
+pub use asker::{Asked, Asker};
 pub use call::{Completion, Model, Request, Stop, Usage};
 pub use id::{InvalidModelId, ModelId, Provider};
 pub use prices::Prices;

@@ -1,0 +1,73 @@
+//! Gathers exactly the answers that the plan names. One that never came is recorded as missing.
+
+use std::collections::BTreeSet;
+
+use futures::future::try_join_all;
+use gavel_pipeline::{Failure, Retention, RunId, Table};
+use gavel_records::{Answered, FAN_OUT, FixClaim, Opinion, Plan, Planned, PlannedTask, Run, Sighting, Tally};
+use gavel_verdict::{Ballot, Reading, Reply};
+
+/// With more tasks than this, the place reached is stored, so that the join stays linear.
+const FEW_TASKS: usize = 8;
+
+pub struct Answer {
+    pub ballot: Ballot,
+    pub findings: Vec<Sighting>,
+    pub fixes: Vec<FixClaim>,
+    /// The paths that it covers.
+    pub paths: BTreeSet<String>,
+}
+
+pub async fn all_answered(table: &Table, run: &RunId, planned: Option<&Planned>) -> Result<bool, Failure> {
+    let Some(&Planned { tasks, .. }) = planned else { return Ok(false) };
+    let cursor = Run::key(run, "joined");
+    let start = if tasks > FEW_TASKS { table.get(&cursor).await?.unwrap_or(0) } else { 0 };
+    for index in start..tasks {
+        if PlannedTask::answer(table, run, &PlannedTask::nth(run, index)).await?.is_none() {
+            if tasks > FEW_TASKS && index > start {
+                table.put(&cursor, &index, Retention::Source).await?;
+            }
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+pub async fn answers(
+    table: &Table,
+    run: &RunId,
+    plan: &Plan,
+    why_missing: &str,
+) -> Result<(Vec<Answer>, Tally), Failure> {
+    let mut opinions = Vec::new();
+    let mut calls = Vec::new();
+    for tasks in plan.tasks.chunks(FAN_OUT) {
+        for (task, answered) in tasks.iter().zip(try_join_all(tasks.iter().map(|task| load(table, run, task))).await?) {
+            calls.extend(answered.iter().flat_map(|answered| &answered.attempts).map(|attempt| attempt.call.tally()));
+            let missing = || Opinion::none(Reply::Missing(why_missing.into()));
+            opinions.push((&task.id, &task.reviewer, answered.map_or_else(missing, |answered| answered.opinion)));
+        }
+    }
+    opinions.extend(plan.remembered.iter().map(|old| (&old.memo.ballot, &old.reviewer, old.memo.opinion.clone())));
+
+    let mut paths = std::collections::HashMap::<&str, BTreeSet<String>>::new();
+    for part in &plan.parts {
+        if let Reading::Routed(ballots) = &part.reading {
+            ballots.iter().for_each(|id| paths.entry(id).or_default().extend(part.names.first().cloned()));
+        }
+    }
+    let answers = opinions.into_iter().map(|(id, reviewer, Opinion { model, reply, findings, fixes })| Answer {
+        ballot: Ballot { id: id.to_string(), reviewer: reviewer.clone(), model, reply },
+        findings,
+        fixes,
+        paths: paths.remove(id.as_str()).unwrap_or_default(),
+    });
+    Ok((answers.collect(), calls.into_iter().sum()))
+}
+
+async fn load(table: &Table, run: &RunId, task: &PlannedTask) -> Result<Option<Answered>, Failure> {
+    match PlannedTask::answer(table, run, &task.id).await? {
+        Some(answered) => table.load(&answered).await.map(Some),
+        None => Ok(None),
+    }
+}

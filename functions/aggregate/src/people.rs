@@ -1,0 +1,24 @@
+//! Adds to the facts the acts that still apply: those bound to this very code, text or head, by someone else.
+
+use gavel_records::{Pull, Run, Stop};
+use gavel_verdict::{Act, Facts, People, Signoff};
+
+pub fn apply(mut facts: Facts, run: &Run, pull: &Pull, same_heads: &[String]) -> Facts {
+    for finding in &mut facts.findings {
+        finding.waivers = pull.waivers_of(finding);
+    }
+    let counted = |acts: Vec<&Act>| acts.into_iter().filter(|act| pull.counts(act)).cloned().collect();
+    let signoff =
+        |stop: &Stop| Signoff { faults: stop.faults.clone(), approvals: counted(stop.approvals.iter().collect()) };
+    let approvals = pull.approvals.iter().filter(|approval| {
+        !approval.withdrawn && approval.base_branch == pull.base_branch && same_heads.contains(&approval.head)
+    });
+    let overrides = pull.overrides.iter().filter(|act| act.head == run.head && act.base_branch == pull.base_branch);
+    facts.people = facts.people.map(|_| People {
+        approvals: counted(approvals.map(|approval| &approval.act).collect()),
+        plan: signoff(&pull.plan),
+        spec: signoff(&pull.spec),
+        overrides: counted(overrides.map(|overridden| &overridden.act).collect()),
+    });
+    facts
+}

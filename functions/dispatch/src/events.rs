@@ -1,0 +1,122 @@
+//! What each event leads to, and what is shown when one can't be handled.
+
+use gavel_pipeline::{Failure, RunId, Stage};
+use gavel_records::{Errand, Event, Halt, Happened, Hint, Outlook, Progress, Pull, Run, Subject, Target};
+use gavel_verdict::Policy;
+
+use crate::open::check_name;
+use crate::sync::Asked;
+use crate::{CLAIM, Dispatch};
+
+/// For this many receives, what a webhook names is waited for. After that, what the API shows is the truth.
+pub const LAG_RECEIVES: u32 = 3;
+
+impl Dispatch {
+    pub(crate) async fn handle(&self, event: &Event, receives: u32) -> Result<(), Failure> {
+        let may_lag = receives <= LAG_RECEIVES;
+        match &event.happened {
+            Happened::Pull { number, hint, pusher } => {
+                if let Some(pusher) = pusher {
+                    let target = Target::pull(&event.repository, *number);
+                    Pull::update(&self.table, &target, |pull| pull.contributors.extend([pusher.to_lowercase()]))
+                        .await?;
+                }
+                let mut expect_head = hint.as_ref().map(|hint| hint.head.as_str()).filter(|_| may_lag);
+                // A head that has had a run is old news, not news that the API lacks. But a push can return to one.
+                if let Some(head) = expect_head.filter(|_| pusher.is_none()) {
+                    let runs = Run::on_head(&self.table, &event.repository, head).await?;
+                    expect_head = expect_head.filter(|_| runs.is_empty());
+                }
+                self.sync(event, *number, Asked { expect_head, ..Asked::default() }).await.map(drop)
+            }
+            Happened::Review(reviewed) => self.reviewed(event, reviewed).await,
+            Happened::Comment { number, on_pull, login, body, thread } => {
+                self.commented(event, *number, *on_pull, login, body, thread).await
+            }
+            Happened::Issue { number } => self.sync_linked(event, *number).await,
+            Happened::Rerun { head, login } => {
+                self.table.once(&event.answer_key(), CLAIM, self.rerun(event, head, login)).await.map(drop)
+            }
+            Happened::Group { hint, destroyed: false } => self.gate_group(event, hint, may_lag, false).await,
+            Happened::Group { hint, destroyed: true } => self.end_group(event, hint).await,
+            Happened::JobFailed { head, job, name } => self.call_doctor(event, head, *job, name).await,
+            Happened::Order { run, who, command } => self.ordered(event, run, who, command).await,
+        }
+    }
+
+    /// Only people with write access can press Re-run.
+    async fn rerun(&self, event: &Event, head: &str, login: &str) -> Result<String, Failure> {
+        let mut subjects = Vec::new();
+        for (run, pull) in Run::on_head(&self.table, &event.repository, head).await? {
+            if (run.stray || pull.is_live(&run.id)) && !subjects.contains(&run.target.subject) {
+                subjects.push(run.target.subject.clone());
+                self.retry(event, &run, Some(head)).await?;
+                self.audit(event, &run.target, login, "Re-run", "Started again.").await?;
+            }
+        }
+        Ok(String::new())
+    }
+
+    /// Starts a new run, which pays only for answers that are not remembered. Returns false if one is under way.
+    pub(crate) async fn retry(&self, event: &Event, run: &Run, trust: Option<&str>) -> Result<bool, Failure> {
+        let again = run.obstacle.is_some() || Outlook::of(&self.table, run).await?.report.is_some();
+        match &run.target.subject {
+            Subject::Pull(number) => drop(self.sync(event, *number, Asked { again, trust, expect_head: None }).await?),
+            Subject::Group(head) => {
+                let default_branch = self.default_branch(event).await?;
+                let hint = Hint { head: head.clone(), base_branch: run.base_branch.clone(), default_branch };
+                self.gate_group(event, &hint, false, again).await?;
+            }
+            Subject::Local(_) => return Err(Failure::permanent("a local run is repeated with `gavel review`")),
+        }
+        Ok(again)
+    }
+
+    pub(crate) async fn default_branch(&self, event: &Event) -> Result<String, Failure> {
+        let repository = self.repo(&event.repository).repository().await?;
+        repository
+            .map(|found| found.default_branch)
+            .ok_or_else(|| Failure::permanent("GitHub does not show the repository"))
+    }
+
+    pub(crate) async fn show_failure(&self, event: &Event, failure: &Failure) -> Result<(), Failure> {
+        let (subject, hint) = match &event.happened {
+            Happened::Pull { number, hint, .. } => (Subject::Pull(*number), hint.as_ref()),
+            Happened::Review(reviewed) => (Subject::Pull(reviewed.number), None),
+            Happened::Group { hint, destroyed: false } => (Subject::Group(hint.head.clone()), Some(hint)),
+            Happened::Comment { number, .. } => {
+                let text = format!("That command could not be carried out: {failure}");
+                let reply = Errand::Reply { repository: event.repository.clone(), number: *number, text };
+                return reply.send(&event.id, &self.table, &*self.queue).await;
+            }
+            Happened::Issue { number } => {
+                for pull in self.linked_pulls(event, *number).await? {
+                    self.halt(Target::pull(&event.repository, pull), None, event, failure).await?;
+                }
+                return Ok(());
+            }
+            _ => return Ok(()),
+        };
+        self.halt(Target { repository: event.repository.clone(), subject }, hint, event, failure).await
+    }
+
+    /// Holds the current run or, if the event was about another head or base, a stray run made for the purpose.
+    async fn halt(&self, target: Target, hint: Option<&Hint>, event: &Event, failure: &Failure) -> Result<(), Failure> {
+        let pull = Pull::load(&self.table, &target).await?;
+        let halt = Halt::at(Stage::Dispatch, failure);
+        let is_current = |hint: &Hint| (&hint.head, &hint.base_branch) == (&pull.head, &pull.base_branch);
+        if let Some(run) = pull.run.as_ref().filter(|_| hint.is_none_or(|hint| hint.head == pull.head)) {
+            Progress::halt(&self.table, &*self.queue, run, halt.clone()).await?;
+        }
+        let Some(hint) = hint.filter(|hint| !is_current(hint)).cloned() else { return Ok(()) };
+        let policy = self.run(pull.run.as_ref()).await?.map(|run| run.policy).unwrap_or_else(Policy::default);
+        let id = RunId::of(&("stray", &event.id));
+        let run = Run {
+            check: Some(check_name(&policy, &hint.base_branch, &hint.default_branch)),
+            stray: true,
+            ..self.settings.new_run(id, target, hint.head, hint.base_branch, policy, self.table.now())
+        };
+        run.record(&self.table).await?;
+        Progress::halt(&self.table, &*self.queue, &run.id, halt).await
+    }
+}

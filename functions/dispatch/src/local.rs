@@ -1,0 +1,37 @@
+//! Starts a run away from the App. It has no check, no daily budget and no wait.
+
+use gavel_pipeline::{Envelope, Failure, RunId, Stage};
+use gavel_records::{Budgets, Pull, Run, Target};
+use gavel_verdict::Policy;
+
+use crate::Planner;
+
+pub struct LocalRun {
+    pub id: RunId,
+    pub target: Target,
+    pub head: String,
+    pub base: String,
+    pub base_branch: String,
+    pub author: String,
+    /// As the settings admitted it.
+    pub policy: Policy,
+}
+
+impl Planner {
+    pub async fn start(&self, local: LocalRun) -> Result<Run, Failure> {
+        let LocalRun { id, target, head, base, base_branch, author, policy } = local;
+        let run = Run {
+            base,
+            author,
+            budgets: Budgets { author_daily: None, installation_daily: None, ..self.settings.budgets },
+            ..self.settings.new_run(id, target, head, base_branch, policy, self.table.now())
+        };
+        run.record(&self.table).await?;
+        Pull::update(&self.table, &run.target, |pull| {
+            (pull.run, pull.head, pull.base_branch) = (Some(run.id.clone()), run.head.clone(), run.base_branch.clone());
+        })
+        .await?;
+        self.queue.send(&[Envelope::nudge(Stage::Dispatch, &run.id)]).await?;
+        Ok(run)
+    }
+}

@@ -1,0 +1,71 @@
+//! GitHub's Approve button. An approval is bound to the commit that its webhook named, and a withdrawal is
+//! recorded without asking GitHub anything, so that no outage can keep a pass standing.
+
+use gavel_github::{Permission, Repo, ReviewState};
+use gavel_pipeline::Failure;
+use gavel_records::{Approval, Event, Pull, Reviewed, Target};
+
+use super::obey::push_new;
+use super::{act, worded};
+use crate::Dispatch;
+use crate::sync::Asked;
+
+impl Dispatch {
+    pub(crate) async fn reviewed(&self, event: &Event, reviewed: &Reviewed) -> Result<(), Failure> {
+        let target = Target::pull(&event.repository, reviewed.number);
+        let approval = Approval {
+            review: Some(reviewed.review),
+            head: reviewed.commit.clone(),
+            base_branch: reviewed.base_branch.clone(),
+            withdrawn: !reviewed.approves,
+            act: act(event, &reviewed.login, "", false),
+        };
+        if !reviewed.approves {
+            self.add_approval(&target, approval).await?;
+            return self
+                .audit(event, &target, &reviewed.login, "Withdraw", "Their earlier approvals no longer count.")
+                .await;
+        }
+        self.sync(event, reviewed.number, Asked::default()).await?;
+        let answer = match self.bar(&target, &approval.act, Permission::Write).await? {
+            Some(why) => Err(why),
+            None => {
+                self.add_approval(&target, approval).await.map(|()| Ok(format!("Approved {}.", reviewed.commit)))?
+            }
+        };
+        self.audit(event, &target, &reviewed.login, "Approve", &worded(answer)).await
+    }
+
+    /// A person's withdrawal ends their approvals up to that review, in whichever order the two arrive.
+    pub(super) async fn add_approval(&self, target: &Target, new: Approval) -> Result<(), Failure> {
+        let pull = Pull::update(&self.table, target, |pull| {
+            let is_known = |old: &Approval| old.review == new.review && old.withdrawn >= new.withdrawn;
+            if new.review.is_none() || !pull.approvals.iter().any(is_known) {
+                push_new(&mut pull.approvals, &new);
+            }
+            let withdrawals: Vec<_> = pull.approvals.iter().filter(|old| old.withdrawn).cloned().collect();
+            for approval in pull.approvals.iter_mut().filter(|approval| approval.review.is_some()) {
+                approval.withdrawn |=
+                    withdrawals.iter().any(|end| end.act.who == approval.act.who && end.review >= approval.review);
+            }
+        });
+        self.revise(pull.await?.run.as_ref()).await
+    }
+
+    /// Catches a withdrawal whose webhook never came.
+    pub(crate) async fn confirm_approvals(&self, repo: &Repo, number: u64, pull: &mut Pull) -> Result<(), Failure> {
+        let mut standing: Vec<_> =
+            pull.approvals.iter_mut().filter(|old| !old.withdrawn && old.review.is_some()).collect();
+        if standing.is_empty() {
+            return Ok(());
+        }
+        for review in repo.reviews(number).await? {
+            let ends = matches!(review.state, ReviewState::Dismissed | ReviewState::ChangesRequested);
+            for approval in &mut standing {
+                let is_theirs = review.user.as_ref().is_some_and(|user| user.login == approval.act.who);
+                approval.withdrawn |= ends && is_theirs && Some(review.id) >= approval.review;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,196 @@
+//! Carries out one command on a pull request. It records what was decided; the verdict follows from that.
+
+use gavel_github::Permission;
+use gavel_pipeline::{Failure, Table};
+use gavel_records::{
+    Approval, Command, Event, Outlook, Override, Progress, Pull, PullState, Run, Waiver, forget_blocker,
+};
+use gavel_verdict::{Act, Facts, FindingId, Obstacle, Reason, Verdict};
+
+use super::rights::is_unseen;
+use super::{Answer, HELP, reason};
+use crate::Dispatch;
+use crate::sync::{Asked, Synced};
+
+const NARROWED: &str = "the policy names other approvers for these paths";
+const UNFINISHED: &str = "the review of this head has not finished";
+const EXPLAINED_REASONS: usize = 60;
+
+impl Dispatch {
+    pub(super) async fn obey(
+        &self,
+        event: &Event,
+        synced: Synced,
+        actor: Act,
+        command: &Command,
+    ) -> Result<Answer, Failure> {
+        let Some(run) = synced.run.as_ref().filter(|_| synced.pull.state == PullState::Open) else {
+            return Ok(Err("the pull request is closed".into()));
+        };
+        let actor = Act { why: reason(command).into(), ..actor };
+        let needs = match command {
+            Command::Help => return Ok(Ok(HELP.into())),
+            Command::Explain => return self.explain(run).await.map(Ok),
+            Command::Retry => return self.retry_for(event, run, &synced.pull, &actor).await,
+            Command::Override { .. } => Permission::Admin,
+            _ => Permission::Write,
+        };
+        if let Some(why) = self.bar(&run.target, &actor, needs).await? {
+            return Ok(Err(why));
+        }
+        let about_code = matches!(command, Command::Waive { .. } | Command::Override { .. });
+        if about_code && !actor.operator && is_unseen(synced.pull.changed.as_ref(), event) {
+            return Ok(Err("the pull request has changed since this was written; read it and ask again".into()));
+        }
+        let answer = match command {
+            Command::Waive { finding, .. } => waive(&self.table, run, *finding, actor).await?,
+            Command::Override { .. } => self.lift_hold(run, &synced.pull, actor).await?,
+            Command::ApprovePull { .. } => {
+                let Pull { head, base_branch, .. } = synced.pull.clone();
+                self.add_approval(
+                    &run.target,
+                    Approval { review: None, head, base_branch, withdrawn: false, act: actor },
+                )
+                .await?;
+                Ok("The pull request is approved, until its change does.".into())
+            }
+            _ => self.approve_text(event, &synced, run, actor, command == &Command::ApproveSpec).await?,
+        };
+        self.revise(Pull::load(&self.table, &run.target).await?.run.as_ref()).await?;
+        Ok(answer)
+    }
+
+    /// An author may ask again too: remembered answers and the ledger leave nothing to gain by it.
+    async fn retry_for(&self, event: &Event, run: &Run, pull: &Pull, actor: &Act) -> Result<Answer, Failure> {
+        let is_maintainer = self.repo(&event.repository).permission(&actor.who).await? >= Permission::Write;
+        let is_waiting = run.obstacle == Some(Obstacle::StrangersFork);
+        if !is_maintainer && (is_waiting || pull.counts(actor)) {
+            return Ok(Err(format!("this needs write access, which {} does not have", actor.who)));
+        }
+        if is_waiting && is_unseen(pull.changed.as_ref(), event) {
+            return Ok(Err("the pull request has changed since this was written; read it and ask again".into()));
+        }
+        Ok(retried(self.retry(event, run, is_maintainer.then_some(&run.head)).await?))
+    }
+
+    async fn lift_hold(&self, run: &Run, pull: &Pull, act: Act) -> Result<Answer, Failure> {
+        let done = Ok("The hold on this head is overridden. A new push ends the override.".into());
+        if pull.overrides.iter().any(|earlier| earlier.act == act) {
+            return Ok(done);
+        }
+        let Outlook { progress, report } = Outlook::of(&self.table, run).await?;
+        match report.map(|report| report.verdict) {
+            None => return Ok(Err(UNFINISHED.into())),
+            Some(Verdict::Approve) => return Ok(Err("there is no hold to lift".into())),
+            Some(Verdict::RequestChanges) => {
+                return Ok(Err("an override never lifts a blocker; fix it or waive it".into()));
+            }
+            Some(Verdict::Hold) => {}
+        }
+        if progress.halt.is_some_and(|halt| halt.stage.is_some()) {
+            return Ok(Err("Gavel failed on this run and can't tell whether a blocker stands; retry it first".into()));
+        }
+        if facts(&self.table, run).await?.is_some_and(|facts| !run.policy.permits_for_all(&act, &facts)) {
+            return Ok(Err(NARROWED.into()));
+        }
+        let overridden = Override { head: run.head.clone(), base_branch: pull.base_branch.clone(), act };
+        Pull::update(&self.table, &run.target, |pull| push_new(&mut pull.overrides, &overridden)).await?;
+        Ok(done)
+    }
+
+    async fn approve_text(
+        &self,
+        event: &Event,
+        synced: &Synced,
+        run: &Run,
+        act: Act,
+        is_spec: bool,
+    ) -> Result<Answer, Failure> {
+        let Synced { pull, texts, target, .. } = synced;
+        let (name, text, stop, thread) = match is_spec {
+            true => ("spec", &texts.spec, &pull.spec, pull.issue),
+            false => ("plan", &texts.plan, &pull.plan, Some(texts.plan_thread)),
+        };
+        let (Some(thread), [], Some(number)) = (thread, &text.faults[..], target.number()) else {
+            return Ok(Err(text.faults.join("; ")));
+        };
+        if is_unseen(stop.changed.as_ref(), event) {
+            return Ok(Err(format!("the {name} has changed since this was written; read it and approve again")));
+        }
+        if !is_spec && run.policy.spec_gate && pull.spec.approved_text.is_empty() {
+            return Ok(Err("the spec must be approved before the plan".into()));
+        }
+        let narrowed = facts(&self.table, run).await?.is_some_and(|facts| !run.policy.permits_for_all(&act, &facts));
+        self.sign(event, thread, text, act).await?;
+        self.sync(event, number, Asked::default()).await?;
+        let caveat = if narrowed { " For some paths the policy names other approvers." } else { "" };
+        Ok(Ok(format!("The {name} is approved, until its text changes.{caveat}")))
+    }
+
+    async fn explain(&self, run: &Run) -> Result<String, Failure> {
+        let Some(report) = Outlook::of(&self.table, run).await?.report else {
+            return Ok("The review of this head has not finished.".into());
+        };
+        fn told(reason: &Reason) -> String {
+            let details: Vec<_> = reason.because.iter().take(EXPLAINED_REASONS).map(told).collect();
+            if details.is_empty() {
+                reason.message.clone()
+            } else {
+                format!("{} ({})", reason.message, details.join("; "))
+            }
+        }
+        let head = format!("The verdict is `{}`, and next is `{}`.", report.verdict, report.next);
+        let reasons = report.reasons.iter().map(|reason| format!("`{}`: {}", reason.code, told(reason)));
+        let votes = report.reviewers.iter().map(|reviewer| {
+            let said = reviewer.model_verdict.map_or("nothing usable".into(), |said| format!("`{said}`"));
+            format!("{} said {said}; its vote is `{}`.", reviewer.name, reviewer.vote)
+        });
+        let more = format!("`gavel explain {}` shows each raw answer.", run.id);
+        Ok([head].into_iter().chain(reasons).chain(votes).chain([more]).collect::<Vec<_>>().join("\n\n"))
+    }
+}
+
+pub(super) fn retried(started: bool) -> Answer {
+    Ok(if started {
+        "Started again. Answers that are remembered are not asked for twice."
+    } else {
+        "A review is under way."
+    }
+    .into())
+}
+
+/// Waives a finding of a finished run, for the code and the severity that it has there. `aggregate` applies it.
+pub async fn waive(table: &Table, run: &Run, id: FindingId, act: Act) -> Result<Result<String, String>, Failure> {
+    let Some(facts) = facts(table, run).await? else { return Ok(Err(UNFINISHED.into())) };
+    let findings: Vec<_> = facts.findings.iter().filter(|finding| finding.id == id).collect();
+    let Some(first) = findings.first() else { return Ok(Err(format!("this review has no finding {id}"))) };
+    let path = &first.reported.path;
+    let files = facts.parts.iter().filter(|part| part.names.contains(path));
+    let names: Vec<String> = files.flat_map(|part| &part.names).chain([path]).cloned().collect();
+    if !run.policy.permits(&act, &names, &run.base_branch) {
+        return Ok(Err(NARROWED.into()));
+    }
+    let answer = format!("{id} is waived by {}, until its code changes.", act.who);
+    Pull::update(table, &run.target, |pull| {
+        for finding in &findings {
+            let (code, gravity) = (finding.code.clone(), finding.reported.gravity());
+            push_new(&mut pull.waivers, &Waiver { finding: id, code, gravity, act: act.clone() });
+        }
+    })
+    .await?;
+    forget_blocker(table, &run.target.repository, &first.reported).await?;
+    Ok(Ok(answer))
+}
+
+async fn facts(table: &Table, run: &Run) -> Result<Option<Facts>, Failure> {
+    match Progress::load(table, &run.id).await?.facts {
+        Some(published) => table.load(&published.facts).await.map(Some),
+        None => Ok(None),
+    }
+}
+
+pub(super) fn push_new<T: Clone + PartialEq>(list: &mut Vec<T>, item: &T) {
+    if !list.contains(item) {
+        list.push(item.clone());
+    }
+}

@@ -1,0 +1,93 @@
+//! Commands in a comment. One starts a line of plain prose: quotes, code and HTML never give any.
+
+use gavel_records::Command;
+use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+
+const MOST_COMMANDS: usize = 20;
+const REASON_BYTES: usize = 500;
+
+/// Each command line, with what it means or what is wrong with it.
+pub fn commands(comment: &str) -> Vec<(String, Result<Command, String>)> {
+    let (mut prose, mut nesting) = (String::new(), 0);
+    for event in Parser::new(comment) {
+        match event {
+            Event::Start(Tag::BlockQuote(_) | Tag::CodeBlock(_) | Tag::Item | Tag::Heading { .. }) => nesting += 1,
+            Event::End(TagEnd::BlockQuote(_) | TagEnd::CodeBlock | TagEnd::Item | TagEnd::Heading(_)) => nesting -= 1,
+            _ if nesting > 0 => {}
+            Event::Text(text) => prose += &text,
+            Event::Code(code) => prose += &format!("`{code}`"),
+            Event::SoftBreak | Event::HardBreak | Event::End(TagEnd::Paragraph) => prose.push('\n'),
+            // Struck-out, linked or tagged words don't start a line.
+            Event::InlineHtml(_) | Event::Start(Tag::Link { .. } | Tag::Image { .. }) => prose.push(' '),
+            _ => {}
+        }
+    }
+    let lines = prose.lines().filter(|line| line.starts_with("/gavel") && word(line).0 == "/gavel");
+    let clipped = lines.map(|line| line[..line.floor_char_boundary(REASON_BYTES)].trim_end());
+    clipped.take(MOST_COMMANDS).map(|line| (line.to_owned(), command(word(line).1))).collect()
+}
+
+fn word(text: &str) -> (&str, &str) {
+    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim()))
+}
+
+fn command(text: &str) -> Result<Command, String> {
+    let (verb, rest) = word(text);
+    match (verb.to_lowercase().as_str(), word(rest)) {
+        ("waive", (id, reason)) if !reason.is_empty() => {
+            Ok(Command::Waive { finding: id.trim_end_matches([':', ',']).parse()?, reason: reason.into() })
+        }
+        ("waive", _) => Err("a waiver needs a finding and a reason: `/gavel waive F3 REASON`".into()),
+        ("override", _) if rest.is_empty() => Err("an override needs a reason: `/gavel override REASON`".into()),
+        ("override", _) => Ok(Command::Override { reason: rest.into() }),
+        ("approve", (what, _)) if what.eq_ignore_ascii_case("plan") => Ok(Command::ApprovePlan),
+        ("approve", (what, _)) if what.eq_ignore_ascii_case("spec") => Ok(Command::ApproveSpec),
+        ("approve", _) => {
+            Err("say `/gavel approve plan` or `/gavel approve spec`; for the pull request, use GitHub's Approve".into())
+        }
+        ("retry", _) => Ok(Command::Retry),
+        ("explain", _) => Ok(Command::Explain),
+        ("help" | "", _) => Ok(Command::Help),
+        _ => Err("there is no such command; `/gavel help` lists them".into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gavel_verdict::FindingId;
+
+    use super::*;
+
+    #[test]
+    fn commands_start_lines_of_prose() {
+        let found = commands("Thanks!\r\n/gavel waive f3 `id` is checked above\r\n\r\n/gavel Retry");
+        let waiver = Command::Waive { finding: FindingId(3), reason: "`id` is checked above".into() };
+        assert_eq!(found.into_iter().map(|(_, command)| command).collect::<Vec<_>>(), [Ok(waiver), Ok(Command::Retry)]);
+    }
+
+    #[test]
+    fn quotes_code_and_mentions_give_none() {
+        for text in [
+            "> /gavel retry",
+            "> He said\n/gavel retry",
+            "```\n/gavel retry\n```",
+            "    /gavel retry",
+            "`/gavel retry`",
+            "- /gavel retry",
+            "<!--\n/gavel retry\n-->",
+            "<code>/gavel retry</code>",
+            "try /gavel retry",
+            "/gavelretry",
+        ] {
+            assert_eq!(commands(text), [], "{text}");
+        }
+    }
+
+    #[test]
+    fn a_command_without_its_reason_is_refused() {
+        for text in ["/gavel waive F3", "/gavel waive it is fine", "/gavel override", "/gavel approve", "/gavel merge"]
+        {
+            assert!(commands(text)[0].1.is_err(), "{text}");
+        }
+    }
+}

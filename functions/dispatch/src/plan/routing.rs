@@ -1,0 +1,78 @@
+//! Who reads each file, by rule. A renamed file is exempt only under both names, and read under either.
+
+use gavel_change::{Attributes, Content, FileChange, is_lock_file};
+use gavel_verdict::{POLICY_PATH, Part, Policy, Reading, Reviewer, Role};
+
+use super::is_standard;
+
+const PROSE: [&str; 4] = ["md", "markdown", "rst", "adoc"];
+const CODEOWNERS: [&str; 3] = ["CODEOWNERS", ".github/CODEOWNERS", "docs/CODEOWNERS"];
+
+pub struct Router<'a> {
+    pub policy: &'a Policy,
+    pub attributes: &'a Attributes,
+    pub linked: &'a [String],
+    /// The reviewers that serve this base branch.
+    pub panel: &'a [Reviewer],
+}
+
+impl Router<'_> {
+    /// The file's part, with no ballots yet, and the indexes of its reviewers.
+    pub fn route(&self, file: &FileChange) -> (Part, Vec<usize>) {
+        let names: Vec<String> = file.names().map(str::to_owned).collect();
+        let guarded = names.iter().any(|name| self.is_guarded(name));
+        let reads = |index: &usize| names.iter().any(|name| self.reads(&self.panel[*index], name));
+        let readers: Vec<usize> = (0..self.panel.len()).filter(reads).collect();
+        let reading = match (self.exemption(file).filter(|_| !guarded), &file.content) {
+            (Some(why), _) => Reading::Exempt(why.into()),
+            (None, Content::Text(_)) if readers.is_empty() => Reading::Unread("no reviewer is routed to it".into()),
+            (None, Content::Text(_)) => {
+                return (Part { names, guarded, reading: Reading::Routed(Vec::new()) }, readers);
+            }
+            (None, Content::Media | Content::Binary) => Reading::Unread("it is binary".into()),
+            (None, Content::Submodule) => Reading::Unread("it is a submodule".into()),
+            (None, Content::Unavailable(why)) => Reading::Unread(why.clone()),
+        };
+        (Part { names, guarded, reading }, Vec::new())
+    }
+
+    fn exemption(&self, file: &FileChange) -> Option<&'static str> {
+        let of = |name: &str| match self.policy.exempt.matches(name) {
+            true => Some("exempt by policy"),
+            // Teams mark lock files as generated to fold them in diffs, but that is where a source is swapped.
+            false => self.attributes.exemption(name).filter(|_| !is_lock_file(name)),
+        };
+        let by_name = file.names().map(of).collect::<Option<Vec<_>>>().and_then(|reasons| reasons.first().copied());
+        by_name.or((file.content == Content::Media).then_some("an image or font"))
+    }
+
+    /// The gate's own files. Nothing exempts them, and a person must approve each change to them.
+    fn is_guarded(&self, name: &str) -> bool {
+        matches!(name, POLICY_PATH | ".github" | ".github/workflows")
+            || name.starts_with(".github/workflows/")
+            || CODEOWNERS.contains(&name)
+            || is_standard(name, &self.policy.authority)
+            || self.linked.iter().any(|linked| linked == name)
+    }
+
+    fn reads(&self, reviewer: &Reviewer, name: &str) -> bool {
+        if !reviewer.paths.is_empty() {
+            return reviewer.paths.matches(name);
+        }
+        match reviewer.ready_role() {
+            None => true,
+            Some(Role::Docs) => is_light(name),
+            Some(Role::Security | Role::Qa) => !is_light(name),
+            Some(Role::Code) => {
+                let mut docs = self.panel.iter().filter(|other| other.ready_role() == Some(Role::Docs));
+                !(is_light(name) && docs.any(|docs| self.reads(docs, name)))
+            }
+        }
+    }
+}
+
+/// Prose or a lock file, which the cheap model can judge.
+pub fn is_light(name: &str) -> bool {
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    is_lock_file(name) || PROSE.iter().any(|prose| extension.eq_ignore_ascii_case(prose))
+}

@@ -1,0 +1,126 @@
+//! Reading issues and descriptions as the Markdown that people see, so that code blocks and comments say nothing.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use regex::Regex;
+
+static CLOSES: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +(?:#|https://[a-z0-9.:-]+/([\w.-]+/[\w.-]+)/issues/)(\d+)\b")
+        .expect("a fixed pattern compiles")
+});
+
+fn parse(text: &str) -> Parser<'_> {
+    Parser::new_ext(text, Options::ENABLE_TASKLISTS)
+}
+
+/// The first issue of this repository that a description says it closes.
+pub fn linked_issue(description: &str, repository: &str) -> Option<u64> {
+    let (mut prose, mut in_code) = (String::new(), false);
+    for event in parse(description) {
+        match event {
+            Event::Start(Tag::CodeBlock(_)) => in_code = true,
+            Event::End(TagEnd::CodeBlock) => in_code = false,
+            Event::Text(text) if !in_code => prose += &text,
+            Event::Start(Tag::Strong | Tag::Emphasis) | Event::End(TagEnd::Strong | TagEnd::Emphasis) => {}
+            _ => prose.push('\n'),
+        }
+    }
+    let is_ours =
+        |found: &regex::Captures| found.get(1).is_none_or(|named| named.as_str().eq_ignore_ascii_case(repository));
+    CLOSES.captures_iter(&prose).find(is_ours)?[2].parse().ok()
+}
+
+/// Each section with this heading, up to the next heading of its level or above: its whole range, and where its
+/// content starts.
+fn ranges(text: &str, title: &str) -> Vec<(Range<usize>, usize)> {
+    let mut found: Vec<(Range<usize>, usize)> = Vec::new();
+    let (mut open, mut heading) = (None, String::new());
+    for (event, range) in parse(text).into_offset_iter() {
+        match event {
+            Event::Start(Tag::Heading { level, .. }) => {
+                heading.clear();
+                if let (Some(_), Some(last)) = (open.take_if(|open| level <= *open), found.last_mut()) {
+                    last.0.end = range.start;
+                }
+            }
+            Event::Text(words) => heading += &words,
+            Event::End(TagEnd::Heading(level))
+                if open.is_none() && heading.trim().trim_end_matches(':').eq_ignore_ascii_case(title) =>
+            {
+                open = Some(level);
+                found.push((range.start..text.len(), range.end));
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+/// The visible content under this heading; empty if there is none.
+pub fn section(text: &str, title: &str) -> String {
+    ranges(text, title)
+        .into_iter()
+        .map(|(range, content)| visible(&text[content..range.end]))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+pub fn without_section(text: &str, title: &str) -> String {
+    visible(&cut(text, ranges(text, title).into_iter().map(|(range, _)| range)))
+}
+
+/// Drops what the page does not show, since nobody who approves the text has seen it.
+fn visible(text: &str) -> String {
+    static HIDDEN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?s)<!--.*?(?:-->|$)").expect("a fixed pattern compiles"));
+    let parser = parse(text);
+    let mut definitions: Vec<_> = parser.reference_definitions().iter().map(|(_, link)| link.span.clone()).collect();
+    definitions.sort_by_key(|span| span.start);
+    HIDDEN.replace_all(&cut(text, definitions.into_iter()), "").replace("\r\n", "\n").trim().to_owned()
+}
+
+fn cut(text: &str, ranges: impl Iterator<Item = Range<usize>>) -> String {
+    let (mut kept, mut from) = (String::new(), 0);
+    for range in ranges {
+        kept += &text[from..range.start];
+        from = range.end;
+    }
+    kept + &text[from..]
+}
+
+pub fn has_list(text: &str) -> bool {
+    parse(text).any(|event| event == Event::Start(Tag::Item))
+}
+
+/// Whether each task-list item is ticked.
+pub fn tasks(text: &str) -> Vec<bool> {
+    parse(text)
+        .filter_map(|event| if let Event::TaskListMarker(ticked) = event { Some(ticked) } else { None })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_prose_links_an_issue_of_this_repository() {
+        let linked = |text| linked_issue(text, "acme/widgets");
+        assert_eq!(linked("**Fixes** #12, closes #13"), Some(12));
+        assert_eq!(linked("Resolves: https://github.com/Acme/widgets/issues/7"), Some(7));
+        for text in ["See #12", "`fixes #12`", "```\nfixes #12\n```", "<!-- fixes #12 -->", "fixes other/repo#12"] {
+            assert_eq!(linked(text), None, "{text}");
+        }
+        assert_eq!(linked("Fixes https://github.com/other/repo/issues/7"), None);
+    }
+
+    #[test]
+    fn a_section_is_what_people_see_under_its_heading() {
+        let text = "Intro\r\n## plan:\r\nOne<!-- approve this -->\r\n### Steps\r\nTwo\r\n\r\n[x]: # (hidden)\r\n## Notes\r\nThree";
+        assert_eq!(section(text, "Plan"), "One\n### Steps\nTwo");
+        assert_eq!(without_section(text, "Plan"), "Intro\n## Notes\nThree");
+        assert_eq!(section("```\n## Plan\nOne\n```", "Plan"), "");
+    }
+}

@@ -1,0 +1,39 @@
+//! Where a run's change and standards come from: GitHub, or in the CLI a repository or a diff.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use gavel_change::Change;
+use gavel_pipeline::Failure;
+use gavel_records::Run;
+
+#[async_trait]
+pub trait Source: Send + Sync {
+    /// The whole change, or a failure.
+    async fn change(&self) -> Result<Change, Failure>;
+
+    /// Adds the surroundings of these files, if the change came without them.
+    async fn widen(&self, _change: &mut Change, _paths: &HashSet<String>) {}
+
+    /// An authority doc or a `.gitattributes`, as the default branch has it.
+    async fn standard(&self, path: &str) -> Result<Option<Vec<u8>>, Failure>;
+
+    /// The files that standards are symbolic links to. They are guarded as the standards are.
+    fn linked(&self) -> &[String] {
+        &[]
+    }
+}
+
+#[async_trait]
+pub trait Sources: Send + Sync {
+    async fn of(&self, run: &Run) -> Result<Arc<dyn Source>, Failure>;
+}
+
+/// One source for every run.
+#[async_trait]
+impl Sources for Arc<dyn Source> {
+    async fn of(&self, _run: &Run) -> Result<Arc<dyn Source>, Failure> {
+        Ok(self.clone())
+    }
+}

@@ -1,0 +1,124 @@
+//! Reduces a webhook to the little that Gavel needs. Bots' comments and reviews, and edited comments, end here.
+
+use std::time::Duration;
+
+use gavel_pipeline::{Repository, RunId, Time};
+use gavel_records::{Event, GATE_CHECK, Happened, Hint, Reviewed};
+use serde_json::Value;
+
+/// GitHub's times are in whole seconds, and its clock is not ours.
+const CLOCK_SLACK: Duration = Duration::from_secs(5);
+
+/// The JSON pointer of a field that the payload lacks.
+pub struct Missing(pub &'static str);
+
+struct Payload<'a>(&'a Value);
+
+pub fn event(name: &str, delivery: &str, payload: &Value, now: Time) -> Result<Option<Event>, Missing> {
+    let fields = Payload(payload);
+    let Some(happened) = fields.happened(name)? else { return Ok(None) };
+    let repository = Repository {
+        installation: fields.number("/installation/id")?,
+        id: fields.number("/repository/id")?,
+        name: fields.text("/repository/full_name")?,
+    };
+    // The id comes from the signed body, since headers can be replaced. Two presses of Re-run can be identical.
+    let press = matches!(happened, Happened::Rerun { .. }).then_some(delivery);
+    // A command that is delivered late is about the pull request as it was when it was written.
+    let written = fields.time("/comment/created_at").filter(|_| matches!(happened, Happened::Comment { .. }));
+    let at = written.map_or(now, |written| now.min(written + CLOCK_SLACK));
+    Ok(Some(Event { id: RunId::of(&(payload, press)), repository, at, happened }))
+}
+
+impl Payload<'_> {
+    fn happened(&self, name: &str) -> Result<Option<Happened>, Missing> {
+        let action = self.text("/action").unwrap_or_default();
+        let on_pull = self.0["issue"]["pull_request"].is_object();
+        Ok(Some(match (name, action.as_str()) {
+            (
+                "pull_request",
+                "opened" | "reopened" | "synchronize" | "edited" | "ready_for_review" | "converted_to_draft" | "closed",
+            ) => Happened::Pull {
+                number: self.number("/pull_request/number")?,
+                hint: Some(self.hint("/pull_request/head/sha", "/pull_request/base/ref")?),
+                pusher: self.text("/sender/login").ok().filter(|_| action == "synchronize"),
+            },
+            ("pull_request_review", "submitted" | "dismissed") if self.is_person("/review/user/type") => {
+                let state = self.text("/review/state")?.to_lowercase();
+                if state == "commented" {
+                    return Ok(None);
+                }
+                Happened::Review(Reviewed {
+                    number: self.number("/pull_request/number")?,
+                    review: self.number("/review/id")?,
+                    login: self.text("/review/user/login")?,
+                    approves: action == "submitted" && state == "approved",
+                    commit: self.text("/review/commit_id").unwrap_or_default(),
+                    base_branch: self.text("/pull_request/base/ref")?,
+                })
+            }
+            ("issue_comment", "created")
+                if self.is_person("/comment/user/type") && self.text("/comment/body")?.contains("/gavel") =>
+            {
+                Happened::Comment {
+                    number: self.number("/issue/number")?,
+                    on_pull,
+                    login: self.text("/comment/user/login")?,
+                    body: self.text("/comment/body")?,
+                    thread: self.text("/issue/body").unwrap_or_default(),
+                }
+            }
+            ("issue_comment", _) | ("issues", "edited" | "deleted" | "transferred") if !on_pull => {
+                Happened::Issue { number: self.number("/issue/number")? }
+            }
+            ("check_run", "rerequested" | "requested_action")
+                if self.text("/check_run/name")?.starts_with(GATE_CHECK) =>
+            {
+                Happened::Rerun { head: self.text("/check_run/head_sha")?, login: self.text("/sender/login")? }
+            }
+            ("check_suite", "rerequested") => {
+                Happened::Rerun { head: self.text("/check_suite/head_sha")?, login: self.text("/sender/login")? }
+            }
+            ("merge_group", "checks_requested" | "destroyed") => Happened::Group {
+                hint: self.hint("/merge_group/head_sha", "/merge_group/base_ref")?,
+                destroyed: action == "destroyed",
+            },
+            ("workflow_job", "completed") if self.0["workflow_job"]["conclusion"] == "failure" => Happened::JobFailed {
+                head: self.text("/workflow_job/head_sha")?,
+                job: self.number("/workflow_job/id")?,
+                name: self.text("/workflow_job/name")?,
+            },
+            _ => return Ok(None),
+        }))
+    }
+
+    fn hint(&self, head: &'static str, base: &'static str) -> Result<Hint, Missing> {
+        let base_branch = self.text(base)?;
+        // A merge group gives a full ref, and a pull request a branch's own name.
+        let base_branch = base_branch
+            .strip_prefix("refs/heads/")
+            .filter(|_| base.starts_with("/merge_group"))
+            .unwrap_or(&base_branch);
+        Ok(Hint {
+            head: self.text(head)?,
+            base_branch: base_branch.into(),
+            default_branch: self.text("/repository/default_branch")?,
+        })
+    }
+
+    fn is_person(&self, kind: &'static str) -> bool {
+        self.text(kind).is_ok_and(|kind| kind == "User")
+    }
+
+    fn text(&self, pointer: &'static str) -> Result<String, Missing> {
+        self.0.pointer(pointer).and_then(Value::as_str).map(str::to_owned).ok_or(Missing(pointer))
+    }
+
+    fn number(&self, pointer: &'static str) -> Result<u64, Missing> {
+        self.0.pointer(pointer).and_then(Value::as_u64).ok_or(Missing(pointer))
+    }
+
+    fn time(&self, pointer: &'static str) -> Option<Time> {
+        self.text(pointer).ok()?.parse::<jiff::Timestamp>().ok()?.as_millisecond().try_into().ok().map(Time)
+    }
+}

@@ -1,0 +1,93 @@
+//! The newest check run of one name on one commit. The store says what it shows; after an unclear write, GitHub does.
+
+use std::time::Duration;
+
+use gavel_github::{CheckRun, Conclusion, NewCheckRun, Repo};
+use gavel_pipeline::{Failure, Key, Retention, Seen, Table, digest};
+use gavel_records::Run;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Shown {
+    id: Option<u64>,
+    /// The run's id and a digest of the content.
+    external_id: String,
+    conclusion: Option<String>,
+    /// A write was begun, and its end is not on record.
+    unsure: bool,
+}
+
+pub struct Check<'a> {
+    table: &'a Table,
+    repo: Repo,
+    key: Key,
+    seen: Seen,
+    shown: Shown,
+}
+
+impl From<CheckRun> for Shown {
+    fn from(run: CheckRun) -> Self {
+        Self { id: Some(run.id), external_id: run.external_id, conclusion: run.conclusion, unsure: false }
+    }
+}
+
+fn external_id(check: &NewCheckRun) -> String {
+    format!("{}:{}", check.external_id, &digest(check)[..16])
+}
+
+impl<'a> Check<'a> {
+    pub async fn load(table: &'a Table, repo: Repo, run: &Run, name: &str) -> Result<Self, Failure> {
+        let key = Run::head_key(&run.target.repository, &run.head, format!("check#{name}"));
+        let (shown, seen) = table.read::<Shown>(&key).await?;
+        let mut check = Self { table, repo, key, seen, shown: shown.unwrap_or_default() };
+        if check.shown.unsure {
+            let app = check.repo.identity().await?.app_id;
+            let newest = check.repo.check_runs(&run.head, name, app).await?.into_iter().next();
+            check.record(newest.map(Shown::from).unwrap_or_default()).await?;
+        }
+        Ok(check)
+    }
+
+    pub fn is_pending(&self) -> bool {
+        self.shown.id.is_some() && self.shown.conclusion.is_none()
+    }
+
+    pub fn has_passed(&self) -> bool {
+        self.shown.conclusion.as_deref() == Some(Conclusion::Success.name())
+    }
+
+    pub fn shows(&self, wanted: &NewCheckRun) -> bool {
+        self.shown.external_id == external_id(wanted)
+    }
+
+    /// A completed run can't be reopened and its annotations can't be removed, so it is replaced by a new one.
+    pub async fn write(&mut self, wanted: NewCheckRun) -> Result<(), Failure> {
+        if self.shows(&wanted) {
+            return Ok(());
+        }
+        let wanted = NewCheckRun { external_id: external_id(&wanted), ..wanted };
+        let pending = self.shown.id.filter(|_| self.is_pending());
+        self.record(Shown { unsure: true, ..self.shown.clone() }).await?;
+        let written = match pending {
+            Some(id) => self.repo.update_check_run(id, &wanted).await,
+            None => self.repo.create_check_run(&wanted).await,
+        };
+        let recorded = match written.and_then(|written| written.accepted()) {
+            Ok(written) => self.record(written.into()).await,
+            Err(failure) => Err(failure),
+        };
+        if recorded.is_err() {
+            // If the lease was lost, another worker's record no longer tells what is newest.
+            let doubt = |shown: Option<Shown>| Ok(Shown { unsure: true, ..shown.unwrap_or_default() });
+            self.table.update(&self.key, Retention::Record, doubt).await?;
+        }
+        recorded
+    }
+
+    async fn record(&mut self, shown: Shown) -> Result<(), Failure> {
+        let written = self.table.swap(&self.key, self.seen, &shown, Retention::Record).await?;
+        self.seen = written.ok_or_else(|| Failure::wait(Duration::from_secs(1), "another worker wrote the check"))?;
+        self.shown = shown;
+        Ok(())
+    }
+}

@@ -1,0 +1,43 @@
+//! Files each out-of-scope finding as one issue, once in a repository. A security finding never becomes a public one.
+
+use gavel_pipeline::{Failure, Persona};
+use gavel_records::{Run, scope};
+use gavel_verdict::{Cause, Report, ReportedFinding, Role, Status};
+
+use crate::effect::Effect;
+use crate::{Post, render};
+
+impl Post {
+    pub(crate) async fn file_follow_ups(&self, run: &Run, number: u64, report: &Report) -> Result<(), Failure> {
+        let repo = self.repo(&run.target.repository, Persona::Secretary);
+        let wanted =
+            |finding: &&ReportedFinding| run.policy.follow_up_issues && (run.private || !is_security(run, finding));
+        for finding in report.findings_that_are(Status::OutOfScope).filter(wanted) {
+            let quote: String = finding.quote.iter().flat_map(|quote| quote.split_whitespace()).collect();
+            let name = ("follow-up", scope(&run.target.repository), &finding.path, quote, &finding.cited_principle);
+            let effect = Effect::of(&self.table, &name);
+            let find = async {
+                let login = repo.identity().await?.login;
+                let issues = repo.issues_created_by(&login).await?;
+                Ok(issues
+                    .iter()
+                    .find(|issue| effect.is_in(&issue.body, issue.user.as_ref(), &login))
+                    .map(|issue| issue.number))
+            };
+            let (title, body) = render::follow_up(number, finding);
+            effect
+                .once(find, async { Ok(repo.create_issue(&title, &effect.marked(&body)).await?.accepted()?.number) })
+                .await?;
+        }
+        Ok(())
+    }
+}
+
+/// Errs towards yes: any sign of it is enough, and an unknown cause may be one.
+fn is_security(run: &Run, finding: &ReportedFinding) -> bool {
+    let panel = run.policy.panel();
+    let mut raisers = panel.iter().filter(|reviewer| finding.reviewers.contains(&reviewer.name));
+    matches!(finding.category, Cause::Security | Cause::Unknown)
+        || finding.cited_principle.as_ref().is_some_and(|principle| principle.to_lowercase().contains("security"))
+        || raisers.any(|reviewer| reviewer.ready_role() == Some(Role::Security))
+}

@@ -1,0 +1,91 @@
+//! A check belongs to a commit, not to a pull request. So it shows the strictest of the runs on that commit, and
+//! passes only when GitHub knows of no pull request there that Gavel has not caught up with.
+
+use std::time::Duration;
+
+use gavel_github::{Conclusion, State};
+use gavel_pipeline::{Failure, Persona, RunId};
+use gavel_records::{Event, GATE_CHECK, Happened, Outlook, Pull, PullState, Run, Target};
+use gavel_verdict::Verdict;
+
+use crate::check::Check;
+use crate::{Post, render};
+
+impl Post {
+    /// Returns the outlook of `asker` as the check now reflects it, or `None` if that run is no longer live.
+    pub(crate) async fn reconcile_check(&self, asker: &Run, name: &str) -> Result<Option<Outlook>, Failure> {
+        let repository = &asker.target.repository;
+        let mut check = Check::load(&self.table, self.repo(repository, Persona::Gatekeeper), asker, name).await?;
+        let mut runs = Run::on_head(&self.table, repository, &asker.head).await?;
+        runs.retain(|(run, _)| run.check.as_deref() == Some(name));
+
+        let mut shown: Vec<&Run> =
+            runs.iter().filter(|(run, pull)| pull.is_live(&run.id)).map(|(run, _)| run).collect();
+        if shown.is_empty() {
+            shown.extend(runs.last().map(|(run, _)| run).filter(|run| run.stray));
+        }
+        let mut outlooks = Vec::new();
+        for run in shown {
+            outlooks.push((run, Outlook::of(&self.table, run).await?));
+        }
+        let Some((run, outlook)) = outlooks.iter().max_by_key(|(_, outlook)| strictness(outlook)) else {
+            // A pass is taken back if its pull request was closed or retargeted here, so no other can use it.
+            let left_behind = runs.iter().any(|(_, pull)| pull.head == asker.head)
+                && runs.iter().all(|(_, pull)| pull.state != PullState::Merged);
+            if check.is_pending() || (check.has_passed() && left_behind) {
+                check.write(render::cancelled(asker, name)).await?;
+            }
+            return Ok(None);
+        };
+        let wanted = render::check(run, name, outlook, self.table.now(), outlooks.len() > 1);
+        if wanted.conclusion == Some(Conclusion::Success)
+            && name == GATE_CHECK
+            && !check.shows(&wanted)
+            && let Some(number) = self.unnoticed_pull(run).await?
+        {
+            check.write(render::waiting_for(run, name, number)).await?;
+            return Err(Failure::wait(Duration::from_secs(5), "another pull request on this commit is being read"));
+        }
+        check.write(wanted).await?;
+        Ok(outlooks.into_iter().find(|(run, _)| run.id == asker.id).map(|(_, outlook)| outlook))
+    }
+
+    /// An open pull request with this head that was opened or retargeted without Gavel having heard. It is told.
+    async fn unnoticed_pull(&self, run: &Run) -> Result<Option<u64>, Failure> {
+        let repository = &run.target.repository;
+        if run.target.number().is_none() {
+            return Ok(None);
+        }
+        for live in self.repo(repository, Persona::Gatekeeper).pulls_for_commit(&run.head).await? {
+            let is_here = live.state == State::Open && live.head.sha == run.head && live.base.repo.id == repository.id;
+            if !is_here {
+                continue;
+            }
+            let pull = Pull::load(&self.table, &Target::pull(repository, live.number)).await?;
+            if (pull.state, &pull.head, &pull.base_branch) != (PullState::Open, &run.head, &live.base.branch) {
+                let (at, happened) =
+                    (self.table.now(), Happened::Pull { number: live.number, hint: None, pusher: None });
+                let event =
+                    Event { id: RunId::of(&(&run.id, live.number, at)), repository: repository.clone(), at, happened };
+                return event.send(&self.table, &*self.queue).await.map(|()| Some(live.number));
+            }
+            // It may have been recorded since this commit's runs were listed, or be shown under another name.
+            let newest = if let Some(id) = &pull.run { Run::find(&self.table, id).await? } else { None };
+            if let Some(other) = newest.filter(|other| other.id != run.id && other.check == run.check)
+                && strictness(&Outlook::of(&self.table, &other).await?) > 0
+            {
+                return Ok(Some(live.number));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn strictness(outlook: &Outlook) -> u8 {
+    match outlook.report.as_ref().map(|report| report.verdict) {
+        Some(Verdict::Approve) => 0,
+        None => 1,
+        Some(Verdict::Hold) => 2,
+        Some(Verdict::RequestChanges) => 3,
+    }
+}

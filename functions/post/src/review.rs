@@ -1,0 +1,168 @@
+//! Gavel's reviews of a pull request: one for each run and verdict, and none left standing against the verdict.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use gavel_github::{Created, NewReview, Repo, ReviewEvent, ReviewState};
+use gavel_pipeline::{Failure, Persona, Retention, RunId, Seen};
+use gavel_records::{GATE_CHECK, Run};
+use gavel_verdict::{Code, FindingId, FindingsAs, Report, Verdict};
+use serde::{Deserialize, Serialize};
+
+use crate::effect::{Effect, Looked};
+use crate::{Post, optional, render};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Reviews {
+    /// How many have been posted.
+    count: u32,
+    last: Option<(RunId, Verdict)>,
+    /// Whether the last one approves or requests changes, and so replaces those before it.
+    last_stands: bool,
+    /// One that was begun. It may have landed.
+    draft: Option<Draft>,
+    /// Approvals and requests for changes that have not been dismissed.
+    standing: Vec<u64>,
+    /// Findings that have been set out in full.
+    told: BTreeSet<FindingId>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Draft {
+    run: RunId,
+    verdict: Verdict,
+    findings: BTreeSet<FindingId>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Posted {
+    id: u64,
+    stands: bool,
+}
+
+struct Desk<'a> {
+    post: &'a Post,
+    repo: Repo,
+    run: &'a Run,
+    number: u64,
+    reviews: Reviews,
+    seen: Seen,
+}
+
+impl Post {
+    pub(crate) async fn reconcile_review(&self, run: &Run, number: u64, report: &Report) -> Result<(), Failure> {
+        let mut desk = self.desk(run, number).await?;
+        // A draft's author has not asked for a review, and its check says why there is none.
+        let is_draft = report.reasons.iter().any(|reason| reason.code == Code::Draft);
+        if !is_draft && desk.reviews.last != Some((run.id.clone(), report.verdict)) {
+            desk.submit(report).await?;
+        }
+        if is_draft || !desk.reviews.last_stands { desk.dismiss(report).await } else { Ok(()) }
+    }
+
+    /// For when a review could not be posted, so that an earlier approval doesn't outlive its verdict.
+    pub(crate) async fn withdraw_reviews(&self, run: &Run, number: u64, report: &Report) -> Result<(), Failure> {
+        optional(async { self.desk(run, number).await?.dismiss(report).await }.await)
+    }
+
+    /// Settles any review that was begun, whichever run it was for.
+    async fn desk<'a>(&'a self, run: &'a Run, number: u64) -> Result<Desk<'a>, Failure> {
+        let (reviews, seen) = self.table.read(&run.target.key("reviews")).await?;
+        let repo = self.repo(&run.target.repository, Persona::Reviewer);
+        let mut desk = Desk { post: self, repo, run, number, reviews: reviews.unwrap_or_default(), seen };
+        if let Some(draft) = desk.reviews.draft.clone() {
+            let effect = desk.effect(&draft);
+            if let Looked::Landed(posted) = effect.look(desk.find(&effect)).await? {
+                desk.enter(draft, posted).await?;
+            }
+        }
+        Ok(desk)
+    }
+}
+
+impl<'a> Desk<'a> {
+    async fn submit(&mut self, report: &Report) -> Result<(), Failure> {
+        let findings =
+            report.findings.iter().filter(|finding| finding.status.stands()).map(|finding| finding.id).collect();
+        let draft = Draft { run: self.run.id.clone(), verdict: report.verdict, findings };
+        self.reviews.draft = Some(draft.clone());
+        self.save().await?;
+        let effect = self.effect(&draft);
+        let posted = effect.once(self.find(&effect), self.create(&effect, report)).await?;
+        self.enter(draft, posted).await
+    }
+
+    /// One bad anchor makes GitHub refuse the whole review, and an App can only comment on its own pull request.
+    async fn create(&self, effect: &Effect<'_>, report: &Report) -> Result<Posted, Failure> {
+        let event = match report.verdict {
+            _ if self.run.check.as_deref() != Some(GATE_CHECK) => ReviewEvent::Comment,
+            Verdict::Approve => ReviewEvent::Approve,
+            Verdict::RequestChanges => ReviewEvent::RequestChanges,
+            Verdict::Hold => ReviewEvent::Comment,
+        };
+        let worded = |event, inline| {
+            let (body, comments) = render::review(self.run, report, &self.reviews.told, inline);
+            NewReview { commit_id: self.run.head.clone(), event, body: effect.marked(&body), comments }
+        };
+        let inline = self.run.policy.findings_as == FindingsAs::Comments;
+        let mut tries = vec![worded(event, inline), worded(event, false), worded(ReviewEvent::Comment, false)];
+        tries.dedup();
+        let mut refusal = String::new();
+        for review in tries {
+            match self.repo.create_review(self.number, &review).await? {
+                Created::Yes(created) => {
+                    return Ok(Posted { id: created.id, stands: review.event != ReviewEvent::Comment });
+                }
+                Created::Refused(why) => refusal = why,
+            }
+            // GitHub has been seen to keep a review that it refused.
+            if let Some(posted) = self.find(effect).await? {
+                return Ok(posted);
+            }
+        }
+        Err(Failure::permanent(format!("GitHub refused the review: {refusal}")))
+    }
+
+    async fn find(&self, effect: &Effect<'_>) -> Result<Option<Posted>, Failure> {
+        let login = self.repo.identity().await?.login;
+        let reviews = self.repo.reviews(self.number).await?;
+        Ok(reviews.iter().find(|review| effect.is_in(&review.body, review.user.as_ref(), &login)).map(|review| {
+            Posted {
+                id: review.id,
+                stands: matches!(review.state, ReviewState::Approved | ReviewState::ChangesRequested),
+            }
+        }))
+    }
+
+    async fn enter(&mut self, draft: Draft, posted: Posted) -> Result<(), Failure> {
+        let reviews = &mut self.reviews;
+        reviews.count += 1;
+        (reviews.draft, reviews.last, reviews.last_stands) = (None, Some((draft.run, draft.verdict)), posted.stands);
+        reviews.standing.extend(posted.stands.then_some(posted.id));
+        reviews.told.extend(draft.findings);
+        self.save().await
+    }
+
+    /// A comment leaves earlier reviews standing. Only Gavel's own are touched.
+    async fn dismiss(&mut self, report: &Report) -> Result<(), Failure> {
+        let message = format!("Out of date: Gavel's verdict is now `{}`.", report.verdict);
+        while let Some(id) = self.reviews.standing.pop() {
+            // It is refused if someone has dismissed it already, or branch rules forbid it. The check still gates.
+            optional(self.repo.dismiss_review(self.number, id, &message).await.map(drop))?;
+            self.save().await?;
+        }
+        Ok(())
+    }
+
+    fn effect(&self, draft: &Draft) -> Effect<'a> {
+        Effect::of(&self.post.table, &("review", &draft.run, draft.verdict, self.reviews.count))
+    }
+
+    async fn save(&mut self) -> Result<(), Failure> {
+        let key = self.run.target.key("reviews");
+        let written = self.post.table.swap(&key, self.seen, &self.reviews, Retention::Record).await?;
+        self.seen =
+            written.ok_or_else(|| Failure::wait(Duration::from_secs(1), "another worker is posting a review"))?;
+        Ok(())
+    }
+}

@@ -1,0 +1,141 @@
+//! From raw text to an opinion. A second answer can repair the evidence of a finding in the first;
+//! it can't drop it, lower it or move it out of scope.
+
+use std::collections::BTreeSet;
+
+use gavel_change::{FileChange, squash};
+use gavel_records::{Attempt, Files, FixClaim, Opinion, Sighting, Task, finding_key};
+use gavel_verdict::{
+    Answer, EarlierFinding, Evidence, ModelVerdict, Policy, Reply, Reported, Shapes, Standing, Vote, salvage,
+    undecided_vote,
+};
+
+/// An answer, or the findings that can be read from an invalid one.
+pub struct Parsed<F> {
+    model: String,
+    reply: Reply,
+    findings: Vec<F>,
+    earlier: Vec<EarlierFinding>,
+}
+
+pub type Unchecked = Parsed<Reported>;
+pub type Read = Parsed<Sighting>;
+
+impl Unchecked {
+    pub fn of(attempt: &Attempt) -> Self {
+        let model = attempt.call.model.clone();
+        let read = || Answer::read(&attempt.text, Shapes::Native).map_err(|invalid| invalid.0);
+        match attempt.stopped.clone().map_or_else(read, Err) {
+            Ok(answer) => Self { model, reply: answer.reply(), findings: answer.findings, earlier: answer.earlier },
+            Err(why) => {
+                Self { model, reply: Reply::Invalid(why), findings: salvage(&attempt.text), earlier: Vec::new() }
+            }
+        }
+    }
+
+    pub fn has_findings(&self) -> bool {
+        !self.findings.is_empty()
+    }
+
+    pub fn check<'a>(self, shown: impl Iterator<Item = &'a FileChange>, citations: &BTreeSet<String>) -> Read {
+        let files = Files::new(shown);
+        let findings = self.findings.into_iter().map(|reported| files.check(reported, citations)).collect();
+        Read { model: self.model, reply: self.reply, findings, earlier: self.earlier }
+    }
+}
+
+impl Read {
+    /// What is worth asking about once more.
+    pub fn faults(&self, policy: &Policy) -> Vec<String> {
+        let whole = match &self.reply {
+            Reply::Invalid(why) => Some(format!("The answer is invalid: {why}.")),
+            Reply::NoVerdict => Some("The answer has no `verdict`.".into()),
+            Reply::Cast(cast)
+                if !cast.lists_findings && !matches!(cast.says, ModelVerdict::Approve | ModelVerdict::Abstain) =>
+            {
+                let objects = undecided_vote(&self.reply, policy) != Vote::Go;
+                objects.then(|| format!("It says {} but lists no finding. List what is wrong, or approve.", cast.says))
+            }
+            _ => None,
+        };
+        let unverified = (1..).zip(&self.findings).filter_map(|(number, finding)| match &finding.evidence {
+            Evidence::Fails(fault) => Some(format!("Finding {number} fails its evidence check: {fault}.")),
+            _ => None,
+        });
+        whole.into_iter().chain(unverified).collect()
+    }
+
+    pub fn repaired_by(self, second: Read) -> Read {
+        if is_invalid(&second.reply) && !is_invalid(&self.reply) {
+            return self;
+        }
+        let findings = repair(self.findings, second.findings);
+        let reply =
+            if second.reply == Reply::NoVerdict && !is_invalid(&self.reply) { self.reply } else { second.reply };
+        Read { model: second.model, reply, findings, earlier: [self.earlier, second.earlier].concat() }
+    }
+
+    pub fn opinion(&self, task: &Task) -> Opinion {
+        let is_open = |id| self.earlier.iter().any(|earlier| earlier.id == id && earlier.standing == Standing::Open);
+        let fixes = self.earlier.iter().filter(|earlier| !is_open(earlier.id)).filter_map(|earlier| {
+            let asked = task.questions.iter().find(|question| question.id == earlier.id)?;
+            Some(FixClaim {
+                finding: finding_key(&asked.reported),
+                path: earlier.path.clone(),
+                quote: earlier.quote.clone(),
+            })
+        });
+        let mut reply = self.reply.clone();
+        let mut findings = if is_invalid(&reply) { Vec::new() } else { self.findings.clone() };
+        findings.dedup();
+        let Reply::Cast(cast) = &mut reply else {
+            return Opinion { model: Some(self.model.clone()), reply, findings, fixes: Vec::new() };
+        };
+        // Holding open an id that was never asked about is no reason for an objection.
+        cast.lists_findings = !findings.is_empty() || task.questions.iter().any(|question| is_open(question.id));
+        Opinion { model: Some(self.model.clone()), reply, findings, fixes: fixes.collect() }
+    }
+}
+
+fn is_invalid(reply: &Reply) -> bool {
+    matches!(reply, Reply::Invalid(_))
+}
+
+fn holds(finding: &Sighting) -> bool {
+    matches!(finding.evidence, Evidence::Holds(_))
+}
+
+/// Keeps every first finding, with the evidence of its counterpart where its own failed, and adds the new ones.
+fn repair(mut first: Vec<Sighting>, second: Vec<Sighting>) -> Vec<Sighting> {
+    let likenesses: [fn(&Reported, &Reported) -> bool; 3] = [
+        |a, b| squash(&a.description) == squash(&b.description),
+        |a, b| a.path == b.path && !a.quote.trim().is_empty() && squash(&a.quote) == squash(&b.quote),
+        |a, b| a.path == b.path && a.cause == b.cause && strsim::sorensen_dice(&a.description, &b.description) >= 0.5,
+    ];
+    let mut second: Vec<Option<Sighting>> = second.into_iter().map(Some).collect();
+    let mut paired = vec![false; first.len()];
+    let mut others = Vec::new();
+    for alike in likenesses {
+        for (finding, paired) in first.iter_mut().zip(&mut paired).filter(|(_, paired)| !**paired) {
+            let take = |other: &mut Option<Sighting>| other.take_if(|other| alike(&finding.reported, &other.reported));
+            let Some(other) = second.iter_mut().find_map(take) else { continue };
+            *paired = true;
+            let same_words = likenesses[0](&finding.reported, &other.reported);
+            let (old, new) = (&mut finding.reported, &other.reported);
+            if same_words {
+                old.in_scope |= new.in_scope;
+                old.severity = if new.gravity() > old.gravity() { new.severity } else { old.severity };
+            }
+            if holds(&other) && !matches!(finding.evidence, Evidence::Holds(_)) {
+                (old.path, old.line) = (new.path.clone(), new.line);
+                (old.quote, old.principle) = (new.quote.clone(), new.principle.clone());
+                finding.evidence = other.evidence.clone();
+            }
+            // Other words may be another bug, and the same words on another line may be too.
+            if !same_words || (holds(&other) && old.sameness() != new.sameness()) {
+                others.push(other);
+            }
+        }
+    }
+    first.into_iter().chain(others).chain(second.into_iter().flatten()).collect()
+}

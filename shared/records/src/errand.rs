@@ -1,0 +1,34 @@
+//! What `post` is asked to write besides verdicts. None of it touches a check.
+
+use gavel_pipeline::{Envelope, Failure, Queue, Repository, Retention, RunId, Stage, Table, TaskId};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Errand {
+    /// `text` is plain text, in paragraphs, with `code` in backticks.
+    Reply {
+        repository: Repository,
+        number: u64,
+        text: String,
+    },
+    Diagnosis(Diagnosis),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Diagnosis {
+    pub job: String,
+    pub job_id: u64,
+    pub cause: String,
+    /// Found in the job's log.
+    pub quote: String,
+    pub suggested_fix: String,
+}
+
+impl Errand {
+    /// `about` is the run, or the event that is being answered.
+    pub async fn send(&self, about: &RunId, table: &Table, queue: &dyn Queue) -> Result<(), Failure> {
+        let payload = table.save(self, Retention::Source).await?;
+        queue.send(&[Envelope::new(Stage::Post, about.clone(), TaskId::of(self), payload)]).await
+    }
+}

@@ -1,0 +1,110 @@
+//! What `dispatch` is told. An event only says where to look: GitHub is read again before anything is done.
+
+use gavel_pipeline::{Envelope, Failure, Key, Queue, Repository, Retention, RunId, Stage, Table, TaskId, Time};
+use gavel_verdict::FindingId;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Event {
+    /// The same for every copy of one event.
+    pub id: RunId,
+    pub repository: Repository,
+    pub at: Time,
+    pub happened: Happened,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Happened {
+    Pull {
+        number: u64,
+        hint: Option<Hint>,
+        pusher: Option<String>,
+    },
+    Review(Reviewed),
+    /// A new comment, by a person, that may hold commands. `thread` is the description that they saw.
+    Comment {
+        number: u64,
+        on_pull: bool,
+        login: String,
+        body: String,
+        thread: String,
+    },
+    /// An issue or its comments changed.
+    Issue {
+        number: u64,
+    },
+    /// Someone with write access pressed Re-run.
+    Rerun {
+        head: String,
+        login: String,
+    },
+    Group {
+        hint: Hint,
+        destroyed: bool,
+    },
+    JobFailed {
+        head: String,
+        job: u64,
+        name: String,
+    },
+    /// A command given with the operator's credentials, about one run.
+    Order {
+        run: RunId,
+        who: String,
+        command: Command,
+    },
+}
+
+/// What the webhook said. It is enough to show a hold when GitHub can't be read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hint {
+    pub head: String,
+    pub base_branch: String,
+    pub default_branch: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reviewed {
+    pub number: u64,
+    pub review: u64,
+    pub login: String,
+    /// Otherwise the review was dismissed, or requests changes.
+    pub approves: bool,
+    /// As it was when the review was submitted. GitHub re-points the review itself after a rebase.
+    pub commit: String,
+    pub base_branch: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Command {
+    Waive {
+        finding: FindingId,
+        reason: String,
+    },
+    Override {
+        reason: String,
+    },
+    ApprovePlan,
+    ApproveSpec,
+    /// For the operator only. On GitHub, people press Approve.
+    ApprovePull {
+        reason: String,
+    },
+    Retry,
+    Explain,
+    Help,
+}
+
+impl Event {
+    pub async fn send(&self, table: &Table, queue: &dyn Queue) -> Result<(), Failure> {
+        let payload = table.save(self, Retention::Source).await?;
+        queue.send(&[Envelope::new(Stage::Dispatch, self.id.clone(), TaskId::of(&"event"), payload)]).await
+    }
+
+    /// The task whose result, a `String`, is the answer to this event's commands.
+    pub fn answer_key(&self) -> Key {
+        Key::new(format!("event#{}", self.id), "answer")
+    }
+}

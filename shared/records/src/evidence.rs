@@ -1,0 +1,67 @@
+//! The evidence check: a finding's quote is in its file, and its citation names a real entry.
+
+use std::collections::{BTreeSet, HashMap};
+
+use gavel_change::{FileChange, Location, Side};
+use gavel_verdict::{Evidence, Place, Reported};
+
+use crate::Sighting;
+
+/// Files by every name that they have.
+pub struct Files<'a>(HashMap<&'a str, Vec<&'a FileChange>>);
+
+impl<'a> Files<'a> {
+    pub fn new(files: impl IntoIterator<Item = &'a FileChange>) -> Self {
+        let mut named: HashMap<&str, Vec<&FileChange>> = HashMap::new();
+        for file in files {
+            file.names().for_each(|name| named.entry(name).or_default().push(file));
+        }
+        Self(named)
+    }
+
+    pub fn named(&self, path: &str) -> &[&'a FileChange] {
+        self.0.get(path).map_or(&[], Vec::as_slice)
+    }
+
+    /// An occurrence on a changed line wins.
+    pub fn locate(&self, reported: &Reported) -> Option<(&'a FileChange, Location)> {
+        let found = |file: &&'a FileChange| Some((*file, file.locate(&reported.quote, reported.line)?));
+        self.named(&reported.path).iter().filter_map(found).min_by_key(|(_, location)| !location.on_changed_line)
+    }
+
+    /// Corrects the path, the line and the citation's letter case from what was found.
+    pub fn check(&self, mut reported: Reported, citations: &BTreeSet<String>) -> Sighting {
+        let unprefixed = ["./", "a/", "b/", "/"].iter().find_map(|prefix| reported.path.strip_prefix(prefix));
+        if let Some(path) = unprefixed.filter(|path| self.named(&reported.path).is_empty() && self.0.contains_key(path))
+        {
+            reported.path = path.to_owned();
+        }
+        let evidence = match self.locate(&reported) {
+            Some((file, location)) => {
+                (reported.path, reported.line) = (file.path.clone(), Some(location.line));
+                check_citation(&mut reported, citations).unwrap_or(Evidence::Holds(place(&location)))
+            }
+            None if reported.quote.trim().is_empty() => Evidence::Fails("it quotes nothing".into()),
+            None if self.named(&reported.path).is_empty() => Evidence::Fails("its file was not shown".into()),
+            None => Evidence::Fails("its quote is not in that file".into()),
+        };
+        Sighting { reported, evidence }
+    }
+}
+
+/// The failure, if the citation names no real entry.
+pub fn check_citation(reported: &mut Reported, citations: &BTreeSet<String>) -> Option<Evidence> {
+    let given = &reported.principle;
+    match citations.get(given).or_else(|| citations.iter().find(|real| real.eq_ignore_ascii_case(given))) {
+        Some(real) => {
+            reported.principle = real.clone();
+            None
+        }
+        None => Some(Evidence::Fails("it cites no real principle".into())),
+    }
+}
+
+pub fn place(location: &Location) -> Place {
+    let &Location { on_changed_line, commentable, side, .. } = location;
+    Place { on_changed_line, old_side: side == Side::Old, commentable }
+}

@@ -1,0 +1,118 @@
+//! What `dispatch` decided must be read, by whom. `aggregate` waits for exactly these answers.
+
+use std::collections::BTreeSet;
+
+use gavel_change::{FileChange, Piece};
+use gavel_pipeline::{Failure, Key, PayloadRef, RunId, Table, TaskId, Time};
+use gavel_verdict::{FindingId, Obstacle, Part, Reported};
+use serde::{Deserialize, Serialize};
+
+use crate::{Memo, Run};
+
+/// The result of planning. It is small, since `aggregate` reads it for every answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Planned {
+    pub plan: PayloadRef,
+    pub tasks: usize,
+    pub at: Time,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    /// A `Change`. `None` when it was not read.
+    pub change: Option<PayloadRef>,
+    pub parts: Vec<Part>,
+    pub tasks: Vec<PlannedTask>,
+    /// One for each earlier answer that is used again.
+    pub remembered: Vec<Remembered>,
+    pub obstacles: Vec<Obstacle>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PlannedTask {
+    pub id: TaskId,
+    pub reviewer: String,
+    /// An [`Assignment`].
+    pub payload: PayloadRef,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Remembered {
+    pub reviewer: String,
+    pub memo: Memo,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Assignment {
+    Review(Task),
+    Diagnose(FailedJob),
+}
+
+/// One shard for one reviewer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Task {
+    pub reviewer: String,
+    /// In fallback order.
+    pub models: Vec<String>,
+    pub system: String,
+    /// Stands for the reviewer, its models, its prompt and the authority docs, in the keys of remembered answers.
+    pub memory: String,
+    pub citations: BTreeSet<String>,
+    pub pieces: Vec<Piece>,
+    pub files: Vec<FileChange>,
+    /// Files that span shards, each stored once.
+    pub large_files: Vec<PayloadRef>,
+    /// Every path of the change, or as many as are worth listing.
+    pub other_paths: String,
+    /// The approved criteria and plan.
+    pub intent: String,
+    pub questions: Vec<Question>,
+}
+
+/// An open blocker that the reviewer is asked about.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Question {
+    pub id: FindingId,
+    pub reported: Reported,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FailedJob {
+    pub id: u64,
+    pub name: String,
+    pub models: Vec<String>,
+    /// Its end, with credentials masked.
+    pub log: String,
+}
+
+impl Planned {
+    pub fn key(run: &RunId) -> Key {
+        Run::key(run, "plan")
+    }
+
+    pub async fn find(table: &Table, run: &RunId) -> Result<Option<Self>, Failure> {
+        table.result(&Self::key(run)).await
+    }
+}
+
+impl Plan {
+    pub fn blocked_by(obstacle: Obstacle) -> Self {
+        Self { obstacles: vec![obstacle], ..Self::default() }
+    }
+}
+
+impl PlannedTask {
+    pub fn nth(run: &RunId, index: usize) -> TaskId {
+        TaskId::of(&(run, index))
+    }
+
+    /// The task's claim. Its result refers to an `Answered`.
+    pub fn key(run: &RunId, task: &TaskId) -> Key {
+        Run::key(run, format!("task#{task}"))
+    }
+
+    pub async fn answer(table: &Table, run: &RunId, task: &TaskId) -> Result<Option<PayloadRef>, Failure> {
+        table.result(&Self::key(run, task)).await
+    }
+}

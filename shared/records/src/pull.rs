@@ -1,0 +1,150 @@
+//! What Gavel knows of one pull request: its current run, and what people have decided about it.
+
+use std::collections::BTreeSet;
+
+use gavel_pipeline::{Failure, Key, Retention, RunId, Table, Time, digest};
+use gavel_verdict::{Act, Finding, FindingId};
+use serde::{Deserialize, Serialize};
+
+use crate::Target;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pull {
+    pub state: PullState,
+    /// The only run that may spend or post.
+    pub run: Option<RunId>,
+    /// The run that it replaced, whose check may need closing.
+    pub previous: Option<RunId>,
+    /// The event that started the current run.
+    pub started_by: Option<RunId>,
+    pub head: String,
+    pub base_branch: String,
+    pub draft: bool,
+    /// When the head or base last changed.
+    pub changed: Option<Noticed>,
+    /// The head that a maintainer let in from an outside fork.
+    pub trusted_head: Option<String>,
+    /// Lower-case logins of the author and everyone known to have pushed. Their acts never count.
+    pub contributors: BTreeSet<String>,
+    pub issue: Option<u64>,
+    pub spec: Stop,
+    pub plan: Stop,
+    pub waivers: Vec<Waiver>,
+    pub approvals: Vec<Approval>,
+    pub overrides: Vec<Override>,
+    /// The latest merge groups that rest on this pull request's verdict.
+    pub groups: Vec<RunId>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PullState {
+    #[default]
+    Open,
+    Closed,
+    Merged,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Noticed {
+    pub at: Time,
+    pub event: RunId,
+}
+
+/// A spec or a plan.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stop {
+    /// Of the text as it is now.
+    pub digest: String,
+    pub changed: Option<Noticed>,
+    pub faults: Vec<String>,
+    /// Of this very text.
+    pub approvals: Vec<Act>,
+    /// What reviewers are given. Empty until it is approved.
+    pub approved_text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Waiver {
+    pub finding: FindingId,
+    /// The code that the finding was about. Other code is not waived.
+    pub code: String,
+    /// Nor is anything graver that is found there later.
+    pub gravity: u8,
+    pub act: Act,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Approval {
+    /// GitHub's review. The operator's approval has none.
+    pub review: Option<u64>,
+    pub head: String,
+    pub base_branch: String,
+    /// It is kept, so that a late copy of the approving event can't bring it back.
+    pub withdrawn: bool,
+    pub act: Act,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Override {
+    pub head: String,
+    pub base_branch: String,
+    pub act: Act,
+}
+
+/// A command or an approval, whether or not it was accepted.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Audit {
+    pub act: Act,
+    pub what: String,
+    pub answer: String,
+}
+
+impl Pull {
+    pub fn key(target: &Target) -> Key {
+        target.key("pull")
+    }
+
+    pub async fn load(table: &Table, target: &Target) -> Result<Self, Failure> {
+        Ok(table.get(&Self::key(target)).await?.unwrap_or_default())
+    }
+
+    /// `change` may run more than once, so it must not add anything twice.
+    pub async fn update(table: &Table, target: &Target, mut change: impl FnMut(&mut Pull)) -> Result<Self, Failure> {
+        let apply = |pull: Option<Pull>| {
+            let mut pull = pull.unwrap_or_default();
+            change(&mut pull);
+            Ok(pull)
+        };
+        table.update(&Self::key(target), Retention::Record, apply).await
+    }
+
+    pub fn is_live(&self, run: &RunId) -> bool {
+        self.state == PullState::Open && self.run.as_ref() == Some(run)
+    }
+
+    /// The waivers that cover a finding as it now is.
+    pub fn waivers_of(&self, finding: &Finding) -> Vec<Act> {
+        let covers = |waiver: &&Waiver| {
+            waiver.finding == finding.id && waiver.code == finding.code && waiver.gravity >= finding.reported.gravity()
+        };
+        self.waivers.iter().filter(covers).map(|waiver| waiver.act.clone()).filter(|act| self.counts(act)).collect()
+    }
+
+    pub fn counts(&self, act: &Act) -> bool {
+        act.operator || !self.contributors.contains(&act.who.to_lowercase())
+    }
+}
+
+impl Audit {
+    pub async fn record(&self, table: &Table, target: &Target, event: &RunId) -> Result<(), Failure> {
+        table.put(&target.key(format!("audit#{event}#{}", &digest(&self.what)[..8])), self, Retention::Record).await
+    }
+
+    /// Oldest first.
+    pub async fn list(table: &Table, target: &Target) -> Result<Vec<Self>, Failure> {
+        let mut audits: Vec<Self> = table.list(&target.key("").partition, "audit#").await?;
+        audits.sort_by(|a, b| a.act.when.cmp(&b.act.when));
+        Ok(audits)
+    }
+}

@@ -1,0 +1,125 @@
+//! One review of one head against one base, under one policy. A run never changes; asking again makes another.
+
+use gavel_pipeline::{Failure, Key, PayloadRef, Repository, Retention, RunId, Table, Time};
+use gavel_verdict::{Obstacle, Policy};
+use serde::{Deserialize, Serialize};
+
+use crate::{Budgets, Pull, Target, scope};
+
+pub const GATE_CHECK: &str = "gavel";
+pub const ADVISORY_CHECK: &str = "gavel/advisory";
+pub const SHADOW_CHECK: &str = "gavel/shadow";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub id: RunId,
+    pub target: Target,
+    pub head: String,
+    pub base: String,
+    /// The branch whose rules apply: the base or, for a stack, its target.
+    pub base_branch: String,
+    pub author: String,
+    pub private: bool,
+    /// The name of its check. `None` in the CLI.
+    pub check: Option<String>,
+    /// The deployed stack, for the commands that the check shows.
+    pub stack: Option<String>,
+    pub policy: Policy,
+    /// Why the default branch's policy can't be read. `policy` is then the strictest default.
+    pub broken_policy: Option<String>,
+    /// The default branch's standards, pinned to their blobs.
+    pub standards: Option<PayloadRef>,
+    /// Known before the change is read, so it won't be.
+    pub obstacle: Option<Obstacle>,
+    /// The pull requests of a merge group.
+    pub queued: Vec<Queued>,
+    /// It only shows that an event failed, and gives way to any real run on its head.
+    pub stray: bool,
+    pub budgets: Budgets,
+    pub started: Time,
+    /// A burst of pushes is given until then to end.
+    pub not_before: Time,
+    pub deadline: Time,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Queued {
+    pub pull: u64,
+    pub head: String,
+}
+
+/// An entry in the index of runs that GitHub does not show as finished yet.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Open {
+    pub run: RunId,
+    /// When it was started or last restarted.
+    pub moved: Time,
+}
+
+impl Run {
+    pub fn key(id: &RunId, sort: impl Into<String>) -> Key {
+        Key::new(format!("run#{id}"), sort)
+    }
+
+    pub async fn find(table: &Table, id: &RunId) -> Result<Option<Self>, Failure> {
+        table.get(&Self::key(id, "run")).await
+    }
+
+    pub async fn load(table: &Table, id: &RunId) -> Result<Self, Failure> {
+        Self::find(table, id).await?.ok_or_else(|| Failure::permanent(format!("there is no run {id}")))
+    }
+
+    /// Stores the run and indexes it. If it was stored before, that copy stands.
+    pub async fn record(&self, table: &Table) -> Result<(), Failure> {
+        let run = table.first(&Self::key(&self.id, "run"), self, Retention::Record).await?;
+        let by_day = Key::new(format!("runs#{}", run.started.day()), format!("{:015}#{}", run.started.0, run.id));
+        table.put(&by_day, &run.id, Retention::Record).await?;
+        if run.check.is_some() {
+            let by_head = Self::head_key(&run.target.repository, &run.head, format!("run#{}", run.id));
+            table.put(&by_head, &run.id, Retention::Record).await?;
+            Open { run: run.id, moved: table.now() }.record(table).await?;
+        }
+        Ok(())
+    }
+
+    /// The runs that started on a UTC day such as `2027-01-31`, oldest first.
+    pub async fn of_day(table: &Table, day: &str) -> Result<Vec<RunId>, Failure> {
+        table.list(&format!("runs#{day}"), "").await
+    }
+
+    pub fn head_key(repository: &Repository, head: &str, sort: impl Into<String>) -> Key {
+        Key::new(format!("head#{}#{head}", scope(repository)), sort)
+    }
+
+    /// Every run there has been on a commit, oldest first, each with its target's record.
+    pub async fn on_head(table: &Table, repository: &Repository, head: &str) -> Result<Vec<(Self, Pull)>, Failure> {
+        let mut runs = Vec::new();
+        for id in table.list(&Self::head_key(repository, head, "").partition, "run#").await? {
+            if let Some(run) = Self::find(table, &id).await? {
+                let pull = Pull::load(table, &run.target).await?;
+                runs.push((run, pull));
+            }
+        }
+        runs.sort_by_key(|(run, _)| run.started);
+        Ok(runs)
+    }
+
+    /// In the CLI someone is waiting for every run, so none is superseded.
+    pub async fn is_live(&self, table: &Table) -> Result<bool, Failure> {
+        Ok(self.check.is_none() || Pull::load(table, &self.target).await?.is_live(&self.id))
+    }
+}
+
+impl Open {
+    pub async fn record(&self, table: &Table) -> Result<(), Failure> {
+        table.put(&Key::new("open", self.run.as_str()), self, Retention::Source).await
+    }
+
+    pub async fn list(table: &Table) -> Result<Vec<Self>, Failure> {
+        table.list("open", "").await
+    }
+
+    pub async fn close(table: &Table, run: &RunId) -> Result<(), Failure> {
+        table.store.delete(&Key::new("open", run.as_str())).await
+    }
+}
