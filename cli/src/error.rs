@@ -1,0 +1,43 @@
+//! An error says what failed, then what to do about it, and ends the command with exit code 2.
+
+use std::fmt;
+use std::process::ExitCode;
+
+use crate::output::{Page, Tone};
+
+const COULD_NOT: u8 = 2;
+
+#[derive(Debug)]
+struct Hinted {
+    problem: String,
+    hint: String,
+}
+
+impl fmt::Display for Hinted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.problem)
+    }
+}
+
+impl std::error::Error for Hinted {}
+
+/// An error that is followed by the reader's next step.
+pub fn hinted(problem: impl fmt::Display, hint: impl Into<String>) -> anyhow::Error {
+    Hinted { problem: problem.to_string(), hint: hint.into() }.into()
+}
+
+pub fn show(error: &anyhow::Error) -> ExitCode {
+    let mut message = error.to_string();
+    for cause in error.chain().skip(1).map(ToString::to_string) {
+        if !message.contains(&cause) {
+            message = format!("{message}: {cause}");
+        }
+    }
+    let mut page = Page::for_stderr();
+    page.labelled(Tone::Bad, "error:", gavel_pipeline::mask(&message));
+    if let Some(Hinted { hint, .. }) = error.downcast_ref() {
+        page.labelled(Tone::Strong, " hint:", hint);
+    }
+    page.tell();
+    ExitCode::from(COULD_NOT)
+}
