@@ -188,7 +188,8 @@ impl Repo {
 
     /// The commit that a branch or id names.
     pub fn resolve(&self, name: &str) -> Option<&str> {
-        let name = if name == "HEAD" { DEFAULT_BRANCH } else { name.strip_prefix("refs/heads/").unwrap_or(name) };
+        let branch = name.strip_prefix("refs/heads/").or(name.strip_prefix("heads/"));
+        let name = if name == "HEAD" { DEFAULT_BRANCH } else { branch.unwrap_or(name) };
         self.branches.get(name).or_else(|| self.git.commits.get(name).map(|commit| &commit.sha)).map(String::as_str)
     }
 

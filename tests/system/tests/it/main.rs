@@ -3,3 +3,4 @@
 mod reading;
 mod stores;
 mod client;
+mod verdicts;

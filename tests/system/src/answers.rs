@@ -1,0 +1,95 @@
+//! What a reviewer might answer, in the native shape.
+
+use serde_json::{Value, json};
+
+#[derive(Clone, Debug)]
+pub struct Answer(pub Value);
+
+#[derive(Clone, Debug)]
+pub struct Finding(pub Value);
+
+pub fn approve() -> Answer {
+    answer("approve")
+}
+
+pub fn request_changes() -> Answer {
+    answer("request_changes")
+}
+
+pub fn abstain() -> Answer {
+    answer("abstain")
+}
+
+fn answer(verdict: &str) -> Answer {
+    Answer(json!({
+        "analysis": "", "findings": [], "earlier_findings": [], "verdict": verdict, "confidence": 0.9, "summary": "",
+    }))
+}
+
+impl Answer {
+    pub fn with(self, finding: Finding) -> Self {
+        self.listing("findings", finding.0)
+    }
+
+    /// Says that an earlier finding is fixed, and quotes a line of the fix.
+    pub fn fixed(self, id: &str, path: &str, quote: &str) -> Self {
+        self.listing("earlier_findings", json!({ "id": id, "status": "fixed", "path": path, "quote": quote }))
+    }
+
+    pub fn still_open(self, id: &str) -> Self {
+        self.listing("earlier_findings", json!({ "id": id, "status": "open", "path": "", "quote": "" }))
+    }
+
+    pub fn set(mut self, field: &str, value: impl Into<Value>) -> Self {
+        self.0[field] = value.into();
+        self
+    }
+
+    fn listing(mut self, list: &str, entry: Value) -> Self {
+        self.0[list].as_array_mut().expect("a list").push(entry);
+        self
+    }
+}
+
+pub fn critical(path: &str, quote: &str) -> Finding {
+    finding("critical", path, quote)
+}
+
+pub fn high(path: &str, quote: &str) -> Finding {
+    finding("high", path, quote)
+}
+
+pub fn medium(path: &str, quote: &str) -> Finding {
+    finding("medium", path, quote)
+}
+
+pub fn low(path: &str, quote: &str) -> Finding {
+    finding("low", path, quote)
+}
+
+fn finding(severity: &str, path: &str, quote: &str) -> Finding {
+    Finding(json!({
+        "severity": severity, "category": "implementation", "in_scope": true, "path": path, "line": 1, "quote": quote,
+        "cited_principle": "builtin#correctness", "description": "This line gives the wrong result.",
+        "suggested_fix": "Correct the line.",
+    }))
+}
+
+impl Finding {
+    pub fn citing(self, principle: &str) -> Self {
+        self.set("cited_principle", principle)
+    }
+
+    pub fn saying(self, description: &str) -> Self {
+        self.set("description", description)
+    }
+
+    pub fn out_of_scope(self) -> Self {
+        self.set("in_scope", false)
+    }
+
+    pub fn set(mut self, field: &str, value: impl Into<Value>) -> Self {
+        self.0[field] = value.into();
+        self
+    }
+}

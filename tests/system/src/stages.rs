@@ -1,0 +1,73 @@
+//! The real stages, wired as their `main`s wire them, to whatever ports a test gives.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use gavel_aggregate::Aggregate;
+use gavel_decide::Decide;
+use gavel_dispatch::{Dispatch, Settings};
+use gavel_fakes::github::Webhook;
+use gavel_github::GitHub;
+use gavel_intake::{Intake, Request, WebhookSecret};
+use gavel_model::{Asker, Model, Prices, Roster};
+use gavel_pipeline::{Delivery, Disposition, Patience, Queue, Stage, Table, Worker, deliver};
+use gavel_post::Post;
+use gavel_review::Review;
+
+pub const STRONG: &str = "anthropic/claude-sonnet-5-5";
+pub const FAST: &str = "anthropic/claude-haiku-5-5";
+const WEBHOOK_SECRET: &str = "a secret for tests";
+
+/// A deployment's, with nothing set but an Anthropic key.
+pub fn default_settings() -> Settings {
+    Settings::new(Roster::anthropic(), Prices::default())
+}
+
+pub struct Ports {
+    pub table: Table,
+    pub queue: Arc<dyn Queue>,
+    pub github: GitHub,
+    pub model: Arc<dyn Model>,
+}
+
+pub struct Stages {
+    pub intake: Intake,
+    pub dispatch: Dispatch,
+    pub review: Review,
+    pub aggregate: Aggregate,
+    pub decide: Decide,
+    pub post: Post,
+}
+
+impl Stages {
+    pub fn new(Ports { table, queue, github, model }: Ports, settings: Settings) -> Self {
+        let asker = Arc::new(Asker { table: table.clone(), model, prices: settings.prices.clone() });
+        let secrets = Arc::new(WebhookSecret { current: WEBHOOK_SECRET.into(), previous: None });
+        let (summary_model, timeout) = (settings.roster.fast.first().cloned(), Duration::from_secs(280));
+        Self {
+            intake: Intake { table: table.clone(), queue: queue.clone(), secrets },
+            dispatch: Dispatch::new(table.clone(), queue.clone(), github.clone(), settings),
+            review: Review { table: table.clone(), queue: queue.clone(), asker: asker.clone(), timeout },
+            aggregate: Aggregate { table: table.clone(), queue: queue.clone() },
+            decide: Decide { table: table.clone(), queue: queue.clone(), asker, summary_model },
+            post: Post { table, queue, github },
+        }
+    }
+
+    /// Hands a signed webhook to `intake`, and returns the status that it answers with.
+    pub async fn receive(&self, webhook: &Webhook) -> u16 {
+        let (Webhook { event, guid, body, .. }, signature) = (webhook, webhook.signature(WEBHOOK_SECRET));
+        self.intake.receive(&Request { event, delivery: guid, signature: Some(&signature), body }).await.status
+    }
+
+    pub async fn deliver(&self, delivery: &Delivery) -> Disposition {
+        let worker: &dyn Worker = match delivery.envelope.stage {
+            Stage::Dispatch => &self.dispatch,
+            Stage::Review => &self.review,
+            Stage::Aggregate => &self.aggregate,
+            Stage::Decide => &self.decide,
+            Stage::Post => &self.post,
+        };
+        deliver(worker, &*self.intake.queue, delivery, Patience::DEPLOYED).await
+    }
+}
