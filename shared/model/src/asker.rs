@@ -48,6 +48,7 @@ impl Asker {
             let call = Call {
                 run: run.id.clone(),
                 repository: run.target.repository.clone(),
+                pull: run.target.number(),
                 model: name.clone(),
                 input_tokens: usage.prompt(),
                 output_tokens: usage.output,

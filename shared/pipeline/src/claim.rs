@@ -102,6 +102,12 @@ impl Table {
             _ => None,
         })
     }
+
+    /// How many of the tasks under a prefix have a result.
+    pub async fn count_results(&self, partition: &str, prefix: &str) -> Result<usize, Failure> {
+        let states: Vec<State<serde::de::IgnoredAny>> = self.list(partition, prefix).await?;
+        Ok(states.iter().filter(|state| matches!(state, State::Done(_))).count())
+    }
 }
 
 impl Lease {

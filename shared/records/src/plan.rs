@@ -115,4 +115,8 @@ impl PlannedTask {
     pub async fn answer(table: &Table, run: &RunId, task: &TaskId) -> Result<Option<PayloadRef>, Failure> {
         table.result(&Self::key(run, task)).await
     }
+
+    pub async fn count_answered(table: &Table, run: &RunId) -> Result<usize, Failure> {
+        table.count_results(&Run::key(run, "").partition, "task#").await
+    }
 }

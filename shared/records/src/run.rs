@@ -87,6 +87,11 @@ impl Run {
         table.list(&format!("runs#{day}"), "").await
     }
 
+    /// Those of them that started in the same 100 seconds of the clock as `time`.
+    pub async fn started_near(table: &Table, time: Time) -> Result<Vec<RunId>, Failure> {
+        table.list(&format!("runs#{}", time.day()), &format!("{:010}", time.0 / 100_000)).await
+    }
+
     pub fn head_key(repository: &Repository, head: &str, sort: impl Into<String>) -> Key {
         Key::new(format!("head#{}#{head}", scope(repository)), sort)
     }

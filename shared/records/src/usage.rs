@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 pub struct Call {
     pub run: RunId,
     pub repository: Repository,
+    /// `None` for a run that is not of a pull request.
+    pub pull: Option<u64>,
     pub model: String,
     /// Cached or not.
     pub input_tokens: u64,
@@ -36,6 +38,11 @@ impl Call {
     /// The calls that started on a UTC day such as `2027-01-31`.
     pub async fn of_day(table: &Table, day: &str) -> Result<Vec<Self>, Failure> {
         table.list(&format!("usage#{day}"), "").await
+    }
+
+    /// Those of them that one run made.
+    pub async fn of_run(table: &Table, day: &str, run: &RunId) -> Result<Vec<Self>, Failure> {
+        table.list(&format!("usage#{day}"), &format!("{run}#")).await
     }
 
     pub fn tally(&self) -> Tally {
