@@ -62,6 +62,8 @@ fn away_from_github_approvals_are_listed_and_not_waited_for() {
     let facts = Facts { people: None, ..answered([go()]) };
     assert_eq!(verdict(&facts, &risk("high")), MERGE);
     assert_eq!(codes(&facts, &risk("high")), [NothingBlocking, ApprovalAhead]);
+    let ahead = decided(&facts, &risk("high")).reasons.remove(1).because;
+    assert_eq!(ahead.iter().map(|reason| reason.code).collect::<Vec<_>>(), [PlanApproval, PullApproval]);
     assert_eq!(codes(&facts, ""), [NothingBlocking]);
 }
 
