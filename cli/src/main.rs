@@ -1,9 +1,26 @@
 //! The `gavel` command. It exits 0, 1 or 3 for a verdict, and 2 whenever it could not do what was asked.
 
+mod checkout;
+mod config;
+mod decide;
+mod demo;
+mod draw;
 mod error;
+mod eval;
+mod explain;
+mod hub;
+mod input;
+mod operate;
 mod output;
 mod place;
+mod progress;
 mod reference;
+mod replay;
+mod review;
+mod stages;
+mod stored;
+mod wait;
+mod waive;
 
 use std::process::ExitCode;
 
@@ -22,6 +39,41 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Review the working tree, a diff or a pull request
+    Review(review::Review),
+    /// Compute the verdict from reviewers' answers, with no model
+    Decide(decide::Decide),
+    /// Watch a model's approval being overruled; needs no key or network
+    Demo(demo::Demo),
+    /// Show a run's reasons, and what each model said
+    Explain(explain::Explain),
+    /// Show which stored verdicts another policy would flip
+    Replay(replay::Replay),
+    /// Set a finding aside, until its code changes
+    Waive(waive::Waive),
+    /// Wait for the deployed App's verdict on a pull request
+    Wait(wait::Wait),
+    /// Measure the reviewers on labelled changes
+    Eval(eval::Eval),
+    /// Write a short policy to start from
+    Init(config::Init),
+    /// Work with the policy
+    #[command(subcommand)]
+    Config(config::Config),
+    /// Print a JSON Schema
+    Schema(reference::Schema),
+    /// Create the GitHub App and store the keys of a deployed stack, or rotate them
+    Setup(operate::Setup),
+    /// Exercise every path of a deployed stack, and say how to fix what fails
+    Doctor(operate::Doctor),
+    /// Review the pull requests that were open before Gavel was installed
+    Backfill(operate::Backfill),
+    /// Replay the tasks that a deployed stack gave up on
+    Redrive(operate::Redrive),
+    /// Approve a pull request, its plan or its spec, as the operator
+    Approve(operate::Approve),
+    /// Lift a hold, as the operator; a blocker is never lifted
+    Override(operate::Override),
     /// Print a completion script for a shell
     Completions(reference::Completions),
 }
@@ -29,6 +81,23 @@ enum Command {
 impl Command {
     async fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Command::Review(command) => command.run().await,
+            Command::Decide(command) => command.run(),
+            Command::Demo(command) => command.run().await,
+            Command::Explain(command) => command.run().await,
+            Command::Replay(command) => command.run().await,
+            Command::Waive(command) => command.run().await,
+            Command::Wait(command) => command.run().await,
+            Command::Eval(command) => command.run().await,
+            Command::Init(command) => command.run(),
+            Command::Config(command) => command.run(),
+            Command::Schema(command) => command.run(),
+            Command::Setup(command) => command.run().await,
+            Command::Doctor(command) => command.run().await,
+            Command::Backfill(command) => command.run().await,
+            Command::Redrive(command) => command.run().await,
+            Command::Approve(command) => command.run().await,
+            Command::Override(command) => command.run().await,
             Command::Completions(command) => command.run(),
         }
     }

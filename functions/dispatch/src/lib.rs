@@ -25,8 +25,9 @@ use gavel_pipeline::{Delivery, Envelope, Failure, Grant, Persona, Queue, Reposit
 use gavel_records::Run;
 pub use github_source::{GitHubSource, Standards};
 pub use local::LocalRun;
+pub use open::check_name;
 pub use people::waive;
-pub use plan::{MAX_FILES, MAX_LINES, Planner, authority_paths};
+pub use plan::{MAX_FILES, MAX_LINES, Planner, authority_paths, unshown_parts};
 pub use settings::Settings;
 pub use source::{Source, Sources};
 

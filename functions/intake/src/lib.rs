@@ -13,6 +13,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::Value;
 use sha2::Sha256;
+pub use webhook::{Missing, event};
 
 /// The stored secret. While it rotates, either value is good.
 #[derive(Clone, Deserialize)]

@@ -12,5 +12,11 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(280);
 async fn main() -> Result<(), lambda_runtime::Error> {
     let lambda = Lambda::start(Function::Review).await?;
     let asker = Arc::new(Asker::in_lambda(&lambda)?);
-    lambda.serve(Review { table: lambda.table()?, queue: lambda.queue()?, asker, timeout: CALL_TIMEOUT }).await
+    let review = Review { table: lambda.table()?, queue: lambda.queue()?, asker: asker.clone(), timeout: CALL_TIMEOUT };
+    let probe = async |model: &str| {
+        // Whoever asks may just have changed the key.
+        lambda.secrets().forget(&lambda.setting("GAVEL_MODEL_SECRET")?);
+        gavel_model::probe(&*asker.model, model).await
+    };
+    lambda.serve_probed(review, probe).await
 }

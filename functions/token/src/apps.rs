@@ -73,7 +73,9 @@ impl Apps {
             }
         }
         let cause = if refused.is_empty() { "the secret holds no RSA private key" } else { "GitHub refused every key" };
-        Err(Failure::permanent(format!("{cause} of the App {slug}: generate a key on GitHub and add it to the secret")))
+        Err(Failure::permanent(format!(
+            "{cause} of the App {slug}: generate one on GitHub, then run `gavel setup --app-key FILE`"
+        )))
     }
 
     /// `None` for a key that is not RSA in PEM.

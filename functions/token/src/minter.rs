@@ -3,11 +3,12 @@
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
-use gavel_github::{Created, Transport, token_permissions};
+use gavel_github::{AppInfo, Created, Transport, token_permissions};
 use gavel_pipeline::{
     Clock, Description, Failure, Grant, Persona, Redelivery, Repository, Token, TokenCall, TokenReply, TokenRequest,
     Tokens,
 };
+use secrecy::SecretString;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -55,6 +56,17 @@ impl Minter {
         describe::personas(&self.apps, self.owners().await?).await
     }
 
+    /// For `gavel setup`, which holds the keys that it stores. No deployment answers this.
+    pub async fn gatekeeper(&self) -> Result<AppInfo, Failure> {
+        self.apps.acting_as(Persona::Gatekeeper, |session| async move { session.app.app().await }).await
+    }
+
+    /// Tells GitHub where to send webhooks and what to sign them with. Also for `gavel setup` alone.
+    pub async fn set_hook(&self, url: &str, secret: &SecretString) -> Result<(), Failure> {
+        let set = |session: Session| async move { session.app.update_hook_config(Some(url), Some(secret)).await };
+        self.apps.acting_as(Persona::Gatekeeper, set).await.map(drop)
+    }
+
     async fn owners(&self) -> Result<&AllowedOwners, Failure> {
         if !self.listed.is_empty() {
             return Ok(&self.listed);
@@ -62,7 +74,7 @@ impl Minter {
         if let Some(owner) = self.app_owner.get() {
             return Ok(owner);
         }
-        let app = self.apps.acting_as(Persona::Gatekeeper, |session| async move { session.app.app().await }).await?;
+        let app = self.gatekeeper().await?;
         let owner = app.owner.ok_or_else(|| Failure::permanent("no account owns the App: set GAVEL_ALLOWED_OWNERS"))?;
         Ok(self.app_owner.get_or_init(|| AllowedOwners::from_list(&owner)))
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use aws_config::environment::EnvironmentVariableCredentialsProvider;
 use aws_config::retry::RetryConfig;
 use aws_config::timeout::TimeoutConfig;
-use aws_config::{BehaviorVersion, Region, SdkConfig};
+use aws_config::{AppName, BehaviorVersion, Region, SdkConfig};
 use aws_sdk_sqs::config::SharedCredentialsProvider;
 use aws_smithy_http_client::tls::{Provider, rustls_provider::CryptoMode};
 use gavel_pipeline::Failure;
@@ -38,6 +38,8 @@ impl Clients {
             .retry_config(RetryConfig::standard())
             .timeout_config(timeouts(ATTEMPT_TIMEOUT));
         config.set_endpoint_url(variable("AWS_ENDPOINT_URL"));
+        // Shows in each call's user agent, so that a record of calls says which function made it.
+        config.set_app_name(variable("AWS_LAMBDA_FUNCTION_NAME").and_then(|name| AppName::new(name).ok()));
         Ok(Self::new(config.build()))
     }
 

@@ -8,6 +8,7 @@ use gavel_pipeline::{Failure, Queue, Stage, SystemClock, Table};
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 
+use crate::error::failed;
 use crate::{Clients, DynamoStore, LambdaTokens, Secrets, SqsQueue};
 
 /// Kept in Secrets Manager as `<stack>/description`. Nothing in it is secret.
@@ -86,6 +87,13 @@ impl Deployment {
 
     pub fn config(&self) -> &SdkConfig {
         self.clients.config()
+    }
+
+    /// Whose credentials these are, such as `assumed-role/Admin/alice`. The account is left out.
+    pub async fn caller(&self) -> Result<String, Failure> {
+        let reply = aws_sdk_sts::Client::new(self.config()).get_caller_identity().send().await;
+        let arn = reply.map_err(|error| failed("sts:GetCallerIdentity", error))?.arn.unwrap_or_default();
+        Ok(arn.rsplit(':').next().unwrap_or_default().to_owned())
     }
 
     pub fn table(&self) -> Table {

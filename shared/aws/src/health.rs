@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use aws_sdk_lambda::primitives::Blob;
 use aws_sdk_lambda::types::{EventSourceMappingConfiguration, FunctionResponseType};
 use aws_sdk_sqs::types::QueueAttributeName;
 use gavel_pipeline::Failure;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::error::{failed, found};
 use crate::{Deployment, QueueAddress};
@@ -50,6 +51,25 @@ impl Deployment {
         let list = self.clients.lambda().list_event_source_mappings().event_source_arn(&queue.arn);
         let mappings = list.into_paginator().items().send().try_collect().await;
         Ok(mappings.map_err(|error| failed("lambda:ListEventSourceMappings", error))?.iter().map(consumer).collect())
+    }
+
+    /// Has a function such as `review` try `subject` with its own role and settings.
+    pub async fn probe(&self, function: &str, subject: &str) -> Result<(), Failure> {
+        self.invoke(function, &json!({ "probe": subject })).await
+    }
+
+    /// Runs a function on an empty batch. A stage then only starts, and `sweep` does its round.
+    pub async fn start(&self, function: &str) -> Result<(), Failure> {
+        self.invoke(function, &json!({ "Records": [] })).await
+    }
+
+    async fn invoke(&self, function: &str, event: &Value) -> Result<(), Failure> {
+        let invoke = self.clients.lambda().invoke().function_name(self.function(function)?);
+        let reply = invoke.payload(Blob::new(event.to_string())).send().await;
+        let reply = reply.map_err(|error| failed("lambda:InvokeFunction", error))?;
+        let Some(kind) = reply.function_error else { return Ok(()) };
+        let error: Value = serde_json::from_slice(reply.payload.unwrap_or_default().as_ref()).unwrap_or_default();
+        Err(Failure::permanent(error["errorMessage"].as_str().unwrap_or(&kind)))
     }
 
     /// The variables of a function such as `review`, or `None` if it does not exist.

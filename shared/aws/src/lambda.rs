@@ -6,9 +6,17 @@ use aws_config::SdkConfig;
 use aws_lambda_events::sqs::SqsEvent;
 use gavel_pipeline::{Failure, Queue, Stage, SystemClock, Table, Worker};
 use lambda_runtime::{LambdaEvent, service_fn};
+use serde::Deserialize;
 
 use crate::wiring::{Wiring, missing, variable};
 use crate::{Clients, DynamoStore, Function, LambdaTokens, Secrets, SqsQueue, answer_batch, logs};
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Call {
+    Probe { probe: String },
+    Batch(SqsEvent),
+}
 
 pub struct Lambda {
     function: Function,
@@ -60,12 +68,25 @@ impl Lambda {
 
     /// Answers this function's SQS batches until Lambda ends the process.
     pub async fn serve(&self, worker: impl Worker) -> Result<(), lambda_runtime::Error> {
+        self.serve_probed(worker, async |_| Err(Failure::permanent("this function takes no probe"))).await
+    }
+
+    /// Also answers [`crate::Deployment::probe`], which only someone allowed to invoke the function can send.
+    pub async fn serve_probed(
+        &self,
+        worker: impl Worker,
+        probe: impl AsyncFn(&str) -> Result<(), Failure>,
+    ) -> Result<(), lambda_runtime::Error> {
         if self.function.consumes() != Some(worker.stage()) {
             return Err(Failure::permanent(format!("{:?} can't serve {}", self.function, worker.stage())).into());
         }
-        let (worker, queue) = (&worker, self.sqs()?);
-        lambda_runtime::run(service_fn(|event: LambdaEvent<SqsEvent>| async move {
-            answer_batch(worker, queue, event.payload).await.map_err(|failure| failure.message)
+        let (worker, queue, probe) = (&worker, self.sqs()?, &probe);
+        lambda_runtime::run(service_fn(|event: LambdaEvent<Call>| async move {
+            match event.payload {
+                Call::Probe { probe: subject } => probe(&subject).await.map(|()| None),
+                Call::Batch(batch) => answer_batch(worker, queue, batch).await.map(Some),
+            }
+            .map_err(|failure| failure.message)
         }))
         .await
     }

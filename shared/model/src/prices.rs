@@ -94,7 +94,7 @@ impl Prices {
         env::var("GAVEL_PRICES").map_or_else(|| Ok(Self::default()), |json| Self::default().merge(&json))
     }
 
-    fn merge(mut self, json: &str) -> Result<Self, Failure> {
+    pub fn merge(mut self, json: &str) -> Result<Self, Failure> {
         let rates: BTreeMap<ModelId, Rate> =
             serde_json::from_str(json).map_err(|error| Failure::permanent(format!("GAVEL_PRICES: {error}")))?;
         for (model, rate) in rates {

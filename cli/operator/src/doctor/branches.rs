@@ -1,0 +1,75 @@
+//! The branches that require the check must be the ones that Gavel gates. Otherwise the gate is open, or never opens.
+
+use gavel_dispatch::{Standards, check_name};
+use gavel_github::RequiredCheck;
+use gavel_pipeline::Repository;
+use gavel_records::GATE_CHECK;
+
+use super::{Fault, Finding, fault};
+use crate::Stack;
+
+const ADD_RULESET: &str = "apply the ruleset that `gavel setup` prints to that branch";
+
+impl Stack {
+    pub(super) async fn check_branches(&self, repository: &Repository, app: u64) -> Finding {
+        let repo = self.read(repository);
+        let (Some(info), branches) = (repo.repository().await?, repo.branches().await?) else {
+            return Err(fault("GitHub does not show the repository", "install the App on it again"));
+        };
+        if branches.is_empty() {
+            return Ok("the repository is empty".into());
+        }
+        let (_, policy) = Standards::read(&repo, &info.default_branch, None).await?;
+        let policy = policy.map_err(|why| fault(why, "open a pull request that repairs the policy"))?;
+        let mut gated = Vec::new();
+        for branch in branches {
+            let is_gated = check_name(&policy, &branch.name, &info.default_branch) == GATE_CHECK;
+            if is_gated || branch.protected {
+                compare(&branch.name, is_gated, &repo.branch_rules(&branch.name).await?, app)?;
+            }
+            gated.extend(is_gated.then_some(branch.name));
+        }
+        Ok(if gated.is_empty() { "in shadow mode".into() } else { format!("gated and required: {}", gated.join(", ")) })
+    }
+}
+
+fn compare(branch: &str, is_gated: bool, rules: &[RequiredCheck], app: u64) -> Result<(), Fault> {
+    let pins: Vec<_> = rules.iter().filter(|rule| rule.context == GATE_CHECK).map(|rule| rule.integration_id).collect();
+    let wrong = |found: &str, fix| Err(fault(format!("{branch} {found}"), fix));
+    match (is_gated, pins.is_empty()) {
+        (false, true) => Ok(()),
+        (false, false) => wrong(
+            "requires the check, but Gavel does not gate it, so nothing can merge",
+            "gate it through `branches` and `mode` in the policy, or drop the rule",
+        ),
+        (true, true) => wrong("is gated but does not require the check, so a verdict stops no merge", ADD_RULESET),
+        _ if pins.iter().flatten().any(|pin| u64::try_from(*pin) != Ok(app)) => {
+            wrong("requires the check from another App, so nothing can merge", "replace that rule with `gavel setup`'s")
+        }
+        _ if pins.iter().all(Option::is_none) => {
+            wrong("takes the check from anyone, so any writer can pass it", ADD_RULESET)
+        }
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn found(is_gated: bool, rules: &[(&str, Option<i64>)]) -> String {
+        let rule = |&(context, integration_id): &(&str, _)| RequiredCheck { context: context.into(), integration_id };
+        let rules: Vec<_> = rules.iter().map(rule).collect();
+        compare("main", is_gated, &rules, 7).map_or_else(|fault| fault.found, |()| "fine".into())
+    }
+
+    #[test]
+    fn a_branch_requires_the_apps_own_check_exactly_when_it_is_gated() {
+        assert_eq!(found(true, &[("gavel", Some(7)), ("gavel", None), ("ci", Some(8))]), "fine");
+        assert_eq!(found(false, &[("ci", None)]), "fine");
+        assert!(found(true, &[("ci", Some(7))]).contains("does not require"));
+        assert!(found(true, &[("gavel", None)]).contains("from anyone"));
+        assert!(found(true, &[("gavel", Some(7)), ("gavel", Some(8))]).contains("another App"));
+        assert!(found(false, &[("gavel", Some(7))]).contains("does not gate"));
+    }
+}

@@ -1,0 +1,34 @@
+//! An operator's command goes through `dispatch`, as a comment's does, so the same rules and the same audit apply.
+
+use std::time::Duration;
+
+use gavel_pipeline::{Failure, RunId};
+use gavel_records::{Command, Event, Happened, Run};
+use serde::Serialize;
+
+use crate::Stack;
+use crate::stack::random;
+
+const PATIENCE: Duration = Duration::from_secs(90);
+
+#[derive(Debug, Serialize)]
+pub struct Answer {
+    pub run: RunId,
+    pub who: String,
+    pub refused: bool,
+    pub answer: String,
+}
+
+impl Stack {
+    pub async fn order(&self, run: &RunId, command: Command) -> Result<Answer, Failure> {
+        let repository = Run::load(&self.table, run).await?.target.repository;
+        let who = self.who().await?;
+        let happened = Happened::Order { run: run.clone(), who: who.clone(), command };
+        let event = Event { id: RunId::of(&random()?), repository, at: self.table.now(), happened };
+        event.send(&self.table, &*self.deployment.queue()).await?;
+        let answer = self.answer_to(&event, PATIENCE).await?.ok_or_else(|| {
+            Failure::retry("the command is queued, but dispatch has not answered: `gavel doctor` looks for the cause")
+        })?;
+        Ok(Answer { run: run.clone(), who, refused: answer.starts_with("Refused:"), answer })
+    }
+}

@@ -1,0 +1,64 @@
+//! Replays the dead letters that are there now, each once. A letter is deleted only after it has been replayed.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use futures::future::try_join_all;
+use gavel_aws::DeadLetter;
+use gavel_pipeline::{Failure, Stage};
+use serde::Serialize;
+
+use crate::Stack;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Redriven {
+    pub replayed: usize,
+    /// Their runs were over, so they were only deleted.
+    pub obsolete: usize,
+    /// Not envelopes. They stay where they are.
+    pub unreadable: usize,
+}
+
+impl Stack {
+    pub async fn redrive(&self) -> Result<Redriven, Failure> {
+        let (who, queue) = (self.who().await?, self.deployment.queue());
+        // All are read first, or one that fails again at once would be replayed for ever.
+        let letters = try_join_all(Stage::ALL.map(|stage| self.dead_letters(stage))).await?;
+        let mut redriven = Redriven::default();
+        for letter in letters.iter().flat_map(BTreeMap::values) {
+            let Some(envelope) = &letter.envelope else {
+                redriven.unreadable += 1;
+                continue;
+            };
+            match gavel_sweep::redrive(&self.table, &*queue, envelope, &who).await? {
+                true => redriven.replayed += 1,
+                false => redriven.obsolete += 1,
+            }
+            self.deployment.delete_dead_letter(letter).await?;
+        }
+        Ok(redriven)
+    }
+
+    async fn dead_letters(&self, stage: Stage) -> Result<BTreeMap<String, DeadLetter>, Failure> {
+        let mut letters = BTreeMap::new();
+        loop {
+            let known = letters.len();
+            let received = self.deployment.receive_dead_letters(stage).await?;
+            letters.extend(received.into_iter().map(|letter| (letter.message_id.clone(), letter)));
+            if letters.len() == known {
+                return Ok(letters);
+            }
+        }
+    }
+}
+
+impl fmt::Display for Redriven {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { replayed, obsolete, unreadable } = self;
+        write!(f, "Dead letters: {replayed} replayed, {obsolete} no longer needed")?;
+        if *unreadable > 0 {
+            write!(f, ", {unreadable} left because they are not Gavel's envelopes")?;
+        }
+        write!(f, ".")
+    }
+}

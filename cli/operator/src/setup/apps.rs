@@ -1,0 +1,150 @@
+//! Creates the Apps that are missing and takes in new keys. GitHub shows a key once, so it is stored before all else.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use gavel_github::{NewApp, PERSONAS, convert_manifest};
+use gavel_pipeline::{AppKeys, AppSecret, Failure, Persona, SystemClock, digest};
+use gavel_token::{AllowedOwners, Minter};
+use secrecy::{ExposeSecret, SecretString};
+use tokio::time::sleep;
+
+use super::Session;
+use super::manifest::Blueprint;
+use super::page::Page;
+
+const BETWEEN_TRIES: Duration = Duration::from_secs(5);
+
+impl Session<'_> {
+    pub(super) async fn complete_apps(&mut self) -> Result<AppSecret, Failure> {
+        let mut apps = self.stack.secret(&self.stack.deployment.description.secrets.apps).await?;
+        if let Some(key) = &self.wanted.app_key {
+            apps = Some(self.take_key(apps, key).await?);
+        }
+        match apps {
+            Some(apps) if self.next_role(Some(&apps)).is_none() => Ok(apps),
+            None if self.wanted.rotate.is_some() => Err(Failure::permanent("there is no App yet: run `gavel setup`")),
+            apps => self.create(apps).await,
+        }
+    }
+
+    /// Signs in as the gatekeeper of `apps`, from this process.
+    pub(super) fn sign_in(&self, apps: AppSecret) -> Minter {
+        let (url, transport) = (&self.stack.api_url, self.stack.transport.clone());
+        Minter::new(url, transport, Arc::new(apps), AllowedOwners::default(), Arc::new(SystemClock))
+    }
+
+    /// The personas of the next App to create. Once there is a second App, there are meant to be four.
+    fn next_role(&self, apps: Option<&AppSecret>) -> Option<Vec<Persona>> {
+        let Some(apps) = apps else {
+            return Some(if self.wanted.four_apps { vec![Persona::Gatekeeper] } else { PERSONAS.into() });
+        };
+        let mut lacking = PERSONAS[1..].iter().filter(|persona| apps.app(**persona).id == apps.gatekeeper.id);
+        lacking.next().filter(|_| self.wanted.four_apps || apps.reviewer.is_some()).map(|persona| vec![*persona])
+    }
+
+    async fn create(&mut self, mut apps: Option<AppSecret>) -> Result<AppSecret, Failure> {
+        let stack = self.stack;
+        let mut page = Page::open(self.wanted.port).await?;
+        (self.tell)(&format!("Open this in a browser that is signed in to GitHub: {}?state={}", page.url, page.state));
+        // An App's name is unique across GitHub.
+        let name = self.wanted.name.clone().unwrap_or_else(|| format!("gavel-{}", &digest(&stack.webhook_url())[..6]));
+        loop {
+            let visit = page.visit().await?;
+            if let (Some(code), Some(role)) = (&visit.code, self.next_role(apps.as_ref()))
+                && let Some(NewApp { id, slug, pem, .. }) = self.convert(code).await?
+            {
+                let app = AppKeys { id, slug: slug.clone(), keys: vec![pem] };
+                let grown = with_app(apps.take(), role[0], app);
+                self.keep(apps.insert(grown), id).await;
+                self.did(format!("Created the App {slug} and stored its key."));
+            }
+            match (self.next_role(apps.as_ref()), &apps) {
+                (None, Some(apps)) => {
+                    visit.show_links(distinct(apps).map(|app| (app.slug.clone(), self.site.install(&app.slug))));
+                    page.close().await;
+                    return Ok(apps.clone());
+                }
+                (role, _) => {
+                    let (public, webhook_url) = (self.wanted.public, stack.webhook_url());
+                    let plan =
+                        Blueprint { name: &name, public, site: &self.site, webhook_url, redirect_url: &page.url };
+                    let action = self.site.new_app(self.wanted.org.as_deref(), &page.state);
+                    visit.show_form(&action, &plan.manifest(&role.unwrap_or(PERSONAS.into())));
+                }
+            }
+        }
+    }
+
+    /// `None` for a code that was used before, as when the page is reloaded.
+    async fn convert(&self, code: &str) -> Result<Option<NewApp>, Failure> {
+        loop {
+            let transport = self.stack.transport.clone();
+            match convert_manifest(&self.stack.api_url, transport, Arc::new(SystemClock), code).await {
+                Err(failure) if !failure.is_permanent() => (self.tell)(&format!("{failure}. Trying again.")),
+                converted => return converted,
+            }
+            sleep(BETWEEN_TRIES).await;
+        }
+    }
+
+    /// Never gives up, since the only copy of the key is in this process.
+    async fn keep(&self, apps: &AppSecret, id: u64) {
+        while let Err(failure) = self.stack.put_secret(&self.stack.deployment.description.secrets.apps, apps).await {
+            (self.tell)(&format!(
+                "The App's key is not stored yet: {failure}. Trying again. If you stop this, generate a key on GitHub \
+                 and add `--app-id {id} --app-key FILE` to the same command."
+            ));
+            sleep(BETWEEN_TRIES).await;
+        }
+    }
+
+    /// Stores a key for the App that GitHub says it is of. The key before it stays, to fall back on.
+    async fn take_key(&mut self, apps: Option<AppSecret>, key: &SecretString) -> Result<AppSecret, Failure> {
+        let known =
+            |id| apps.iter().flat_map(|apps| PERSONAS.map(|role| (role, apps.app(role)))).find(|app| app.1.id == id);
+        let ids: Vec<u64> = match self.wanted.app_id {
+            Some(id) => vec![id],
+            None => apps.iter().flat_map(distinct).map(|app| app.id).collect(),
+        };
+        for id in ids {
+            let alone = AppKeys { id, slug: id.to_string(), keys: vec![key.clone()] };
+            let slug = match self.sign_in(AppSecret::new(alone.clone())).gatekeeper().await {
+                Ok(info) => info.slug,
+                Err(failure) if failure.is_permanent() => continue,
+                Err(failure) => return Err(failure),
+            };
+            let (persona, earlier) = match (known(id), self.next_role(apps.as_ref())) {
+                (Some((persona, app)), _) => (persona, &app.keys[..]),
+                (None, Some(role)) => (role[0], &[][..]),
+                (None, None) => {
+                    return Err(Failure::permanent(format!("the stack has its Apps, and {slug} is not one")));
+                }
+            };
+            let fallback = earlier.iter().find(|old| old.expose_secret() != key.expose_secret());
+            let keys = [key].into_iter().chain(fallback).cloned().collect();
+            let apps = with_app(apps.clone(), persona, AppKeys { id, slug: slug.clone(), keys });
+            self.stack.put_secret(&self.stack.deployment.description.secrets.apps, &apps).await?;
+            self.did(format!("Stored a new key for {slug}. Any older key can now be deleted on GitHub."));
+            return Ok(apps);
+        }
+        Err(Failure::permanent(
+            "GitHub does not take that as the private key of any of the stack's Apps; for another App, give --app-id",
+        ))
+    }
+}
+
+/// Each App once, the gatekeeper's first.
+pub(super) fn distinct(apps: &AppSecret) -> impl Iterator<Item = &AppKeys> {
+    [&apps.gatekeeper].into_iter().chain(&apps.reviewer).chain(&apps.secretary).chain(&apps.ci_doctor)
+}
+
+fn with_app(apps: Option<AppSecret>, persona: Persona, app: AppKeys) -> AppSecret {
+    match (apps, persona) {
+        (None, _) => AppSecret::new(app),
+        (Some(apps), Persona::Gatekeeper) => AppSecret { gatekeeper: app, ..apps },
+        (Some(apps), Persona::Reviewer) => AppSecret { reviewer: Some(app), ..apps },
+        (Some(apps), Persona::Secretary) => AppSecret { secretary: Some(app), ..apps },
+        (Some(apps), Persona::CiDoctor) => AppSecret { ci_doctor: Some(app), ..apps },
+    }
+}

@@ -1,0 +1,58 @@
+//! Copies model keys from the environment, for the providers that the stack uses.
+//! A stored key is replaced only on request, and only by one that the provider has accepted.
+
+use std::collections::BTreeMap;
+
+use gavel_model::{ModelId, Provider, Providers, probe};
+use gavel_pipeline::Failure;
+
+use super::{Rotation, Session};
+
+const VARIABLES: [(Provider, &str); 2] =
+    [(Provider::Anthropic, "ANTHROPIC_API_KEY"), (Provider::OpenAi, "OPENAI_API_KEY")];
+
+impl Session<'_> {
+    /// Returns the variables whose keys are still missing.
+    pub(super) async fn store_model_keys(&mut self) -> Result<Vec<&'static str>, Failure> {
+        let (stack, rotate) = (self.stack, self.wanted.rotate == Some(Rotation::ModelKey));
+        let (name, models) = (&stack.deployment.description.secrets.models, stack.models()?);
+        let mut keys: BTreeMap<String, String> = stack.secret(name).await?.unwrap_or_default();
+        let (mut missing, mut any_given) = (Vec::new(), false);
+        for (provider, variable) in VARIABLES {
+            let Some(model) = models.iter().find(|model| model.provider() == provider) else { continue };
+            let given = std::env::var(variable).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
+            any_given |= given.is_some();
+            let key = match (given, keys.get(provider.as_str())) {
+                (None, None) => {
+                    missing.push(variable);
+                    continue;
+                }
+                (Some(key), None) => key,
+                (Some(key), Some(stored)) if key != *stored && rotate => {
+                    self.try_key(model, variable, &key).await?;
+                    key
+                }
+                (Some(key), Some(stored)) if key != *stored => {
+                    (self.tell)(&format!("{variable} is not the stored key; `--rotate model-key` would replace that."));
+                    continue;
+                }
+                _ => continue,
+            };
+            keys.insert(provider.as_str().into(), key);
+            stack.put_secret(name, &keys).await?;
+            self.did(format!("Stored the key from {variable}."));
+        }
+        if rotate && !any_given {
+            return Err(Failure::permanent(
+                "set ANTHROPIC_API_KEY or OPENAI_API_KEY, whichever the stack's models use, to the new key",
+            ));
+        }
+        Ok(missing)
+    }
+
+    async fn try_key(&self, model: &ModelId, variable: &str, key: &str) -> Result<(), Failure> {
+        let settings = self.stack.deployment.description.settings.iter().map(|(name, value)| (&**name, &**value));
+        let tried = probe(&Providers::from_vars(settings.chain([(variable, key)]))?, &model.to_string()).await;
+        tried.map_err(|failure| Failure::permanent(format!("{variable} was not stored: {failure}")))
+    }
+}

@@ -1,0 +1,86 @@
+//! What `gavel setup` leaves for a person to do. It holds no secret.
+
+use std::fmt;
+
+use gavel_pipeline::AppSecret;
+use gavel_records::GATE_CHECK;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::Site;
+use super::apps::distinct;
+
+#[derive(Debug, Serialize)]
+pub struct SetUp {
+    /// Empty when nothing was missing.
+    changed: Vec<String>,
+    /// The gatekeeper's is first.
+    apps: Vec<ListedApp>,
+    missing_model_keys: Vec<&'static str>,
+    /// The body of `POST /repos/OWNER/NAME/rulesets`.
+    ruleset: Value,
+}
+
+#[derive(Debug, Serialize)]
+struct ListedApp {
+    id: u64,
+    slug: String,
+    install_url: String,
+}
+
+impl SetUp {
+    pub(super) fn new(
+        site: &Site,
+        apps: &AppSecret,
+        bypass_team: Option<u64>,
+        changed: Vec<String>,
+        missing_model_keys: Vec<&'static str>,
+    ) -> Self {
+        let ruleset = json!({
+            "name": "Gavel",
+            "target": "branch",
+            "enforcement": "active",
+            "conditions": { "ref_name": { "include": ["~DEFAULT_BRANCH"], "exclude": [] } },
+            "bypass_actors": [{
+                "actor_type": "Team",
+                "actor_id": bypass_team.map_or(json!("TEAM_ID"), Value::from),
+                "bypass_mode": "pull_request",
+            }],
+            "rules": [{
+                "type": "required_status_checks",
+                "parameters": {
+                    "strict_required_status_checks_policy": false,
+                    "required_status_checks": [{ "context": GATE_CHECK, "integration_id": apps.gatekeeper.id }],
+                },
+            }],
+        });
+        let listed = distinct(apps).map(|app| ListedApp {
+            id: app.id,
+            slug: app.slug.clone(),
+            install_url: site.install(&app.slug).into(),
+        });
+        Self { changed, apps: listed.collect(), missing_model_keys, ruleset }
+    }
+}
+
+impl fmt::Display for SetUp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.changed.is_empty() {
+            writeln!(f, "The stack already has its Apps and its webhook secret.")?;
+        }
+        for variable in &self.missing_model_keys {
+            writeln!(f, "A model key is missing: set {variable} and run `gavel setup` again.")?;
+        }
+        writeln!(f, "\n1. Install on the repositories to review:")?;
+        for app in &self.apps {
+            writeln!(f, "   {}", app.install_url)?;
+        }
+        writeln!(f, "\n2. Require the check. Save this as ruleset.json, and for each repository run")?;
+        writeln!(f, "   gh api repos/OWNER/NAME/rulesets --input ruleset.json\n\n{:#}\n", self.ruleset)?;
+        writeln!(f, "   The team may merge past the check, for when Gavel itself is down.")?;
+        if self.ruleset["bypass_actors"][0]["actor_id"].is_string() {
+            writeln!(f, "   Put its number for \"TEAM_ID\": gh api orgs/ORG/teams/TEAM --jq .id")?;
+        }
+        write!(f, "\n3. Run `gavel doctor`, and `gavel backfill` for the pull requests that are already open.")
+    }
+}

@@ -1,0 +1,62 @@
+//! Makes GitHub and `intake` agree on the webhook's address and secret.
+//!
+//! `intake` learns a new secret before GitHub does, and keeps the old one until GitHub has stopped using it.
+//! A rotation that is cut short leaves both stored, and the next `gavel setup` finishes it.
+
+use std::time::Duration;
+
+use gavel_intake::WebhookSecret;
+use gavel_pipeline::{AppSecret, Failure};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::json;
+use tokio::time::sleep;
+
+use super::{Rotation, Session};
+use crate::stack::random;
+
+/// After a signature fails, `intake` reads the secret again, unless it did within two seconds.
+const INTAKE_NOTICES: Duration = Duration::from_secs(3);
+/// GitHub gives up on a delivery after ten seconds.
+const DELIVERIES_END: Duration = Duration::from_secs(10);
+
+impl Session<'_> {
+    pub(super) async fn connect_webhook(&mut self, apps: &AppSecret) -> Result<(), Failure> {
+        let stored: Option<WebhookSecret> =
+            self.stack.secret(&self.stack.deployment.description.secrets.webhook).await?;
+        let rotate = self.wanted.rotate == Some(Rotation::WebhookSecret);
+        let secret = match stored {
+            None => {
+                let secret = self.store_webhook_secret(random()?.into(), None).await?;
+                self.did("Stored the webhook secret.".into());
+                secret
+            }
+            Some(WebhookSecret { current, previous: None }) if rotate => {
+                self.store_webhook_secret(random()?.into(), Some(current)).await?
+            }
+            Some(stored) => stored,
+        };
+        if secret.previous.is_some() {
+            (self.tell)("Moving GitHub to the new webhook secret.");
+            sleep(INTAKE_NOTICES).await;
+        }
+        // GitHub never shows its secret, so only setting it makes sure of it.
+        self.sign_in(apps.clone()).set_hook(self.stack.webhook_url(), &secret.current).await?;
+        if secret.previous.is_some() {
+            sleep(DELIVERIES_END).await;
+            self.store_webhook_secret(secret.current, None).await?;
+            self.did("Rotated the webhook secret. The old one stops working within a minute.".into());
+        }
+        Ok(())
+    }
+
+    async fn store_webhook_secret(
+        &self,
+        current: SecretString,
+        previous: Option<SecretString>,
+    ) -> Result<WebhookSecret, Failure> {
+        let exposed = previous.as_ref().map(ExposeSecret::expose_secret);
+        let value = json!({ "current": current.expose_secret(), "previous": exposed });
+        self.stack.put_secret(&self.stack.deployment.description.secrets.webhook, &value).await?;
+        Ok(WebhookSecret { current, previous })
+    }
+}
