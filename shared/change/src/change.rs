@@ -11,6 +11,9 @@ pub const SUBMODULE_MODE: u32 = 0o160_000;
 pub struct Change {
     /// A path can occur twice, as in a series of patches.
     pub files: Vec<FileChange>,
+    /// The lines of a diff that say something changed without showing it, such as `Only in src: new.c`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unshown: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -64,7 +64,7 @@ impl Change {
         let mut files: Vec<_> = self.files.iter().map(FileChange::digest).collect();
         files.sort_unstable();
         let mut digester = Digester::default();
-        files.iter().for_each(|file| digester.field(file));
+        files.iter().chain(&self.unshown).for_each(|part| digester.field(part));
         digester.finish()
     }
 }

@@ -85,7 +85,7 @@ impl Repo {
         let files = pairs.into_iter().zip(known).map(|(pair, known)| {
             pair.into_file(known.or_else(|| fetched.next()).expect("each unknown content was fetched"))
         });
-        Ok(Compared { merge_base, change: Change { files: files.collect() } })
+        Ok(Compared { merge_base, change: Change { files: files.collect(), ..Change::default() } })
     }
 
     /// Widens the most changed of the `wanted` files. A review can do without, so a failure only ends the effort.

@@ -7,6 +7,7 @@ mod objects;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::sync::{Mutex, PoisonError};
 
 use gavel_pipeline::Failure;
 
@@ -15,7 +16,48 @@ use self::objects::{Object, Objects};
 /// Git sets these for a hook. They would point every command away from the directory that was opened.
 const LOCATING_VARIABLES: [&str; 5] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"];
-const DEFAULT_BRANCHES: [&str; 6] = ["origin/main", "origin/master", "main", "master", "origin/trunk", "trunk"];
+const DEFAULT_BRANCHES: [&str; 7] = [
+    "refs/remotes/origin/HEAD",
+    "refs/remotes/origin/main",
+    "refs/remotes/origin/master",
+    "refs/heads/main",
+    "refs/heads/master",
+    "refs/remotes/origin/trunk",
+    "refs/heads/trunk",
+];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Branch {
+    /// Without the remote's name.
+    pub name: String,
+    pub commit: String,
+}
+
+/// The files of one commit, read through one process.
+pub struct Tree {
+    git: Git,
+    commit: String,
+    objects: Mutex<Objects>,
+}
+
+impl Tree {
+    /// Follows a symlink that stays in the repository. `None` if no file is there.
+    pub fn file(&self, path: &str) -> Result<Option<Vec<u8>>, Failure> {
+        let mut name = format!("{}:{path}", self.commit);
+        // `cat-file` takes one name to a line.
+        if name.contains(['\n', '\r']) {
+            let Some(id) = answer(self.git.git().args(["rev-parse", "--verify", "--quiet", &name]))? else {
+                return Ok(None);
+            };
+            name = id;
+        }
+        match self.objects.lock().unwrap_or_else(PoisonError::into_inner).read(&name)? {
+            Object::Blob(bytes) => Ok(Some(bytes)),
+            Object::Absent => Ok(None),
+            Object::TooLarge => Err(Failure::permanent(format!("{path:?} is too large to read"))),
+        }
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Git {
@@ -47,16 +89,25 @@ impl Git {
         Ok(name.and_then(|name| name.strip_prefix("refs/heads/").map(str::to_owned)))
     }
 
-    /// A revision for the default branch, such as `origin/main`.
-    pub fn default_branch(&self) -> Result<String, Failure> {
-        let remote = answer(self.git().args(["symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD"]))?;
-        let configured = answer(self.git().args(["config", "init.defaultBranch"]))?;
-        for name in remote.into_iter().chain(DEFAULT_BRANCHES.map(String::from)).chain(configured) {
-            if self.commit(&name)?.is_some() {
-                return Ok(name);
-            }
+    /// The remote's default branch, else one with a usual name, else the one that `git init` would make.
+    pub fn default_branch(&self) -> Result<Option<Branch>, Failure> {
+        if let Some(branch) = self.first_branch(&DEFAULT_BRANCHES)? {
+            return Ok(Some(branch));
         }
-        Err(Failure::permanent("no default branch was found: name a base, or run `git remote set-head origin --auto`"))
+        let configured = answer(self.git().args(["config", "init.defaultBranch"]))?;
+        configured.map_or(Ok(None), |name| self.first_branch(&[&format!("refs/heads/{name}")]))
+    }
+
+    fn first_branch(&self, refs: &[&str]) -> Result<Option<Branch>, Failure> {
+        let listing =
+            line(self.git().args(["for-each-ref", "--format=%(refname) %(objectname) %(symref)"]).args(refs))?;
+        Ok(refs.iter().find_map(|wanted| {
+            let (commit, target) =
+                listing.lines().find_map(|row| row.strip_prefix(wanted)?.strip_prefix(' '))?.split_once(' ')?;
+            let full = if target.is_empty() { wanted } else { target };
+            let name = full.strip_prefix("refs/remotes/origin/").or(full.strip_prefix("refs/heads/")).unwrap_or(full);
+            Some(Branch { name: name.to_owned(), commit: commit.to_owned() })
+        }))
     }
 
     /// The id of the commit that `rev` names.
@@ -72,27 +123,8 @@ impl Git {
         })
     }
 
-    /// Every file, symlink and submodule of a commit.
-    pub fn paths(&self, rev: &str) -> Result<Vec<String>, Failure> {
-        let listing = run(self.git().args(["ls-tree", "-r", "-z", "--name-only", &self.resolve(rev)?]))?;
-        Ok(String::from_utf8_lossy(&listing).split_terminator('\0').map(str::to_owned).collect())
-    }
-
-    /// Follows a symlink that stays in the repository. `None` if no file is there.
-    pub fn file(&self, rev: &str, path: &str) -> Result<Option<Vec<u8>>, Failure> {
-        let mut name = format!("{}:{path}", self.resolve(rev)?);
-        // `cat-file` takes one name to a line.
-        if name.contains(['\n', '\r']) {
-            let Some(id) = answer(self.git().args(["rev-parse", "--verify", "--quiet", &name]))? else {
-                return Ok(None);
-            };
-            name = id;
-        }
-        match Objects::open(self.git())?.read(&name)? {
-            Object::Blob(bytes) => Ok(Some(bytes)),
-            Object::Absent => Ok(None),
-            Object::TooLarge => Err(Failure::permanent(format!("{path:?} is too large to read"))),
-        }
+    pub fn tree(&self, rev: &str) -> Result<Tree, Failure> {
+        Ok(Tree { git: self.clone(), commit: self.resolve(rev)?, objects: Mutex::new(Objects::open(self.git())?) })
     }
 
     /// Who git takes the person at the keyboard to be.
@@ -104,6 +136,9 @@ impl Git {
 
     fn commit(&self, rev: &str) -> Result<Option<String>, Failure> {
         let verify = |rev: &str| answer(self.git().args(["rev-parse", "--verify", "--quiet", "--end-of-options", rev]));
+        if rev.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+            return verify(&format!("{rev}^{{commit}}"));
+        }
         // In two steps, since a suffix would become part of a revision such as `:/subject`.
         let Some(id) = verify(rev)?.filter(|id| !id.starts_with('^')) else { return Ok(None) };
         verify(&format!("{id}^{{commit}}"))

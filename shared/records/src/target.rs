@@ -5,6 +5,9 @@ use std::fmt;
 use gavel_pipeline::{Key, Repository, digest};
 use serde::{Deserialize, Serialize};
 
+/// The id that diffs from outside any repository share. They are unrelated, so no blocker passes between them.
+pub const NO_REPOSITORY: u64 = u64::MAX;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Target {
     pub repository: Repository,

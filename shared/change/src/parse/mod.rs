@@ -24,8 +24,8 @@ impl Change {
         let unix = saved_with_crlf.then(|| text.replace("\r\n", "\n"));
 
         let mut reader = Reader::new(unix.as_deref().unwrap_or(text));
-        let mut files = Vec::new();
-        while reader.peek().is_some() {
+        let (mut files, mut unshown) = (Vec::new(), Vec::new());
+        while let Some(line) = reader.peek() {
             if reader.at("diff --git ") {
                 files.push(files::read_git_file(&mut reader)?);
             } else if reader.names_ahead(0) {
@@ -35,12 +35,22 @@ impl Change {
             } else if reader.at("diff --cc ") || reader.at("diff --combined ") {
                 return Err(reader.error("a merge's combined diff can't be reviewed; diff it against one parent"));
             } else {
+                unshown.extend(reports_a_change(line.trim_end()).then(|| line.trim_end().to_owned()));
                 reader.advance();
             }
         }
-        if files.is_empty() && !text.trim().is_empty() {
+        if files.is_empty() && unshown.is_empty() && !text.trim().is_empty() {
             return Err(DiffError { line: 1, cause: "this is not a unified diff" });
         }
-        Ok(Self { files })
+        Ok(Self { files, unshown })
     }
+}
+
+/// What `diff -r` and `git diff --submodule` write in place of a file's content. Git counts no file for these.
+fn reports_a_change(line: &str) -> bool {
+    let starts = |prefix| line.starts_with(prefix);
+    (starts("Only in ") && line.contains(": "))
+        || (["Binary files ", "Files ", "Symbolic links "].into_iter().any(starts) && line.ends_with(" differ"))
+        || (starts("File ") && line.contains(" while file "))
+        || (starts("Submodule ") && (line.contains("..") || line.ends_with(" content")))
 }

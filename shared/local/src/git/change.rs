@@ -76,7 +76,7 @@ fn read(listing: &[u8], mut objects: Objects) -> Result<Change, Failure> {
         }
         files.push(file);
     }
-    Ok(Change { files })
+    Ok(Change { files, ..Change::default() })
 }
 
 /// Reads `:OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS` and its paths. Returns the file and its old blob's id.

@@ -145,12 +145,11 @@ fn a_file_is_read_through_links_that_stay_inside() {
     symlink("../AGENTS.md", checkout.path("docs/CLAUDE.md")).unwrap();
     symlink("../outside", checkout.path("out")).unwrap();
     checkout.commit();
-    let git = checkout.git();
-    assert_eq!(git.paths("HEAD").unwrap(), ["AGENTS.md", "d\n/x", "docs/CLAUDE.md", "docs/a 1", "out"]);
-    assert_eq!(git.file("HEAD", "docs/CLAUDE.md").unwrap().unwrap(), b"rules");
-    assert_eq!(git.file("HEAD", "d\n/x").unwrap().unwrap(), b"odd");
+    let tree = checkout.git().tree("HEAD").unwrap();
+    assert_eq!(tree.file("docs/CLAUDE.md").unwrap().unwrap(), b"rules");
+    assert_eq!(tree.file("d\n/x").unwrap().unwrap(), b"odd");
     for path in ["out", "docs", "missing 1"] {
-        assert_eq!(git.file("HEAD", path).unwrap(), None, "{path}");
+        assert_eq!(tree.file(path).unwrap(), None, "{path}");
     }
 }
 
@@ -172,11 +171,12 @@ fn a_worktree_shares_the_repositorys_identity_and_has_its_own_branch() {
 fn the_remotes_default_branch_comes_first() {
     let checkout = Checkout::with(&[]);
     let git = checkout.git();
-    assert_eq!(git.default_branch().unwrap(), "main");
+    assert_eq!(git.default_branch().unwrap().unwrap().name, "main");
     checkout.run("update-ref refs/remotes/origin/develop HEAD");
     checkout.run("symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/develop");
     checkout.commit();
-    assert_eq!(git.default_branch().unwrap(), "origin/develop");
+    let default = git.default_branch().unwrap().unwrap();
+    assert_eq!((default.name.as_str(), default.commit), ("develop", git.resolve("HEAD~").unwrap()));
     assert_eq!(git.merge_base("origin/develop", "HEAD").unwrap(), git.resolve("HEAD~").unwrap());
 }
 

@@ -1,0 +1,89 @@
+//! Everything that a run's reviewers said, with credentials masked. What a reviewer concluded is kept as long as the
+//! verdict; its raw text expires sooner, and is then marked as gone rather than left out.
+
+use futures::future::try_join_all;
+use gavel_pipeline::{Failure, PayloadRef, RunId, Table, mask};
+use gavel_verdict::{Ballot, Facts, Reply};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{Answered, Attempt, FAN_OUT, Plan, Planned, PlannedTask, Progress, masked};
+
+/// What one reviewer said of one shard.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Heard {
+    pub ballot: Ballot,
+    /// It was given in an earlier run, and used again with no call. Unknown, so false, once the plan has expired.
+    pub remembered: bool,
+    /// The first answer and any repair. Empty if no model answered; `None` once the raw text has expired.
+    pub attempts: Option<Vec<Attempt>>,
+}
+
+/// In the order of the facts or, before there are any, the answers so far.
+pub async fn transcript(table: &Table, run: &RunId) -> Result<Vec<Heard>, Failure> {
+    let plan: Plan = match Planned::find(table, run).await? {
+        Some(planned) => kept(table, &planned.plan).await?.unwrap_or_default(),
+        None => Plan::default(),
+    };
+    let mut heard = Vec::new();
+    for tasks in plan.tasks.chunks(FAN_OUT) {
+        heard.extend(try_join_all(tasks.iter().map(|task| asked(table, run, task))).await?.into_iter().flatten());
+    }
+    for old in plan.remembered {
+        let attempts = kept::<Answered>(table, &old.memo.answered).await?.map(|answered| answered.attempts);
+        let (id, opinion) = (old.memo.ballot.to_string(), old.memo.opinion);
+        let ballot = Ballot { id, reviewer: old.reviewer, model: opinion.model, reply: opinion.reply };
+        heard.push(Heard { ballot, remembered: true, attempts });
+    }
+    for attempt in heard.iter_mut().flat_map(|one| one.attempts.iter_mut().flatten()) {
+        attempt.text = mask_answer(&attempt.text);
+    }
+    let Some(published) = Progress::load(table, run).await?.facts else { return masked(heard) };
+
+    // The facts say what counted: an answer that came after they were sealed did not.
+    let mut counted = |ballot: Ballot| match heard.iter().position(|one| one.ballot.id == ballot.id) {
+        Some(index) => Heard { ballot, ..heard.swap_remove(index) },
+        None => Heard { attempts: matches!(ballot.reply, Reply::Missing(_)).then(Vec::new), remembered: false, ballot },
+    };
+    masked(table.load::<Facts>(&published.facts).await?.ballots.into_iter().map(&mut counted).collect())
+}
+
+async fn asked(table: &Table, run: &RunId, task: &PlannedTask) -> Result<Option<Heard>, Failure> {
+    let Some(answer) = PlannedTask::answer(table, run, &task.id).await? else { return Ok(None) };
+    let Some(Answered { opinion, attempts }) = kept(table, &answer).await? else { return Ok(None) };
+    let (id, reviewer) = (task.id.to_string(), task.reviewer.clone());
+    let ballot = Ballot { id, reviewer, model: opinion.model, reply: opinion.reply };
+    Ok(Some(Heard { ballot, remembered: false, attempts: Some(attempts) }))
+}
+
+/// `None` if the payload has expired. One that is damaged is still a failure.
+async fn kept<T: DeserializeOwned>(table: &Table, payload: &PayloadRef) -> Result<Option<T>, Failure> {
+    match table.store.get(&payload.chunk_key(0)).await? {
+        Some(chunk) if chunk.expires > table.now() => table.load(payload).await.map(Some),
+        _ => Ok(None),
+    }
+}
+
+/// JSON's escapes hide the shape of a credential, so each string is masked as it reads. The answer need not be valid
+/// or whole, and a string with nothing to mask stays as the model wrote it.
+pub fn mask_answer(text: &str) -> String {
+    let mut is_escaped = false;
+    let is_quote = |character: char| {
+        let ends = character == '"' && !is_escaped;
+        is_escaped = character == '\\' && !is_escaped;
+        ends
+    };
+    text.split(is_quote).map(mask_string).collect::<Vec<_>>().join("\"")
+}
+
+fn mask_string(escaped: &str) -> String {
+    let read = serde_json::from_str::<String>(&format!("\"{escaped}\""));
+    let text = read.unwrap_or_else(|_| escaped.replace("\\\"", "\"").replace("\\n", "\n"));
+    match mask(&text) {
+        same if same == text => escaped.to_owned(),
+        masked => {
+            let quoted = serde_json::Value::from(masked).to_string();
+            quoted[1..quoted.len() - 1].to_owned()
+        }
+    }
+}
