@@ -21,6 +21,7 @@ mod stages;
 mod stored;
 mod wait;
 mod waive;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -53,6 +54,12 @@ enum Command {
     Waive(waive::Waive),
     /// Wait for the deployed App's verdict on a pull request
     Wait(wait::Wait),
+    /// Serve a page on loopback that shows runs as they happen
+    Observe(watch::Observe),
+    /// List the newest runs
+    Runs(watch::Runs),
+    /// Sum model calls, tokens and dollars by month, installation and repository
+    Usage(watch::Usage),
     /// Measure the reviewers on labelled changes
     Eval(eval::Eval),
     /// Write a short policy to start from
@@ -88,6 +95,9 @@ impl Command {
             Command::Replay(command) => command.run().await,
             Command::Waive(command) => command.run().await,
             Command::Wait(command) => command.run().await,
+            Command::Observe(command) => command.run().await,
+            Command::Runs(command) => command.run().await,
+            Command::Usage(command) => command.run().await,
             Command::Eval(command) => command.run().await,
             Command::Init(command) => command.run(),
             Command::Config(command) => command.run(),

@@ -69,7 +69,8 @@ impl Page {
 
     /// Adds to the current line. A line break in `text` is shown, not obeyed.
     pub fn put(&mut self, tone: Tone, text: impl Display) -> &mut Self {
-        let styled = tone.style().force_styling(self.coloured).apply_to(harmless(&text.to_string()));
+        let text = harmless(&text.to_string());
+        let styled = tone.style().force_styling(self.coloured && !text.is_empty()).apply_to(text);
         self.text.push_str(&styled.to_string());
         self
     }

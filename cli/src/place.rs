@@ -33,12 +33,6 @@ impl PlaceArgs {
             None => Place::Local(local_table()?),
         })
     }
-
-    /// For a command that makes no sense without a stack.
-    pub async fn deployment(&self) -> anyhow::Result<Deployment> {
-        let unnamed = || hinted("this command works on a deployed stack", "pass --stack NAME, or set GAVEL_STACK");
-        Ok(Deployment::find(self.stack().ok_or_else(unnamed)?).await?)
-    }
 }
 
 impl Place {

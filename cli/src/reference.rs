@@ -2,8 +2,10 @@
 
 use std::process::ExitCode;
 
-use clap::{Args, CommandFactory};
+use clap::{Args, CommandFactory, ValueEnum};
 use clap_complete::Shell;
+use gavel_verdict::{Policy, Report, answer_schema};
+use schemars::schema_for;
 
 use crate::{Cli, output};
 
@@ -17,6 +19,35 @@ impl Completions {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "gavel", &mut script);
         output::verbatim(&script)?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+#[derive(Args)]
+pub struct Schema {
+    document: Document,
+    /// Changes nothing: a schema is JSON
+    #[arg(long = "json")]
+    _json: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Document {
+    /// What a reviewer is asked to write
+    Answer,
+    /// What `--json` prints, and the check carries
+    Report,
+    /// .github/gavel.toml
+    Config,
+}
+
+impl Schema {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        output::json(&match self.document {
+            Document::Answer => answer_schema(),
+            Document::Report => schema_for!(Report).to_value(),
+            Document::Config => schema_for!(Policy).to_value(),
+        })?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,0 +1,80 @@
+//! The repository around the working directory. Its standards come from the default branch, never the working tree.
+
+use std::path::Path;
+
+use anyhow::Context;
+use gavel_local::{Branch, Git, Tree};
+use gavel_pipeline::{Repository, digest};
+use gavel_records::NO_REPOSITORY;
+use gavel_verdict::{POLICY_PATH, Policy};
+
+use crate::{input, output};
+
+/// Whose rules apply where no branch is known.
+const USUAL_BRANCH: &str = "main";
+
+pub struct Checkout {
+    /// `None` outside a repository.
+    pub git: Option<Git>,
+    pub default_branch: Option<Branch>,
+    /// The default branch's files.
+    pub standards: Option<Tree>,
+}
+
+/// A repository that git can't read is an error: taking it for no repository would drop its policy.
+pub fn git_here() -> anyhow::Result<Option<Git>> {
+    let here = std::env::current_dir().context("the working directory can't be read")?;
+    let is_inside = here.ancestors().any(|directory| directory.join(".git").exists());
+    Ok(is_inside.then(|| Git::open(&here)).transpose()?)
+}
+
+/// The top of the working tree, or else the working directory.
+pub fn root(git: Option<&Git>) -> &Path {
+    git.map_or(Path::new(""), Git::root)
+}
+
+pub fn repository(git: Option<&Git>) -> Repository {
+    let Some(git) = git else { return Repository { installation: 0, id: NO_REPOSITORY, name: "local".into() } };
+    named(&git.identity(), git.root().file_name().unwrap_or_default().to_string_lossy().into_owned())
+}
+
+/// A repository that no App installation vouches for. `identity` keeps its records apart from all others.
+pub fn named(identity: &str, name: String) -> Repository {
+    let id = u64::from_str_radix(&digest(&identity)[..13], 16).expect("a digest is hexadecimal");
+    Repository { installation: 0, id, name }
+}
+
+impl Checkout {
+    pub fn here() -> anyhow::Result<Self> {
+        let Some(git) = git_here()? else { return Ok(Self { git: None, default_branch: None, standards: None }) };
+        let default_branch = git.default_branch()?;
+        let standards = default_branch.as_ref().map(|branch| git.tree(&branch.commit)).transpose()?;
+        Ok(Self { git: Some(git), default_branch, standards })
+    }
+
+    pub fn base_branch(&self) -> String {
+        self.default_branch.as_ref().map_or(USUAL_BRANCH, |branch| &branch.name).to_owned()
+    }
+
+    /// The file that was named, else the default branch's, else the defaults.
+    pub fn policy(&self, named: Option<&Path>) -> anyhow::Result<Policy> {
+        if let Some(path) = named {
+            return input::policy(path);
+        }
+        let Some(git) = &self.git else { return Ok(Policy::default()) };
+        let committed = self.standards.as_ref().map(|tree| tree.file(POLICY_PATH)).transpose()?.flatten();
+        let name = format!("{POLICY_PATH} on {}", self.base_branch());
+        let policy = committed.map(|bytes| input::parse_policy(&name, &bytes)).transpose()?.unwrap_or_default();
+
+        let path = git.root().join(POLICY_PATH);
+        let working = if path.is_file() { input::policy(&path).ok() } else { Some(Policy::default()) };
+        if working.as_ref() != Some(&policy) {
+            let why = match &self.default_branch {
+                Some(branch) => format!("the policy comes from {}, where it differs", branch.name),
+                None => "the policy comes from the default branch, and none was found".into(),
+            };
+            output::note(format!("the working tree's {POLICY_PATH} is not used: {why}. Name a file with --config."));
+        }
+        Ok(policy)
+    }
+}

@@ -1,0 +1,71 @@
+//! `gavel decide`: the gate alone, over answers that something else produced. No model, network or state.
+
+mod answers;
+mod facts;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+use gavel_dispatch::Settings;
+use gavel_records::masked;
+use gavel_verdict::Report;
+use serde::{Deserialize, Serialize};
+
+use self::answers::{AnswerFile, Discarded};
+use crate::checkout::{self, Checkout};
+use crate::output::{Format, Page, Tone};
+use crate::{draw, input};
+
+#[derive(Args)]
+pub struct Decide {
+    /// One file for each reviewer, who is named after it; `-` is standard input
+    #[arg(value_name = "ANSWER", required = true)]
+    answers: Vec<PathBuf>,
+    /// The change that was reviewed. With it, each finding's quote is checked
+    #[arg(long, value_name = "FILE")]
+    diff: Option<PathBuf>,
+    /// The policy [default: .github/gavel.toml on the default branch]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Decided {
+    #[serde(flatten)]
+    report: Report,
+    discarded: Vec<Discarded>,
+}
+
+impl Decide {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let answers = self.answers.iter().find(|path| input::is_stdin(path));
+        input::stdin_at_most_once(answers.into_iter().chain(&self.diff).chain(&self.config).map(PathBuf::as_path))?;
+        let checkout = Checkout::here()?;
+        let policy = checkout.policy(self.config.as_deref())?.within(Settings::floors_from_env()?);
+        let change = self.diff.as_deref().map(input::diff).transpose()?;
+        let files = answers::read(&self.answers)?;
+
+        let root = checkout::root(checkout.git.as_ref());
+        let facts = facts::of(&files, change.as_ref(), &policy, checkout.base_branch(), root)?;
+        let discarded = files.iter().filter_map(AnswerFile::discarded).collect();
+        let decided = masked(Decided { report: Report::new(&facts, &policy), discarded })?;
+        self.format.print(&decided, |page| decided.draw(page))?;
+        Ok(decided.report.verdict.exit_code().into())
+    }
+}
+
+impl Decided {
+    fn draw(&self, page: &mut Page) {
+        draw::report(page, &self.report);
+        for (index, Discarded { name, cause, text }) in self.discarded.iter().enumerate() {
+            if index == 0 {
+                page.end().line(Tone::Strong, "Discarded");
+            }
+            page.line(Tone::Plain, format!("  {name}: {cause}"));
+            draw::raw(page, text);
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! `gavel demo`: the real stages on a bundled change, with a recorded answer in place of a model.
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use clap::Args;
+use gavel_change::Change;
+use gavel_dispatch::{LocalRun, Settings};
+use gavel_model::{Completion, Model, ModelId, Prices, Request, Roster, Stop, Usage};
+use gavel_pipeline::Failure;
+use gavel_records::{Subject, Target};
+use gavel_verdict::{Policy, Report};
+
+use crate::output::{self, Format, Tone};
+use crate::progress::Progress;
+use crate::review::Snapshot;
+use crate::stages::{Stages, new_run_id, scratch_table};
+use crate::{checkout, draw};
+
+const CHANGE: &str = include_str!("change.diff");
+const ANSWER: &str = include_str!("answer.json");
+const NOT_LIVE: &str = "The reviewer's answer is recorded, not live: it was written for this demo. The rest is real.";
+
+#[derive(Args)]
+pub struct Demo {
+    #[command(flatten)]
+    format: Format,
+}
+
+struct Recording;
+
+#[async_trait]
+impl Model for Recording {
+    async fn complete(&self, _model: &ModelId, _request: &Request) -> Result<Completion, Failure> {
+        Ok(Completion { text: ANSWER.into(), stop: Stop::Finished, usage: Usage::default() })
+    }
+}
+
+impl Demo {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        let models = vec!["agent/recorded".parse()?];
+        let roster = Roster { strong: models.clone(), fast: models, allowed: Vec::new() };
+        let stages = Stages::new(Settings::new(roster, Prices::default()), Arc::new(Recording));
+        let change = Change::parse(CHANGE.as_bytes())?;
+        let run = LocalRun {
+            id: new_run_id(),
+            target: Target { repository: checkout::repository(None), subject: Subject::Local("demo".into()) },
+            head: change.digest(),
+            base: String::new(),
+            base_branch: "main".into(),
+            author: String::new(),
+            policy: Policy { summary: false, ..Policy::default() },
+        };
+        let source = Snapshot { change, standards: None };
+        let (_, report) = stages.review(&scratch_table()?, run, source, &Progress::silent()).await?;
+        // The run is not kept, so its id leads nowhere.
+        let report = Report { run: None, ..report };
+
+        if self.format.json {
+            output::note(NOT_LIVE);
+        }
+        self.format.print(&report, |page| {
+            page.line(Tone::Faint, NOT_LIVE).end().line(Tone::Strong, "The change");
+            draw::raw(page, &CHANGE[CHANGE.find("@@").unwrap_or(0)..]);
+            draw::report(page.end(), &report);
+            page.end().line(
+                Tone::Plain,
+                "The model reported a bug and approved anyway. Its finding decides, not its verdict.",
+            );
+            let code = report.verdict.exit_code();
+            page.line(Tone::Plain, format!("`gavel review` would exit {code} here. Run it on a change of your own."));
+        })?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,174 @@
+//! A report for a terminal: the verdict and the next step first, then the findings, then the rest.
+
+use gavel_verdict::{
+    Code, FileStatus, Next, Reason, Report, ReportedFinding, ReportedReviewer, RunNote, Severity, Status, Verdict,
+    count,
+};
+
+use crate::output::{Page, Tone};
+
+/// `--json` and `gavel explain` have them all.
+const MOST_LISTED: usize = 20;
+
+pub fn tone(verdict: Verdict) -> Tone {
+    match verdict {
+        Verdict::Approve => Tone::Good,
+        Verdict::Hold => Tone::Wary,
+        Verdict::RequestChanges => Tone::Bad,
+    }
+}
+
+pub fn report(page: &mut Page, report: &Report) {
+    headline(page, report);
+    findings(page, report);
+    let is_news = |reason: &&Reason| {
+        let is_told = matches!(reason.code, Code::BlockingFinding | Code::UnverifiedFinding);
+        let is_headline = reason.because.is_empty() && report.reasons.first() == Some(reason);
+        !(reason.implied || is_told || is_headline)
+    };
+    reasons(page, report.reasons.iter().filter(is_news), MOST_LISTED);
+    panel(page, &report.reviewers);
+    files(page, report);
+}
+
+/// For a run in the local store, which can be explained and waived.
+pub fn stored_report(page: &mut Page, report: &Report) {
+    self::report(page, report);
+    let Some(run) = &report.run else { return };
+    page.end().line(Tone::Faint, bill(run));
+    page.line(Tone::Faint, format!("Raw answers: gavel explain {}", run.id));
+    if let Some(finding) = report.findings.iter().find(|finding| finding.status.stands()) {
+        page.line(
+            Tone::Faint,
+            format!("If a finding is wrong: gavel waive {} \"REASON\" --run {}", finding.id, run.id),
+        );
+    }
+}
+
+pub fn bill(run: &RunNote) -> String {
+    let calls = count(run.model_calls as usize, "model call");
+    let spent = match (run.model_calls, run.dollars) {
+        (0, _) => String::new(),
+        (_, Some(dollars)) => format!(", ${dollars:.4}"),
+        (_, None) => format!(", {} tokens in and {} out", run.input_tokens, run.output_tokens),
+    };
+    format!("Round {}, {calls}{spent}", run.round)
+}
+
+pub fn headline(page: &mut Page, report: &Report) {
+    let verdict = match report.verdict {
+        Verdict::Approve => "Approved:",
+        Verdict::Hold => "On hold:",
+        Verdict::RequestChanges => "Changes requested:",
+    };
+    page.labelled(tone(report.verdict), verdict, report.reasons.first().map_or("", |reason| &reason.message));
+    let lead = report.reasons.iter().find(|reason| !reason.implied).map(|reason| reason.code);
+    let step = match (report.next, lead) {
+        (Next::Merge, _) => "nothing to fix; a person can merge this.",
+        (Next::Rework, _) => "fix the blockers and review again.",
+        (Next::Retry, _) => "see to what failed and review again.",
+        (Next::Human, Some(Code::BlockingFinding)) => "a person should look at the blockers before more rework.",
+        (Next::Human, Some(Code::UnverifiedFinding)) => "a person should look at the unverified findings.",
+        (Next::Human, _) => "a person must look at this.",
+    };
+    page.labelled(Tone::Strong, "Next:", step);
+    if let Some(summary) = &report.summary {
+        page.end().labelled(Tone::Faint, "Summary:", summary);
+    }
+}
+
+pub fn findings(page: &mut Page, report: &Report) {
+    for &status in Status::ALL {
+        let title = match status {
+            Status::Blocking => "Blocking",
+            Status::Unverified => "Unverified",
+            Status::Waived => "Waived",
+            Status::Suggestion => "Suggestions",
+            Status::OutOfScope => "Out of scope",
+            Status::Fixed => "Fixed",
+        };
+        for (index, one) in report.findings_that_are(status).enumerate() {
+            page.end();
+            if index == 0 {
+                page.line(Tone::Strong, title);
+            }
+            finding(page, one);
+        }
+    }
+}
+
+fn finding(page: &mut Page, finding: &ReportedFinding) {
+    let severity = finding.severity.map_or("unrated", Severity::name);
+    let tone = if finding.status.stands() { Tone::Bad } else { Tone::Strong };
+    page.put(tone, format!("  {} {severity}", finding.id));
+    if let Some(path) = &finding.path {
+        let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
+        page.put(Tone::Strong, format!(" {path}{line}{}", if finding.old_side { " (old side)" } else { "" }));
+    }
+    let principle = finding.cited_principle.iter().map(|principle| format!("{principle}, ")).collect::<String>();
+    page.line(Tone::Faint, format!(" ({}, {principle}from {})", finding.category, finding.reviewers.join(" and ")));
+    for line in finding.quote.iter().flat_map(|quote| quote.lines()) {
+        page.line(Tone::Faint, format!("    > {line}"));
+    }
+    page.labelled(Tone::Plain, "   ", &finding.description);
+    let waiver = finding.waiver.as_ref().map(|act| format!("{}, {}: {}", act.who, act.when, act.why));
+    let fix = finding.suggested_fix.clone().filter(|_| !matches!(finding.status, Status::Fixed | Status::Waived));
+    for (label, text) in [("    Fix:", &fix), ("    Note:", &finding.note), ("    Waived by", &waiver)] {
+        text.iter().for_each(|text| _ = page.labelled(Tone::Strong, label, text));
+    }
+}
+
+/// Shows at most `most` details under each reason.
+pub fn reasons<'a>(page: &mut Page, reasons: impl IntoIterator<Item = &'a Reason>, most: usize) {
+    for (index, reason) in reasons.into_iter().enumerate() {
+        if index == 0 {
+            page.end().line(Tone::Strong, "Why");
+        }
+        tree(page, reason, 2, most);
+    }
+}
+
+fn tree(page: &mut Page, reason: &Reason, indent: usize, most: usize) {
+    page.labelled(Tone::Faint, &format!("{:indent$}-", ""), &reason.message);
+    reason.because.iter().take(most).for_each(|detail| tree(page, detail, indent + 2, most));
+    if reason.because.len() > most {
+        page.line(Tone::Faint, format!("{:indent$}  and {} more", "", reason.because.len() - most));
+    }
+}
+
+pub fn panel(page: &mut Page, reviewers: &[ReportedReviewer]) {
+    if !reviewers.is_empty() {
+        page.end().line(Tone::Strong, "Reviewers");
+    }
+    for reviewer in reviewers {
+        let models =
+            if reviewer.models.is_empty() { String::new() } else { format!(" ({})", reviewer.models.join(", ")) };
+        let said = reviewer.model_verdict.map_or("gave no verdict".into(), |said| format!("said {said}"));
+        page.put(Tone::Plain, format!("  {}{models} {said}; its vote is {}", reviewer.name, reviewer.vote));
+        page.line(Tone::Wary, if reviewer.overruled { ", overruled by its own findings" } else { "" });
+    }
+}
+
+fn files(page: &mut Page, report: &Report) {
+    let with = |status| report.files.iter().filter(move |file| file.status == status);
+    let counts = FileStatus::ALL.iter().map(|&status| (with(status).count(), status)).filter(|(files, _)| *files > 0);
+    let counts: Vec<_> = counts.map(|(files, status)| format!("{files} {status}")).collect();
+    if !counts.is_empty() {
+        page.end().labelled(Tone::Strong, "Files:", counts.join(", "));
+    }
+    for file in with(FileStatus::Exempt).take(MOST_LISTED) {
+        page.line(Tone::Plain, format!("  {}: {}", file.path, file.reason.as_deref().unwrap_or("exempt")));
+    }
+    if let Some(more) = with(FileStatus::Exempt).count().checked_sub(MOST_LISTED).filter(|more| *more > 0) {
+        page.line(Tone::Faint, format!("  and {more} more"));
+    }
+    if let Some(omitted) = report.omitted {
+        let (findings, files) = (count(omitted.findings, "finding"), count(omitted.files, "file"));
+        page.line(Tone::Wary, format!("{findings} and {files} did not fit on the check."));
+    }
+}
+
+/// A model's or a file's own text, set off so that it can't be taken for Gavel's.
+pub fn raw(page: &mut Page, text: &str) {
+    text.lines().for_each(|line| _ = page.put(Tone::Faint, "    | ").line(Tone::Plain, line));
+}

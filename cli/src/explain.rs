@@ -1,0 +1,113 @@
+//! `gavel explain`: a stored run's whole tree of reasons, what each model said, and what people did.
+
+use std::process::ExitCode;
+
+use clap::Args;
+use gavel_pipeline::RunId;
+use gavel_records::{Audit, Heard, Outlook, masked, transcript};
+use gavel_verdict::{Reply, Report};
+use serde::Serialize;
+
+use crate::error::hinted;
+use crate::output::{Format, Page, Tone};
+use crate::place::PlaceArgs;
+use crate::{draw, stored};
+
+#[derive(Args)]
+pub struct Explain {
+    /// The run's id [default: the latest run]
+    run: Option<RunId>,
+    #[command(flatten)]
+    place: PlaceArgs,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(Serialize)]
+struct Explanation {
+    run: RunId,
+    target: String,
+    head: String,
+    started: String,
+    /// `null` until the run has a verdict.
+    report: Option<Report>,
+    answers: Vec<Heard>,
+    audits: Vec<Audit>,
+}
+
+impl Explain {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        let table = self.place.open().await?.table();
+        let none = || hinted("there is no recent run", "`gavel review` makes one; name an older one by its id");
+        let run = match &self.run {
+            Some(id) => stored::find(&table, id).await?,
+            None => stored::latest(&table, |_| true).await?.ok_or_else(none)?,
+        };
+        let explanation = Explanation {
+            report: Outlook::of(&table, &run).await?.report,
+            answers: transcript(&table, &run.id).await?,
+            audits: masked(Audit::list(&table, &run.target).await?)?,
+            target: run.target.to_string(),
+            started: run.started.to_string(),
+            head: run.head,
+            run: run.id,
+        };
+        self.format.print(&explanation, |page| explanation.draw(page))?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Explanation {
+    fn draw(&self, page: &mut Page) {
+        page.line(Tone::Faint, format!("Run {} of {}, started {}", self.run, self.target, self.started));
+        match &self.report {
+            Some(report) => {
+                report.run.iter().for_each(|run| _ = page.line(Tone::Faint, draw::bill(run)));
+                draw::headline(page.end(), report);
+                draw::reasons(page, &report.reasons, usize::MAX);
+                draw::findings(page, report);
+                draw::panel(page, &report.reviewers);
+            }
+            None => {
+                _ = page.end().line(Tone::Wary, "It has no verdict: it is under way, or was stopped or superseded.")
+            }
+        }
+        self.answers.iter().for_each(|heard| answer(page.end(), heard));
+        if !self.audits.is_empty() {
+            page.end().line(Tone::Strong, "What people did");
+        }
+        for Audit { act, what, answer } in &self.audits {
+            let why = if act.why.is_empty() { String::new() } else { format!(" ({})", act.why) };
+            page.labelled(Tone::Faint, "  -", format!("{}, {}: {what}{why}\n{answer}", act.when, act.who));
+        }
+    }
+}
+
+fn answer(page: &mut Page, Heard { ballot, remembered, attempts }: &Heard) {
+    let said = match &ballot.reply {
+        Reply::Cast(cast) => {
+            format!(
+                "said {}{}",
+                cast.says,
+                cast.confidence.map(|it| format!(", with confidence {it}")).unwrap_or_default()
+            )
+        }
+        Reply::NoVerdict => "gave no verdict".into(),
+        Reply::Invalid(why) => format!("gave an invalid answer: {why}"),
+        Reply::Missing(why) => format!("did not answer: {why}"),
+        Reply::Unaffordable(why) => format!("was not asked: {why}"),
+    };
+    let source = if *remembered { " (remembered from an earlier run)" } else { "" };
+    page.put(Tone::Strong, &ballot.reviewer).line(Tone::Plain, format!(" {said}{source}"));
+    let Some(attempts) = attempts else {
+        page.line(Tone::Faint, "  Its raw text has expired.");
+        return;
+    };
+    for (index, attempt) in attempts.iter().enumerate() {
+        attempt.passed_over.iter().for_each(|failure| _ = page.labelled(Tone::Wary, "  Passed over", failure));
+        let which = if index == 0 { "Answer" } else { "Asked again; answer" };
+        let stopped = attempt.stopped.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
+        page.line(Tone::Plain, format!("  {which} from {}{stopped}:", attempt.call.model));
+        draw::raw(page, &attempt.text);
+    }
+}

@@ -1,0 +1,59 @@
+//! The files that a command is given. `-` is standard input, and a file past its limit is refused unread.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use gavel_change::Change;
+use gavel_verdict::Policy;
+
+use crate::error::hinted;
+
+const MAX_MIB: u64 = 128;
+
+pub fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+pub fn name(path: &Path) -> String {
+    if is_stdin(path) { "standard input".into() } else { path.display().to_string() }
+}
+
+pub fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
+    let read = || -> anyhow::Result<Vec<u8>> {
+        let source: Box<dyn Read> = if is_stdin(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+        let mut bytes = Vec::new();
+        let length = source.take((MAX_MIB << 20) + 1).read_to_end(&mut bytes)?;
+        ensure!(length as u64 <= MAX_MIB << 20, "it is larger than {MAX_MIB} MiB");
+        Ok(bytes)
+    };
+    read().with_context(|| format!("{} can't be read", name(path)))
+}
+
+/// A second reader would find it empty, and an empty diff or policy is a valid one.
+pub fn stdin_at_most_once<'a>(paths: impl IntoIterator<Item = &'a Path>) -> anyhow::Result<()> {
+    ensure!(paths.into_iter().filter(|path| is_stdin(path)).count() <= 1, "`-` can stand for only one input");
+    Ok(())
+}
+
+pub fn diff(path: &Path) -> anyhow::Result<Change> {
+    Change::parse(&read(path)?).map_err(|error| {
+        hinted(
+            format!("{}, {error}", name(path)),
+            "Gavel reads what `git diff --no-color` writes, unedited and as UTF-8",
+        )
+    })
+}
+
+pub fn policy(path: &Path) -> anyhow::Result<Policy> {
+    parse_policy(&name(path), &read(path)?)
+}
+
+pub fn parse_policy(name: &str, bytes: &[u8]) -> anyhow::Result<Policy> {
+    Policy::read(bytes).map_err(|error| {
+        let line = error.line.map(|line| format!(", line {line}")).unwrap_or_default();
+        let hint = error.hint.unwrap_or_else(|| "`gavel schema config` describes every key".into());
+        hinted(format!("{name}{line}: {}", error.message), hint)
+    })
+}

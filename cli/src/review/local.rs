@@ -1,0 +1,99 @@
+//! A change on this machine: the working tree, with a ledger for each branch, or a diff, with one for its content.
+
+use std::path::Path;
+
+use async_trait::async_trait;
+use gavel_change::Change;
+use gavel_dispatch::{LocalRun, Source};
+use gavel_local::Tree;
+use gavel_pipeline::Failure;
+use gavel_records::{Subject, Target};
+
+use crate::checkout::{self, Checkout};
+use crate::error::hinted;
+use crate::input;
+use crate::stages::new_run_id;
+
+const DETACHED: &str = "HEAD";
+const SHORT_ID: usize = 12;
+
+/// A change that has been read, and the commit that its standards come from.
+pub struct Snapshot {
+    pub change: Change,
+    pub standards: Option<Tree>,
+}
+
+#[async_trait]
+impl Source for Snapshot {
+    async fn change(&self) -> Result<Change, Failure> {
+        Ok(self.change.clone())
+    }
+
+    async fn standard(&self, path: &str) -> Result<Option<Vec<u8>>, Failure> {
+        // A diff can name any path, but only a plain one is in a commit.
+        let is_plain = !path.contains('\0') && path.split('/').all(|part| !matches!(part, "" | "." | ".."));
+        self.standards.as_ref().filter(|_| is_plain).map_or(Ok(None), |tree| tree.file(path))
+    }
+}
+
+pub fn diff(path: &Path, config: Option<&Path>) -> anyhow::Result<(LocalRun, Snapshot)> {
+    let change = input::diff(path)?;
+    let checkout = Checkout::here()?;
+    let head = change.digest();
+    let run = LocalRun {
+        id: new_run_id(),
+        target: target(&checkout, format!("diff {}", &head[..2 * SHORT_ID])),
+        head,
+        base: String::new(),
+        base_branch: checkout.base_branch(),
+        author: String::new(),
+        policy: checkout.policy(config)?,
+    };
+    Ok((run, Snapshot { change, standards: checkout.standards }))
+}
+
+pub fn working_tree(base: Option<&str>, config: Option<&Path>) -> anyhow::Result<(LocalRun, Snapshot)> {
+    let checkout = Checkout::here()?;
+    let Some(git) = &checkout.git else {
+        return Err(hinted(
+            "this directory is not in a git repository",
+            "run it in one, or use --diff FILE or --pr URL",
+        ));
+    };
+    let (tip, base_branch) = match (base, &checkout.default_branch) {
+        (Some(base), _) => (base, branch_name(base).to_owned()),
+        (None, Some(default)) => (default.commit.as_str(), default.name.clone()),
+        (None, None) => {
+            let hint = "name a base with --base REF, or run `git remote set-head origin --auto`";
+            return Err(hinted("no default branch was found", hint));
+        }
+    };
+    let head = git.resolve("HEAD")?;
+    let base = git.merge_base(tip, &head)?;
+    // Work on the default branch or on none never ends with a merge, so each new base starts a new ledger.
+    let ledger = match git.branch()? {
+        Some(branch) if branch != checkout.base_branch() => branch,
+        branch => format!("{} at {}", branch.as_deref().unwrap_or(DETACHED), &base[..SHORT_ID]),
+    };
+    let policy = checkout.policy(config)?;
+    let change = git.change(&base, None)?;
+    let target = target(&checkout, ledger);
+    let run = LocalRun { id: new_run_id(), target, head, base, base_branch, author: String::new(), policy };
+    Ok((run, Snapshot { change, standards: checkout.standards }))
+}
+
+/// Whether someone on `branch` could mean this ledger: it is that branch's, or a diff's.
+pub fn is_ledger_of(subject: &Subject, branch: Option<&str>) -> bool {
+    let Subject::Local(name) = subject else { return false };
+    name.starts_with("diff ") || name.split(' ').next() == Some(branch.unwrap_or(DETACHED))
+}
+
+fn target(checkout: &Checkout, ledger: String) -> Target {
+    Target { repository: checkout::repository(checkout.git.as_ref()), subject: Subject::Local(ledger) }
+}
+
+/// The name that a policy's `branches` would use for a revision.
+fn branch_name(revision: &str) -> &str {
+    let prefixes = ["refs/heads/", "refs/remotes/origin/", "origin/", "upstream/"];
+    prefixes.iter().find_map(|prefix| revision.strip_prefix(prefix)).unwrap_or(revision)
+}

@@ -1,0 +1,32 @@
+//! A pull request, pinned to its commits, under the standards of its own repository's default branch.
+
+use std::path::Path;
+
+use gavel_dispatch::{GitHubSource, LocalRun, Standards};
+use gavel_pipeline::Table;
+use gavel_records::Target;
+
+use crate::error::hinted;
+use crate::hub::{Hub, patiently};
+use crate::input;
+use crate::stages::new_run_id;
+
+pub async fn open(hub: &Hub, table: &Table, config: Option<&Path>) -> anyhow::Result<(LocalRun, GitHubSource)> {
+    let named = config.map(input::policy).transpose()?;
+    let pull = hub.found(patiently(async || hub.repo.pull(hub.number).await).await?)?;
+    let default_branch = &pull.base.repo.default_branch;
+    let (standards, policy) =
+        patiently(async || Standards::read(&hub.repo, default_branch, named.clone()).await).await?;
+    let broken = |why| hinted(format!("on {default_branch}, {why}"), "repair it, or name a policy with --config");
+    let run = LocalRun {
+        id: new_run_id(),
+        target: Target::pull(&hub.repository, hub.number),
+        head: pull.head.sha.clone(),
+        base: pull.base.sha.clone(),
+        policy: policy.map_err(broken)?,
+        base_branch: pull.stack_base.unwrap_or(pull.base.branch),
+        author: pull.user.map(|user| user.login).unwrap_or_default(),
+    };
+    let (base, head) = (pull.base.sha, pull.head.sha);
+    Ok((run, GitHubSource { repo: hub.repo.clone(), table: table.clone(), standards, base, head }))
+}

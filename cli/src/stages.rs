@@ -1,0 +1,133 @@
+//! The stages that run in Lambda, wired to one queue in this process. Nothing is posted from here.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use clap::Args;
+use gavel_aggregate::Aggregate;
+use gavel_decide::Decide;
+use gavel_dispatch::{LocalRun, Planner, Settings, Source};
+use gavel_local::{LocalQueue, SqliteStore};
+use gavel_model::{Asker, Model, Prices, Provider, Providers, Roster, installed_agents};
+use gavel_pipeline::{Envelope, Patience, Queue, RunId, Stage, SystemClock, Table, Worker};
+use gavel_records::{Outlook, Run};
+use gavel_review::Review;
+use gavel_verdict::{Policy, Report};
+
+use crate::error::hinted;
+use crate::progress::Progress;
+
+/// A model on a laptop may have to finish every other shard first.
+const CALL_TIMEOUT: Duration = Duration::from_mins(30);
+
+#[derive(Args)]
+pub struct Jobs {
+    /// How many model calls are made at once
+    #[arg(long, env = "GAVEL_JOBS", value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u8).range(1..))]
+    jobs: u8,
+}
+
+pub struct Stages {
+    settings: Arc<Settings>,
+    model: Arc<dyn Model>,
+    jobs: usize,
+}
+
+impl Stages {
+    pub fn new(settings: Settings, model: Arc<dyn Model>) -> Self {
+        Self { settings: Arc::new(settings), model, jobs: 1 }
+    }
+
+    pub async fn from_env(jobs: &Jobs) -> anyhow::Result<Self> {
+        let roster = Roster::from_env()?.ok_or_else(no_model)?;
+        let mut providers = Providers::from_env()?.with_agents();
+        let lists = [&roster.strong, &roster.fast, &roster.allowed];
+        if lists.into_iter().flatten().any(|model| model.provider() == Provider::Bedrock) {
+            let aws = aws_config::from_env().load().await;
+            if let (Some(credentials), Some(region)) = (aws.credentials_provider(), aws.region()) {
+                providers = providers.with_aws(credentials, region);
+            }
+        }
+        let settings = Settings { stack: None, ..Settings::from_env(roster)? };
+        Ok(Self { jobs: jobs.jobs.into(), ..Self::new(settings, Arc::new(providers)) })
+    }
+
+    /// The policy within the operator's floors and models.
+    pub fn admit(&self, policy: Policy) -> anyhow::Result<Policy> {
+        self.settings.admit(policy).map_err(|why| anyhow!("the policy can't be used: {why}"))
+    }
+
+    pub async fn review(
+        &self,
+        table: &Table,
+        run: LocalRun,
+        source: impl Source + 'static,
+        progress: &Progress,
+    ) -> anyhow::Result<(Run, Report)> {
+        let queue = Arc::new(LocalQueue::new());
+        let source: Arc<dyn Source> = Arc::new(source);
+        let (settings, sources) = (self.settings.clone(), Arc::new(source));
+        let planner = Planner { table: table.clone(), queue: queue.clone(), settings, sources };
+        let run = planner.start(run).await?;
+
+        let prices = self.settings.prices.clone();
+        let asker = Arc::new(Asker { table: table.clone(), model: self.model.clone(), prices });
+        let summary_model = self.settings.roster.fast.first().cloned();
+        let workers = [
+            progress.watch(table, planner),
+            progress.watch(
+                table,
+                Review { table: table.clone(), queue: queue.clone(), asker: asker.clone(), timeout: CALL_TIMEOUT },
+            ),
+            progress.watch(table, Aggregate { table: table.clone(), queue: queue.clone() }),
+            progress.watch(table, Decide { table: table.clone(), queue: queue.clone(), asker, summary_model }),
+        ];
+        queue.drain(&workers, Patience::INTERACTIVE, self.jobs).await;
+        progress.finish();
+        let report = report(table, &run).await?;
+        Ok((run, report))
+    }
+}
+
+/// Computes a finished run's verdict again, after a person's act. No model is asked.
+pub async fn revise(table: &Table, run: &Run) -> anyhow::Result<Report> {
+    let queue = Arc::new(LocalQueue::new());
+    let model = Arc::new(Providers::from_vars([] as [(String, String); 0])?);
+    let asker = Arc::new(Asker { table: table.clone(), model, prices: Prices::default() });
+    let workers: [Arc<dyn Worker>; 2] = [
+        Arc::new(Aggregate { table: table.clone(), queue: queue.clone() }),
+        Arc::new(Decide { table: table.clone(), queue: queue.clone(), asker, summary_model: None }),
+    ];
+    queue.send(&[Envelope::nudge(Stage::Aggregate, &run.id)]).await?;
+    queue.drain(&workers, Patience::INTERACTIVE, 1).await;
+    report(table, run).await
+}
+
+pub fn new_run_id() -> RunId {
+    RunId::of(&[fastrand::u64(..), fastrand::u64(..)])
+}
+
+/// A store that remembers nothing, and is gone when it is dropped.
+pub fn scratch_table() -> anyhow::Result<Table> {
+    Ok(Table::new(Arc::new(SqliteStore::in_memory()?), Arc::new(SystemClock)))
+}
+
+async fn report(table: &Table, run: &Run) -> anyhow::Result<Report> {
+    let report = Outlook::of(table, run).await?.report;
+    report.with_context(|| format!("run {} ended without a verdict, because its work could not be stored", run.id))
+}
+
+fn no_model() -> anyhow::Error {
+    let agents = installed_agents().into_iter();
+    let agents =
+        agents.map(|agent| format!("\n  GAVEL_MODEL={agent}, which uses the `{}` installed here", agent.name()));
+    let hint = format!(
+        "set one of these, or try `gavel demo`, which needs none:{}\n  \
+         ANTHROPIC_API_KEY=KEY\n  \
+         GAVEL_MODEL=openai/NAME, with OPENAI_API_KEY or a local server's OPENAI_BASE_URL\n  \
+         GAVEL_MODEL=bedrock/NAME, with your AWS credentials",
+        agents.collect::<String>()
+    );
+    hinted("no model is configured", hint)
+}

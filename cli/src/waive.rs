@@ -1,0 +1,71 @@
+//! `gavel waive`: a person sets a finding aside, on the record, until its code changes.
+
+use std::process::ExitCode;
+
+use anyhow::{anyhow, ensure};
+use clap::Args;
+use gavel_pipeline::{RunId, Table};
+use gavel_records::{Audit, Command, Run};
+use gavel_verdict::{Act, FindingId};
+
+use crate::error::hinted;
+use crate::output::{self, Format};
+use crate::place::PlaceArgs;
+use crate::{checkout, draw, operate, place, review, stages, stored};
+
+#[derive(Args)]
+pub struct Waive {
+    /// The finding, such as F3
+    id: FindingId,
+    /// Why it should not block. It is kept with the waiver
+    reason: String,
+    /// The run that shows the finding [default: the latest review made from this branch]
+    #[arg(long)]
+    run: Option<RunId>,
+    #[command(flatten)]
+    place: PlaceArgs,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Waive {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        ensure!(!self.reason.trim().is_empty(), "a waiver needs a reason");
+        let Some(stack) = self.place.stack() else { return self.on_this_machine(&place::local_table()?).await };
+        let run = self
+            .run
+            .ok_or_else(|| hinted("a waiver on a stack needs --run RUN", "the check shows the whole command"))?;
+        operate::order(stack, &run, Command::Waive { finding: self.id, reason: self.reason.trim().into() }, self.format)
+            .await
+    }
+
+    async fn on_this_machine(&self, table: &Table) -> anyhow::Result<ExitCode> {
+        let git = checkout::git_here()?;
+        let run = match &self.run {
+            Some(id) => stored::find(table, id).await?,
+            None => {
+                // Every ledger has an F1, so the latest run of some other work will not do.
+                let (here, branch) =
+                    (checkout::repository(git.as_ref()), git.as_ref().map(|git| git.branch()).transpose()?.flatten());
+                let is_ours = |run: &Run| {
+                    run.target.repository.id == here.id && review::is_ledger_of(&run.target.subject, branch.as_deref())
+                };
+                let none = || hinted("no recent review was made from here", "name the run with --run RUN");
+                stored::latest(table, is_ours).await?.ok_or_else(none)?
+            }
+        };
+        let login = || ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok());
+        let who = git.map(|git| git.user()).or_else(login).unwrap_or_else(|| "unknown".into());
+        let act = Act { who, when: table.now().to_string(), why: self.reason.trim().into(), operator: true };
+
+        let answer = gavel_dispatch::waive(table, &run, self.id, act.clone()).await?;
+        let (Ok(said) | Err(said)) = answer.clone();
+        Audit { act, what: format!("waive {}", self.id), answer: said }
+            .record(table, &run.target, &stages::new_run_id())
+            .await?;
+        output::note(format!("{}: {}", run.target, answer.map_err(|why| anyhow!("{why}"))?));
+        let report = stages::revise(table, &run).await?;
+        self.format.print(&report, |page| draw::stored_report(page, &report))?;
+        Ok(report.verdict.exit_code().into())
+    }
+}

@@ -1,0 +1,14 @@
+//! The real binary, against the scripted model and the fake GitHub on loopback.
+
+// Helpers outside `#[test]` functions fail a test by panicking too.
+#![allow(clippy::unwrap_used)]
+
+mod corpus;
+mod decide;
+mod diffs;
+mod eval;
+mod history;
+mod pulls;
+mod setup;
+mod worktree;
+mod world;

@@ -1,0 +1,137 @@
+//! `review --pr` and `wait`.
+
+use std::io::{BufRead, BufReader};
+use std::time::{Duration, Instant};
+
+use gavel_fakes::github::{FakePull, Fault};
+use gavel_github::{Conclusion, NewCheckRun};
+use gavel_pipeline::{Grant, Persona};
+use gavel_verdict::{Code, Next, Reason, Report, Verdict};
+use insta::assert_snapshot;
+
+use crate::world::{BAD, GOOD, Ran, Runs, World};
+
+const URL: &str = "https://github.com/acme/widgets/pull/1";
+
+fn with_pull() -> (World, FakePull) {
+    let world = World::new();
+    let repo = world.github.repository("acme/widgets");
+    repo.commit("main", [("sum.py", GOOD), (".github/gavel.toml", "threshold = 'high'")]);
+    let pull = repo.by("author").open_pull([("sum.py", BAD)]);
+    (world, pull)
+}
+
+fn check(world: &World, pull: &FakePull, conclusion: Option<Conclusion>, verdict: Verdict) {
+    let repository = world.github.repository("acme/widgets").repository();
+    let repo = world.github.client().repo(&repository, Persona::Gatekeeper, Grant::Write);
+    let report = Report::bare(verdict, Next::Rework, vec![Reason::new(Code::BlockingFinding, "as reported")]);
+    let check = NewCheckRun {
+        name: "gavel".into(),
+        head_sha: pull.head(),
+        conclusion,
+        title: "Reviewing".into(),
+        summary: "A summary".into(),
+        text: format!("```json\n{}\n```", serde_json::to_string(&report).unwrap()),
+        ..NewCheckRun::default()
+    };
+    world.runtime.block_on(repo.create_check_run(&check)).unwrap().accepted().unwrap();
+}
+
+#[test]
+fn a_pull_request_is_reviewed_under_its_default_branchs_policy_and_nothing_is_written() {
+    let (world, _) = with_pull();
+    world.finds_the_bug("medium");
+    world.github.fail("GET", "/pulls/1", 1, Fault::throttled(403, 1));
+    world.run(&format!("review --pr {URL}")).exits(0).prints("Suggestions").tells("trying again");
+    world.write("strict.toml", "threshold = 'low'");
+    world.run("review --pr acme/widgets#1 --config strict.toml").exits(1);
+    assert!(world.github.calls().iter().all(|call| !call.write));
+}
+
+#[test]
+fn post_leaves_one_advisory_comment_and_no_review_or_check() {
+    let (world, pull) = with_pull();
+    world.finds_the_bug("high");
+    let post = format!("review --pr {URL} --post");
+    world.run(&post).exits(2).tells("GITHUB_TOKEN");
+    assert_eq!(world.model.calls(), []);
+
+    let token = world.github.personal_token("admin");
+    world.gavel(&post).env("GITHUB_TOKEN", &token).ran().exits(1).tells("posted http");
+    let [comment] = &pull.comments()[..] else { panic!("not one comment") };
+    assert!(comment.body.contains("It subtracts") && comment.body.contains("does not gate the merge"));
+    assert!(pull.reviews().is_empty() && pull.check("gavel").is_none());
+
+    world.github.fail("POST", "/comments", 1, Fault::LandedButFailed);
+    world.gavel(&post).env("GITHUB_TOKEN", &token).ran().exits(2).prints("Changes requested").tells("not be posted");
+    assert_eq!(pull.comments().len(), 2);
+}
+
+#[test]
+fn the_host_in_the_address_is_never_called() {
+    let ((world, _), (elsewhere, _)) = (with_pull(), with_pull());
+    let review = format!("review --pr {}/acme/widgets/pull/1", elsewhere.github.url());
+    world.gavel(&review).env("GITHUB_TOKEN", world.github.personal_token("admin")).ran().exits(0);
+    assert_eq!(elsewhere.github.calls(), []);
+}
+
+#[test]
+fn a_pull_request_that_is_not_there_exits_2() {
+    let (world, _) = with_pull();
+    assert_snapshot!(world.run("review --pr acme/widgets#9"));
+    world.run("wait --pr acme/widgets#9").exits(2);
+}
+
+#[test]
+fn wait_follows_a_push_to_the_verdict_on_the_new_head() {
+    let (world, pull) = with_pull();
+    check(&world, &pull, Some(Conclusion::Success), Verdict::Approve);
+    pull.push([("more.py", "x = 1\n")]);
+    check(&world, &pull, None, Verdict::Approve);
+
+    let mut child = world.gavel(&format!("wait --pr {URL} --json")).spawn().unwrap();
+    let waiting = BufReader::new(child.stderr.take().unwrap()).lines().next().unwrap().unwrap();
+    assert!(waiting.contains("Reviewing"), "{waiting}");
+    check(&world, &pull, Some(Conclusion::Failure), Verdict::RequestChanges);
+    let report = Ran::of(child).exits(1).json();
+    assert_eq!(
+        (report["next"].as_str(), report["reasons"][0]["message"].as_str()),
+        (Some("rework"), Some("as reported"))
+    );
+}
+
+#[test]
+fn the_conclusion_rules_over_the_report() {
+    let (world, pull) = with_pull();
+    for (conclusion, code) in [(Conclusion::Success, 0), (Conclusion::Failure, 1), (Conclusion::ActionRequired, 3)] {
+        check(&world, &pull, Some(conclusion), Verdict::Approve);
+        let report = world.run(&format!("wait --pr {URL} --json")).exits(code).json();
+        assert_eq!(report["verdict"] == "approve", code == 0);
+    }
+}
+
+#[test]
+fn no_verdict_in_time_is_a_hold() {
+    let (world, pull) = with_pull();
+    world.run(&format!("wait --pr {URL} --timeout 0")).exits(3).prints("has no check from Gavel yet");
+    check(&world, &pull, Some(Conclusion::Success), Verdict::Approve);
+    check(&world, &pull, Some(Conclusion::Cancelled), Verdict::Approve);
+    world.run(&format!("wait --pr {URL} --timeout 0")).exits(3);
+    pull.close();
+    world.run(&format!("wait --pr {URL}")).exits(3).prints("closed with no verdict");
+}
+
+#[test]
+fn wait_keeps_to_a_rate_limit() {
+    let (world, pull) = with_pull();
+    check(&world, &pull, Some(Conclusion::Success), Verdict::Approve);
+    let reads = || world.github.calls().iter().filter(|call| !call.write).count();
+    world.github.fail("GET", "/pulls/1", 1, Fault::throttled(429, 600));
+    world.run(&format!("wait --pr {URL} --timeout 60")).exits(3);
+    assert_eq!(reads(), 1);
+
+    world.github.fail("GET", "/pulls/1", 1, Fault::throttled(429, 2));
+    let started = Instant::now();
+    world.run(&format!("wait --pr {URL}")).exits(0);
+    assert!(started.elapsed() >= Duration::from_secs(2));
+}
