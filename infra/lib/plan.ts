@@ -23,7 +23,9 @@ export interface FunctionPlan {
   readonly serves?: Grant;
 }
 
-const STORE = ["GetItem", "PutItem", "UpdateItem", "DeleteItem", "Query"];
+const RECORDS = ["GetItem", "PutItem"];
+/** Only the budgets' counters are updated in place. */
+const BUDGETS = "UpdateItem";
 const ROSTER: SettingName[] = ["GAVEL_MODEL", "GAVEL_FAST_MODEL", "GAVEL_ALLOWED_MODELS", "GAVEL_PRICES"];
 const PROVIDERS: SettingName[] = [...ROSTER, "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"];
 const OPERATOR: SettingName[] = [
@@ -51,7 +53,7 @@ export const PLANS: readonly FunctionPlan[] = [
     name: "intake",
     seconds: 20,
     megabytes: 256,
-    tableActions: ["GetItem", "PutItem"],
+    tableActions: ["PutItem"],
     sendsTo: ["dispatch"],
     reads: "webhook",
   },
@@ -60,7 +62,7 @@ export const PLANS: readonly FunctionPlan[] = [
     seconds: 600,
     megabytes: 1024,
     settings: ["GITHUB_API_URL", ...ROSTER, ...OPERATOR],
-    tableActions: STORE,
+    tableActions: [...RECORDS, BUDGETS, "Query", "DeleteItem"],
     consumes: { stage: "dispatch", batchSize: 1 },
     sendsTo: ["dispatch", "review", "aggregate", "post"],
     invokes: "read",
@@ -70,7 +72,7 @@ export const PLANS: readonly FunctionPlan[] = [
     seconds: 900,
     megabytes: 128,
     settings: PROVIDERS,
-    tableActions: STORE,
+    tableActions: [...RECORDS, BUDGETS],
     consumes: { stage: "review", batchSize: 1 },
     sendsTo: ["aggregate", "post"],
     reads: "models",
@@ -79,7 +81,7 @@ export const PLANS: readonly FunctionPlan[] = [
     name: "aggregate",
     seconds: 120,
     megabytes: 1024,
-    tableActions: STORE,
+    tableActions: [...RECORDS, "Query"],
     consumes: { stage: "aggregate", batchSize: 5 },
     sendsTo: ["decide", "post"],
   },
@@ -88,7 +90,7 @@ export const PLANS: readonly FunctionPlan[] = [
     seconds: 60,
     megabytes: 256,
     settings: PROVIDERS,
-    tableActions: STORE,
+    tableActions: [...RECORDS, BUDGETS],
     consumes: { stage: "decide", batchSize: 5 },
     sendsTo: ["post"],
     reads: "models",
@@ -98,10 +100,17 @@ export const PLANS: readonly FunctionPlan[] = [
     seconds: 120,
     megabytes: 256,
     settings: ["GITHUB_API_URL"],
-    tableActions: STORE,
+    tableActions: [...RECORDS, "Query", "DeleteItem"],
     consumes: { stage: "post", batchSize: 5 },
     sendsTo: ["dispatch", "post"],
     invokes: "write",
   },
-  { name: "sweep", seconds: 240, megabytes: 256, tableActions: STORE, sendsTo: STAGES, invokes: "redeliver" },
+  {
+    name: "sweep",
+    seconds: 240,
+    megabytes: 256,
+    tableActions: [...RECORDS, "Query", "DeleteItem"],
+    sendsTo: STAGES,
+    invokes: "redeliver",
+  },
 ];

@@ -31,6 +31,7 @@ from openai.types.chat.completion_create_params import CompletionCreateParamsNon
 
 Json = dict[str, Any]
 
+REQUIRED: object = typing_extensions.Required
 BEDROCK = botocore.session.get_session().get_service_model("bedrock-runtime")
 CONVERSE = BEDROCK.operation_model("Converse")
 WRAPPERS = (typing.Annotated, typing_extensions.Required, typing_extensions.NotRequired)
@@ -59,7 +60,7 @@ def fits(value: Any, hint: Any) -> bool:
         return value in arguments
     if typing_extensions.is_typeddict(hint):
         fields = typing_extensions.get_type_hints(hint, include_extras=True)
-        needed = {name for name, field in fields.items() if get_origin(field) is typing_extensions.Required}
+        needed = {name for name, field in fields.items() if get_origin(field) is REQUIRED}
         known = isinstance(value, dict) and needed <= value.keys() <= fields.keys()
         return known and all(fits(item, fields[name]) for name, item in value.items())
     if origin in (list, collections.abc.Iterable, collections.abc.Sequence):
@@ -140,8 +141,8 @@ def main() -> int:
         for index, exchange in enumerate(record["exchanges"]):
             try:
                 met[exchange["api"]].append(CHECKS[exchange["api"]](exchange, record))
-            except ValueError as problem:
-                problems.append(f"{path.name}, exchange {index}, {exchange['api']}: {problem}")
+            except ValueError as error:
+                problems.append(f"{path.name}, exchange {index}, {exchange['api']}: {error}")
     for api, outcomes in met.items():
         print(f"{api}: {len(outcomes)} exchanges fit the SDK")
         if not outcomes:

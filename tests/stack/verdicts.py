@@ -1,0 +1,164 @@
+"""Signed webhooks go in at the API, and computed verdicts come out on GitHub."""
+
+import hashlib
+import hmac
+import json
+import subprocess
+import time
+import urllib.request
+from typing import Any
+from urllib.parse import urlsplit
+
+from github import APPROVED, BLOCKED, HELD, Pull, Repository, approves_beside_blocker
+from install import status_of
+from stack import Stack
+from world import ROOT, wait_for
+
+EXAMPLES = ROOT / "tests/contracts/node_modules/@octokit/webhooks-examples/api.github.com/index.json"
+
+
+def git(*arguments: str) -> str:
+    return subprocess.run(["git", "-C", ROOT, *arguments], check=True, capture_output=True, text=True).stdout
+
+
+def real_commit() -> tuple[str, list[str]]:
+    """This repository's oldest commit, after the first, that changes five Rust files; and those files."""
+    for commit in git("rev-list", "--reverse", "--min-parents=1", "--max-parents=1", "HEAD").split():
+        files = git("diff", "--name-only", "--diff-filter=A", f"{commit}^", commit, "--", "*.rs").split()
+        if len(files) >= 5:
+            return commit, files
+    raise AssertionError("the test needs this repository's history: run `git fetch --unshallow`")
+
+
+def open_real(stack: Stack, name: str) -> Pull:
+    commit, repository = real_commit()[0], Repository(stack, name)
+    repository.act("import", directory=str(ROOT), revision=f"{commit}^", branch="main")
+    repository.act("import", directory=str(ROOT), revision=commit, branch="topic")
+    return Pull(repository, repository.act("open_pull", by="author", pull={"branch": "topic"}))
+
+
+def a_real_commit_is_blocked_held_or_approved(stack: Stack) -> None:
+    world = stack.world
+    commit, files = real_commit()
+    lines = git("show", f"{commit}:{files[-1]}").splitlines()
+    quote = max(lines, key=len)
+    world.script(approves_beside_blocker(files[-1], lines.index(quote) + 1, quote.strip()))
+    pull = open_real(stack, "blocked")
+    assert world.deliver(repeats=1) == [202, 202]
+    pull.expect(BLOCKED)
+    [comment] = pull.shown()["reviews"][0]["comments"]
+    assert (comment["path"], comment["line"]) == (files[-1], lines.index(quote) + 1)
+    assert '"model_verdict":"approve"' in pull.check()["text"].replace(" ", "")
+
+    world.script({"reply": {"text": "LGTM!"}})
+    open_real(stack, "garbage").expect(HELD)
+
+    world.script()
+    asked = len(world.model_calls())
+    open_real(stack, "clean").expect(APPROVED)
+    read = "".join(call["user"] for call in world.model_calls()[asked:])
+    assert all(line in read for file in files for line in git("show", f"{commit}:{file}").splitlines())
+
+
+def an_ordinary_run_is_timed(stack: Stack) -> None:
+    """Its calls and invocations are the ones to price a run from."""
+    pull = open_real(stack, "ordinary")
+    sent = time.time()
+    stack.world.deliver()
+    pull.expect(APPROVED)
+    verdict = pull.check()["completed"] / 1000
+    invocations, busy, until = stack.invocations(sent), 0.0, sent
+    for invocation in invocations:
+        end = min(invocation.started + invocation.seconds, verdict)
+        busy, until = busy + max(0, end - max(until, invocation.started)), max(until, end)
+    calls = [call for call in stack.world.recorder.calls if call.started >= sent]
+    print(f"    webhook to verdict {verdict - sent:.2f} s; for {busy:.2f} s of it a function ran or waited on a call")
+    print(
+        f"    {len(invocations)} invocations and {len(calls)} AWS calls, with unoptimised builds and an instant model"
+    )
+
+
+def a_bad_or_missing_signature_stores_nothing(stack: Stack) -> None:
+    world = stack.world
+    repository = Repository(stack, "unsigned")
+
+    def items() -> int:
+        pages = world.aws["dynamodb"].get_paginator("scan").paginate(TableName=stack.description["table"])
+        return sum(page["Count"] for page in pages)
+
+    before = items()
+    for signature in ("bad", "missing"):
+        pull = repository.open(signature)
+        assert world.deliver(signature=signature) == [401]
+        assert (stack.depth("queue"), items(), pull.result()) == (0, before, (None, []))
+
+
+def githubs_own_example_is_understood(stack: Stack) -> None:
+    pull = Repository(stack, "example").open("example")
+    stack.world.deliver(drop=True)
+    [examples] = [hook["examples"] for hook in json.loads(EXAMPLES.read_text()) if hook["name"] == "pull_request"]
+    payload = next(example for example in examples if example["action"] == "opened" and "installation" in example)
+    ids = pull.repository.ids
+    payload["installation"]["id"] = ids["installation"]
+    payload["repository"] |= {"id": ids["id"], "full_name": ids["name"], "default_branch": "main"}
+    payload["number"] = payload["pull_request"]["number"] = pull.number
+    payload["pull_request"]["head"]["sha"] = pull.shown()["head"]
+    payload["pull_request"]["base"]["ref"] = "main"
+    body = json.dumps(payload).encode()
+    signature = hmac.new(stack.secret("webhook")["current"].encode(), body, hashlib.sha256).hexdigest()
+    hook = urlsplit(stack.description["webhook_url"])
+    headers = {
+        "Host": hook.netloc,
+        "Content-Type": "application/json",
+        "X-GitHub-Event": "pull_request",
+        "X-GitHub-Delivery": "example",
+        "X-Hub-Signature-256": f"sha256={signature}",
+    }
+    assert status_of(urllib.request.Request(stack.world.url + hook.path, body, headers)) == 202
+    pull.expect(APPROVED)
+
+
+def post_overrules_a_forged_approval(stack: Stack) -> None:
+    world, table = stack.world, stack.description["table"]
+    world.script(approves_beside_blocker())
+    stack.set_trigger("decide", enabled=False)
+    try:
+        pull = Repository(stack, "forged").open("forged", bug=True)
+        world.deliver()
+        wait_for("a pending check", pull.check)
+        key = {"pk": {"S": f"run#{pull.run()}"}, "sk": {"S": "#progress"}}
+
+        def with_facts() -> Any:
+            item = world.aws["dynamodb"].get_item(TableName=table, Key=key).get("Item")
+            return item if item and json.loads(item["data"]["B"])["record"]["facts"] else None
+
+        item = wait_for("the facts", with_facts)
+        stored = json.loads(item["data"]["B"])
+        forged = {"revision": 1, "verdict": "approve", "next": "merge", "at": 0, "summary_due": 0}
+        stored["record"]["decided"] = forged
+        world.aws["dynamodb"].put_item(TableName=table, Item=item | {"data": {"B": json.dumps(stored).encode()}})
+        envelope = {"version": 1, "stage": "post", "run": pull.run(), "task": "post", "payload_ref": None}
+        queue = stack.description["queues"]["post"]["queue"]["url"]
+        world.aws["sqs"].send_message(QueueUrl=queue, MessageBody=json.dumps(envelope))
+        wait_for("a review", lambda: pull.shown()["reviews"])
+        assert pull.result() == BLOCKED and "disagreement" in pull.check()["text"]
+        wait_for("the alarm's metric", lambda: any('"VerdictDisagreements":1' in line for *_, line in stack.logs()))
+    finally:
+        stack.set_trigger("decide", enabled=True)
+
+
+def many_pull_requests_outlast_a_failing_model(stack: Stack, count: int) -> None:
+    world = stack.world
+    world.script({"every": 5, "reply": {"status": 529}}, approves_beside_blocker())
+    repositories = [Repository(stack, f"busy-{index}") for index in range(4)]
+    asked, started, pulls = len(world.model_calls()), time.monotonic(), {}
+    for index in range(count):
+        bug = index % 3 == 0
+        pulls[repositories[index % 4].open(index, bug)] = BLOCKED if bug else APPROVED
+        world.deliver(repeats=1)
+    stack.settle(seconds=1200, repeats=1)
+    wrong = {pull.path: pull.result() for pull, expected in pulls.items() if pull.result() != expected}
+    assert not wrong and stack.depth("dead_letters") == 0, wrong
+    calls = len(world.model_calls()) - asked
+    print(f"    {count} right verdicts and {count} reviews in {time.monotonic() - started:.0f} s")
+    print(f"    every webhook came twice, and {calls // 5} of {calls} model calls failed")
