@@ -1,0 +1,119 @@
+// What the server sends. Times are milliseconds since the epoch.
+
+type Stage = "dispatch" | "review" | "aggregate" | "decide" | "post";
+type Tally = {
+  calls: number;
+  unpriced_calls: number;
+  input_tokens: number;
+  output_tokens: number;
+  microdollars: number;
+};
+type Act = { who: string; when: string; why: string; operator: boolean };
+type Reason = { code: string; message: string; because?: Reason[] };
+type Step = { stage: Stage | null; label: string; from: number; to: number };
+type CodeLine = {
+  kind: "context" | "added" | "removed";
+  old: number | null;
+  new: number | null;
+  text: string;
+  quoted: boolean;
+};
+
+interface Row {
+  id: string;
+  repository: string;
+  subject: string;
+  head: string;
+  author: string;
+  started: number;
+  state: string;
+  standing: "current" | "superseded" | "closed" | "merged";
+  stage: Stage | null;
+  answers: [number, number] | null;
+  reason: string | null;
+  next: "merge" | "rework" | "human" | "retry" | null;
+  round: number | null;
+  overruled: number;
+  verdict_ms: number | null;
+  cost: Tally;
+}
+
+interface Charts {
+  median_ms: number | null;
+  p95_ms: number | null;
+  times: [number | null, number][];
+  cost: Tally;
+  spending: [number, number][];
+  step_ms: number;
+  holds: [string, number][];
+  model_verdicts: number;
+  overruled: number;
+}
+
+interface Overview {
+  days: number;
+  total: number;
+  matched: number;
+  unread: number;
+  unreadable: number;
+  cut: boolean;
+  stages: { stage: Stage; count: number; runs: Row[] }[];
+  charts: Charts;
+  runs: Row[];
+}
+
+interface Finding {
+  id: string;
+  status: string;
+  severity: string | null;
+  category: string;
+  path: string | null;
+  line: number | null;
+  quote: string | null;
+  cited_principle: string | null;
+  description: string;
+  suggested_fix: string | null;
+  reviewers: string[];
+  note: string | null;
+  waiver: Act | null;
+}
+
+interface RunReport {
+  reasons: Reason[];
+  findings: Finding[];
+  files: { path: string; status: string; reason?: string }[];
+  reviewers: { name: string; models: string[]; model_verdict: string | null; vote: string; overruled: boolean }[];
+  summary: string | null;
+  omitted: { findings: number; files: number };
+}
+
+interface Attempt {
+  text: string;
+  stopped: string | null;
+  passed_over: string[];
+  call: { model: string; input_tokens: number; output_tokens: number };
+}
+
+interface Heard {
+  ballot: {
+    id: string;
+    reviewer: string;
+    reply: "no_verdict" | { cast?: { says: string }; invalid?: string; missing?: string; unaffordable?: string };
+  };
+  remembered: boolean;
+  attempts: Attempt[] | null;
+}
+
+interface Detail {
+  row: Row;
+  base_branch: string;
+  successor: string | null;
+  report: RunReport | null;
+  timeline: Step[];
+  code: Record<string, CodeLine[]> | null;
+  answers: Heard[];
+  answers_left_out: number;
+  rounds: { number: number; head: string; base_branch: string }[];
+  waivers: { finding: string; act: Act }[];
+  audits: { act: Act; what: string; answer: string }[];
+}

@@ -1,0 +1,51 @@
+// Numbers, times and names, as a person reads them.
+
+/** @param {string} name Such as `request_changes`. */
+export function words(name) {
+  return name.charAt(0).toUpperCase() + name.slice(1).replace(/[_-]/g, " ");
+}
+
+/**
+ * @param {number} number
+ * @param {string} noun
+ */
+export function count(number, noun) {
+  return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+/** @param {number} ms */
+export function span(ms) {
+  if (ms < 1000) return `${ms} ms`;
+  if (ms < 59_500) return `${Number((ms / 1000).toFixed(ms < 10_000 ? 1 : 0))} s`;
+  if (ms < 7_200_000) return `${Number((ms / 60_000).toFixed(ms < 600_000 ? 1 : 0))} min`;
+  return `${Math.round(ms / 3_600_000)} h`;
+}
+
+/** @param {number} microdollars */
+export function dollars(microdollars) {
+  const digits = microdollars > 0 && microdollars < 100_000 ? 4 : 2;
+  return (microdollars / 1e6).toLocaleString("en", {
+    style: "currency",
+    currency: "USD",
+    minimumFractionDigits: digits,
+  });
+}
+
+/**
+ * An unpriced call is never shown as free.
+ * @param {Tally} tally
+ */
+export function cost({ calls, unpriced_calls, microdollars }) {
+  if (unpriced_calls === 0) return dollars(microdollars);
+  return unpriced_calls === calls ? "Unpriced" : `≥ ${dollars(microdollars)}`;
+}
+
+/** @param {number} time */
+export function moment(time) {
+  return new Date(time).toLocaleString([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
+}
+
+/** @param {Row} row */
+export function title({ repository, subject }) {
+  return subject.startsWith("#") ? repository + subject : `${repository} · ${subject}`;
+}

@@ -1,0 +1,40 @@
+// Asks the server again and again, but never while the page is hidden or paused, and never twice at once.
+
+import { harmless, part } from "./dom.js";
+
+const EVERY_MS = 1500;
+const AFTER_TROUBLE_MS = 5000;
+
+/**
+ * @template T
+ * @param {string} path
+ * @param {AbortSignal} signal
+ * @returns {Promise<T>}
+ */
+export async function get(path, signal) {
+  const response = await fetch(`api/${path}`, { signal }).catch(() => {
+    throw new Error("The observatory is not answering. If it has stopped, run gavel observe and open its new address.");
+  });
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
+}
+
+/**
+ * @param {() => Promise<void>} update
+ * @param {AbortSignal} signal Ends it.
+ */
+export async function poll(update, signal) {
+  const trouble = part("trouble");
+  for (let first = true; !signal.aborted; first = false) {
+    if (first || (part("live").checked && !document.hidden)) {
+      const problem = await update().then(
+        () => "",
+        (error) => harmless(error.message),
+      );
+      if (signal.aborted) return;
+      if (trouble.textContent !== problem) trouble.textContent = problem;
+      trouble.hidden = !problem;
+    }
+    await new Promise((resolve) => setTimeout(resolve, trouble.hidden ? EVERY_MS : AFTER_TROUBLE_MS));
+  }
+}

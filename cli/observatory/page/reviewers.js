@@ -1,0 +1,54 @@
+// What each model said, beside what code made of it, and its answer as it came.
+
+import { card, el, fold, table } from "./dom.js";
+import { count, words } from "./format.js";
+import { badge } from "./status.js";
+
+/** @param {Detail} detail */
+export function reviewers({ report, answers, answers_left_out }) {
+  const rows = (report?.reviewers ?? []).map(({ name, models, model_verdict, vote, overruled }) => [
+    [el("b", name), el("small", models.join(", "))],
+    model_verdict ? badge(model_verdict) : badge("none", "No verdict"),
+    [badge(vote), " ", overruled && badge("overruled")],
+  ]);
+  if (rows.length + answers.length === 0) return null;
+  return card(
+    "Reviewers",
+    rows.length > 0 && table(["Reviewer", "The model said", "Gavel computed"], rows),
+    answers.map(answer),
+    answers_left_out > 0 && el("p.faint", `${count(answers_left_out, "more answer")} not shown.`),
+  );
+}
+
+/** @param {Heard} heard */
+function answer({ ballot: { id, reviewer, reply }, remembered, attempts }) {
+  const said = reply === "no_verdict" ? reply : (reply.cast?.says ?? Object.keys(reply).join());
+  const fault = reply !== "no_verdict" && (reply.invalid ?? reply.missing ?? reply.unaffordable);
+  return fold(
+    id,
+    [
+      `Raw answer of ${reviewer}`,
+      el("span.faint", ` · ${words(said)}${remembered ? " · remembered from an earlier run" : ""}`),
+    ],
+    fault && el("p.prose", fault),
+    attempts ? attempts.flatMap(attempt) : el("p.faint", "The raw text has expired. It is kept for 30 days."),
+  );
+}
+
+/**
+ * @param {Attempt} attempt
+ * @param {number} index
+ */
+function attempt({ text, stopped, passed_over, call }, index) {
+  const about = [
+    index ? "Repair" : "First answer",
+    call.model,
+    `${count(call.input_tokens, "token")} in, ${call.output_tokens} out`,
+    stopped,
+  ];
+  return [
+    ...passed_over.map((failure) => el("small", `Passed over: ${failure}`)),
+    el("small", about.filter(Boolean).join(" · ")),
+    el("pre", text),
+  ];
+}

@@ -1,0 +1,100 @@
+//! Everything about one run. The verdict outlives the source, so code and raw answers may be missing from it.
+
+use std::collections::BTreeMap;
+
+use gavel_change::Change;
+use gavel_pipeline::{Failure, PayloadRef, RunId, Table, mask};
+use gavel_records::{
+    Audit, Files, Heard, Ledger, Outlook, Plan, Planned, Pull, Round, Run, Waiver, masked, transcript,
+};
+use gavel_verdict::{FindingId, Omitted, Report};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::excerpt::{CodeLine, excerpt, shortened};
+use crate::timeline::{Step, timeline};
+use crate::{Row, Standing, row};
+
+const MAX_FINDINGS: usize = 200;
+const MAX_FILES: usize = 500;
+const MAX_ANSWERS: usize = 50;
+const ANSWER_CHARS: usize = 100_000;
+
+#[derive(Debug, Serialize)]
+pub struct Detail {
+    pub row: Row,
+    pub base_branch: String,
+    /// The pull request's current run, if this one has been superseded.
+    pub successor: Option<RunId>,
+    pub report: Option<Report>,
+    pub timeline: Vec<Step>,
+    /// `None` when the change was never read, or has expired.
+    pub code: Option<BTreeMap<FindingId, Vec<CodeLine>>>,
+    pub answers: Vec<Heard>,
+    pub answers_left_out: usize,
+    /// These three are of the whole pull request.
+    pub rounds: Vec<Round>,
+    pub waivers: Vec<Waiver>,
+    pub audits: Vec<Audit>,
+}
+
+impl Detail {
+    pub async fn read(table: &Table, id: &RunId) -> Result<Option<Self>, Failure> {
+        let Some(run) = Run::find(table, id).await? else { return Ok(None) };
+        let outlook = Outlook::of(table, &run).await?;
+        let row = Row::read(table, &run, &outlook).await?;
+        let pull = Pull::load(table, &run.target).await?;
+        let planned = Planned::find(table, id).await?;
+        let plan: Plan = while_kept(table, planned.as_ref().map(|planned| planned.plan)).await?.unwrap_or_default();
+        let report = outlook.report.map(bounded);
+        let findings = report.as_ref().map_or(&[][..], |report| &report.findings);
+        let change: Option<Change> = while_kept(table, plan.change.filter(|_| !findings.is_empty())).await?;
+        let code = change.map(|change| {
+            let files = Files::new(&change.files);
+            findings.iter().filter_map(|finding| Some((finding.id, excerpt(&files, finding)?))).collect()
+        });
+        let (answers, answers_left_out) = answers(table, id).await?;
+        Ok(Some(Self {
+            base_branch: mask(&run.base_branch).into(),
+            successor: pull.run.filter(|_| row.standing == Standing::Superseded),
+            timeline: timeline(&run, planned.as_ref(), &outlook.progress, row::calls(table, &run).await?),
+            rounds: masked(Ledger::read(table, &run.target).await?.0.rounds)?,
+            waivers: masked(pull.waivers)?,
+            audits: masked(Audit::list(table, &run.target).await?)?,
+            row,
+            report,
+            code,
+            answers,
+            answers_left_out,
+        }))
+    }
+}
+
+async fn while_kept<T: DeserializeOwned>(table: &Table, payload: Option<PayloadRef>) -> Result<Option<T>, Failure> {
+    let Some(payload) = payload else { return Ok(None) };
+    match table.load(&payload).await {
+        Err(failure) if failure.is_permanent() => Ok(None),
+        loaded => loaded.map(Some),
+    }
+}
+
+fn bounded(mut report: Report) -> Report {
+    let omitted = Omitted {
+        findings: report.findings.len().saturating_sub(MAX_FINDINGS),
+        files: report.files.len().saturating_sub(MAX_FILES),
+    };
+    report.findings.truncate(MAX_FINDINGS);
+    report.files.sort_by_key(|file| std::cmp::Reverse(file.status));
+    report.files.truncate(MAX_FILES);
+    Report { omitted: Some(omitted), ..report }
+}
+
+async fn answers(table: &Table, run: &RunId) -> Result<(Vec<Heard>, usize), Failure> {
+    let mut answers = transcript(table, run).await?;
+    let left_out = answers.len().saturating_sub(MAX_ANSWERS);
+    answers.truncate(MAX_ANSWERS);
+    for attempt in answers.iter_mut().flat_map(|answer| answer.attempts.iter_mut().flatten()) {
+        attempt.text = shortened(&attempt.text, ANSWER_CHARS);
+    }
+    Ok((answers, left_out))
+}

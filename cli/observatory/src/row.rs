@@ -1,0 +1,207 @@
+//! One run in a list. Reading it again costs three small reads unless the run is moving or has changed.
+
+use gavel_pipeline::{Failure, RunId, Stage, Table, Time, mask};
+use gavel_records::{Call, Outlook, Planned, PlannedTask, Progress, Pull, PullState, Run, Subject, Tally};
+use gavel_verdict::{Code, Next, Report, Verdict};
+use serde::Serialize;
+
+const REASON_CHARS: usize = 300;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Row {
+    pub id: RunId,
+    pub installation: u64,
+    pub repository: String,
+    pub pull: Option<u64>,
+    /// `#12`, `merge queue`, or what the CLI reviewed.
+    pub subject: String,
+    pub head: String,
+    pub author: String,
+    pub started: Time,
+    pub state: State,
+    pub standing: Standing,
+    /// The stage that it waits for.
+    pub stage: Option<Stage>,
+    /// Answers that are in and answers that are planned, during `review`.
+    pub answers: Option<(usize, usize)>,
+    /// The deciding reason or, before there is one, what it waits for.
+    pub reason: Option<String>,
+    pub code: Option<Code>,
+    pub next: Option<Next>,
+    pub round: Option<u32>,
+    /// Grows whenever people change the facts.
+    pub revision: u32,
+    /// Those that keep it from passing.
+    pub standing_findings: usize,
+    /// Reviewers that gave a verdict, and those of them that code overruled.
+    pub model_verdicts: usize,
+    pub overruled: usize,
+    /// To the first verdict, so it leaves out the wait for a person.
+    pub verdict_ms: Option<u64>,
+    pub cost: Tally,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Running,
+    /// Past its deadline with no verdict, as when the CLI was interrupted.
+    Overdue,
+    /// It was superseded or closed before it had a verdict.
+    Stopped,
+    #[serde(untagged)]
+    Decided(Verdict),
+}
+
+/// Whether the run still speaks for its pull request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Current,
+    Superseded,
+    Closed,
+    Merged,
+}
+
+impl State {
+    pub fn name(self) -> &'static str {
+        match self {
+            State::Running => "running",
+            State::Overdue => "overdue",
+            State::Stopped => "stopped",
+            State::Decided(verdict) => verdict.name(),
+        }
+    }
+}
+
+impl Standing {
+    fn of(run: &Run, pull: &Pull) -> Self {
+        match pull.state {
+            _ if run.check.is_none() => Standing::Current,
+            _ if !run.stray && pull.run.as_ref().is_some_and(|current| *current != run.id) => Standing::Superseded,
+            PullState::Open => Standing::Current,
+            // A merge group's record does not tell the two ends apart.
+            PullState::Merged if run.target.number().is_some() => Standing::Merged,
+            PullState::Merged | PullState::Closed => Standing::Closed,
+        }
+    }
+}
+
+/// A row, with what is needed to tell cheaply whether it still holds.
+#[derive(Clone)]
+pub(crate) struct Reading {
+    pub run: Run,
+    pub row: Row,
+    pub at: Time,
+    progress: Progress,
+}
+
+impl Reading {
+    pub async fn of(table: &Table, run: Run) -> Result<Self, Failure> {
+        let outlook = Outlook::of(table, &run).await?;
+        let row = Row::read(table, &run, &outlook).await?;
+        Ok(Self { run, row, at: table.now(), progress: outlook.progress })
+    }
+
+    pub async fn again(self, table: &Table) -> Result<Self, Failure> {
+        // A merge group's verdict rests on other runs, so its own progress says nothing.
+        let is_group = matches!(self.run.target.subject, Subject::Group(_));
+        if is_group || self.row.stage.is_some() || Progress::load(table, &self.run.id).await? != self.progress {
+            return Self::of(table, self.run).await;
+        }
+        let standing = Standing::of(&self.run, &Pull::load(table, &self.run.target).await?);
+        let cost = cost(table, &self.run).await?;
+        if standing != self.row.standing {
+            return Self::of(table, self.run).await;
+        }
+        Ok(Self { row: Row { cost, ..self.row }, at: table.now(), ..self })
+    }
+}
+
+impl Row {
+    pub(crate) async fn read(table: &Table, run: &Run, outlook: &Outlook) -> Result<Self, Failure> {
+        let Outlook { progress, report } = outlook;
+        let standing = Standing::of(run, &Pull::load(table, &run.target).await?);
+        let is_due = table.now() <= run.deadline;
+        let state = match report {
+            Some(report) => State::Decided(report.verdict),
+            None if standing != Standing::Current => State::Stopped,
+            // People can revise the facts long after the deadline.
+            None if is_due || progress.decided.is_some() => State::Running,
+            None => State::Overdue,
+        };
+        let is_unposted = run.check.is_some() && progress.posted.is_none() && standing == Standing::Current && is_due;
+        let (stage, answers) = match state {
+            State::Running => whereabouts(table, run, progress).await?,
+            State::Decided(_) if is_unposted && progress.halt.is_none() => (Some(Stage::Post), None),
+            _ => (None, None),
+        };
+        let reason = report.as_ref().and_then(|report| report.reasons.first());
+        let wait = progress.wait.as_ref().filter(|wait| state == State::Running && wait.until > table.now());
+        let message = reason.map(|reason| &reason.message).or(wait.map(|wait| &wait.cause));
+        let reviewers = || report.iter().flat_map(|report| &report.reviewers);
+        let decided = progress.decided.as_ref().filter(|decided| decided.revision == 1).map(|decided| decided.at);
+        Ok(Self {
+            id: run.id.clone(),
+            installation: run.target.repository.installation,
+            repository: mask(&run.target.repository.name).into(),
+            pull: run.target.number(),
+            subject: match &run.target.subject {
+                Subject::Pull(number) => format!("#{number}"),
+                Subject::Group(_) => "merge queue".into(),
+                Subject::Local(what) => mask(what).into(),
+            },
+            head: run.head.clone(),
+            author: mask(&run.author).into(),
+            started: run.started,
+            state,
+            standing,
+            stage,
+            answers,
+            reason: message.map(|message| mask(message).chars().take(REASON_CHARS).collect()),
+            code: reason.map(|reason| reason.code),
+            next: report.as_ref().map(|report| report.next),
+            round: report.as_ref().and_then(|report| Some(report.run.as_ref()?.round)),
+            revision: progress.decided.as_ref().map_or(0, |decided| decided.revision),
+            standing_findings: report.as_ref().map_or(0, standing_findings),
+            model_verdicts: reviewers().filter(|reviewer| reviewer.model_verdict.is_some()).count(),
+            overruled: reviewers().filter(|reviewer| reviewer.overruled).count(),
+            verdict_ms: decided.or(progress.posted).map(|at| at.0.saturating_sub(run.started.0)),
+            cost: cost(table, run).await?,
+        })
+    }
+}
+
+fn standing_findings(report: &Report) -> usize {
+    report.findings.iter().filter(|finding| finding.status.stands()).count()
+}
+
+type Whereabouts = (Option<Stage>, Option<(usize, usize)>);
+
+async fn whereabouts(table: &Table, run: &Run, progress: &Progress) -> Result<Whereabouts, Failure> {
+    if progress.facts.is_some() {
+        return Ok((Some(Stage::Decide), None));
+    }
+    if matches!(run.target.subject, Subject::Group(_)) {
+        return Ok((Some(Stage::Post), None));
+    }
+    let Some(Planned { tasks, .. }) = Planned::find(table, &run.id).await? else {
+        return Ok((Some(Stage::Dispatch), None));
+    };
+    let answered = PlannedTask::count_answered(table, &run.id).await?;
+    Ok(if answered < tasks { (Some(Stage::Review), Some((answered, tasks))) } else { (Some(Stage::Aggregate), None) })
+}
+
+/// From the bill, which also has the calls of a run that never reached a verdict.
+pub(crate) async fn calls(table: &Table, run: &Run) -> Result<Vec<Call>, Failure> {
+    let (first, last) = (run.started.day(), run.deadline.min(table.now()).day());
+    let mut calls = Call::of_run(table, &first, &run.id).await?;
+    if last != first {
+        calls.extend(Call::of_run(table, &last, &run.id).await?);
+    }
+    Ok(calls)
+}
+
+async fn cost(table: &Table, run: &Run) -> Result<Tally, Failure> {
+    Ok(calls(table, run).await?.iter().map(crate::bill::tally).sum())
+}

@@ -1,0 +1,164 @@
+//! The page and its data, on loopback. The store is read only while a page asks.
+
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::get;
+use axum::{Json, Router, middleware};
+use gavel_pipeline::{Failure, RunId, Stage, Table, Time};
+use serde::{Deserialize, Serialize};
+use tokio::net::TcpListener;
+use tokio::sync::Mutex;
+
+use crate::guard::{Guard, admit};
+use crate::{Board, Charts, Detail, Row, Standing, page};
+
+/// More tabs don't make more reads.
+const REFRESH_EVERY: Duration = Duration::from_secs(1);
+const MAX_LISTED: usize = 100;
+const MAX_IN_STAGE: usize = 4;
+
+pub struct Observatory {
+    listener: TcpListener,
+    guard: Arc<Guard>,
+    site: Arc<Site>,
+}
+
+struct Site {
+    table: Table,
+    source: String,
+    days: u32,
+    board: Mutex<(Board, Option<Instant>)>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Filter {
+    text: String,
+    state: String,
+}
+
+#[derive(Serialize)]
+struct Overview<'a> {
+    days: u32,
+    /// How many runs have been read, and how many of them the filter lets through.
+    total: usize,
+    matched: usize,
+    unread: usize,
+    unreadable: usize,
+    cut: bool,
+    stages: Vec<InStage<'a>>,
+    /// Of the runs that match the text, in any state.
+    charts: Charts,
+    runs: Vec<&'a Row>,
+}
+
+#[derive(Serialize)]
+struct InStage<'a> {
+    stage: Stage,
+    count: usize,
+    runs: Vec<&'a Row>,
+}
+
+impl Observatory {
+    /// Port 0 takes a free one. `source` names the store on the page.
+    pub async fn bind(table: Table, source: String, days: u32, port: u16) -> std::io::Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
+        let guard = Arc::new(Guard::new(listener.local_addr()?.port())?);
+        let board = Mutex::new((Board::new(table.clone(), days), None));
+        Ok(Self { listener, guard, site: Arc::new(Site { table, source, days, board }) })
+    }
+
+    /// Whoever has this can read every run.
+    pub fn url(&self) -> String {
+        format!("http://127.0.0.1:{}/{}/", self.guard.port, self.guard.token)
+    }
+
+    pub async fn serve(self) -> std::io::Result<()> {
+        let root = format!("/{}", self.guard.token);
+        let to_index = Redirect::temporary(&format!("{root}/"));
+        let app = Router::new()
+            .route(&root, get(async || to_index))
+            .route(&format!("{root}/"), get(page::index))
+            .route(&format!("{root}/{{file}}"), get(page::file))
+            .route(&format!("{root}/api/source"), get(async |site: State<Arc<Site>>| Json(site.source.clone())))
+            .route(&format!("{root}/api/board"), get(overview))
+            .route(&format!("{root}/api/rows/{{id}}"), get(row))
+            .route(&format!("{root}/api/runs/{{id}}"), get(detail))
+            .fallback(StatusCode::NOT_FOUND)
+            .layer(middleware::from_fn_with_state(self.guard, admit))
+            .with_state(self.site);
+        axum::serve(self.listener, app).await
+    }
+}
+
+impl Filter {
+    fn has_text(&self, row: &Row) -> bool {
+        let Row { repository, subject, author, head, id, .. } = row;
+        let known = format!("{repository}{subject} {author} {head} {id}").to_lowercase();
+        self.text.to_lowercase().split_whitespace().all(|word| known.contains(word))
+    }
+
+    fn has_state(&self, row: &Row) -> bool {
+        match self.state.as_str() {
+            "" => true,
+            "superseded" => row.standing == Standing::Superseded,
+            state => row.state.name() == state,
+        }
+    }
+}
+
+async fn overview(State(site): State<Arc<Site>>, Query(filter): Query<Filter>) -> Response {
+    let (board, refreshed) = &mut *site.board.lock().await;
+    if refreshed.is_none_or(|at| at.elapsed() >= REFRESH_EVERY) {
+        if let Err(failure) = board.refresh().await {
+            return failed(failure);
+        }
+        *refreshed = Some(Instant::now());
+    }
+    let snapshot = board.snapshot();
+    let found: Vec<&Row> = snapshot.rows.iter().copied().filter(|row| filter.has_text(row)).collect();
+    let matched = || found.iter().copied().filter(|row| filter.has_state(row));
+    let in_stage = |stage| {
+        let runs = || found.iter().copied().filter(|row| row.stage == Some(stage));
+        InStage { stage, count: runs().count(), runs: runs().take(MAX_IN_STAGE).collect() }
+    };
+    // A chart of a cut list starts where the list does, so that missing runs don't look like quiet days.
+    let oldest = snapshot.rows.last().filter(|_| snapshot.cut).map(|row| Time(row.started.0 / 3_600_000 * 3_600_000));
+    Json(Overview {
+        days: site.days,
+        total: snapshot.rows.len(),
+        matched: matched().count(),
+        unread: snapshot.unread,
+        unreadable: snapshot.unreadable,
+        cut: snapshot.cut,
+        stages: Stage::ALL.map(in_stage).into(),
+        charts: Charts::of(&found, oldest.unwrap_or(snapshot.from), snapshot.now),
+        runs: matched().take(MAX_LISTED).collect(),
+    })
+    .into_response()
+}
+
+async fn row(State(site): State<Arc<Site>>, Path(id): Path<RunId>) -> Response {
+    found(site.board.lock().await.0.follow(&id).await)
+}
+
+async fn detail(State(site): State<Arc<Site>>, Path(id): Path<RunId>) -> Response {
+    found(Detail::read(&site.table, &id).await)
+}
+
+fn found(read: Result<Option<impl Serialize>, Failure>) -> Response {
+    match read {
+        Ok(Some(value)) => Json(value).into_response(),
+        Ok(None) => (StatusCode::NOT_FOUND, "This store has no such run.").into_response(),
+        Err(failure) => failed(failure),
+    }
+}
+
+fn failed(failure: Failure) -> Response {
+    (StatusCode::BAD_GATEWAY, format!("The store can't be read: {failure}")).into_response()
+}

@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Lints and type-checks the observatory's page, then drives it in Chromium.
+# Needs Node 20 and `chromium` on PATH, which it installs from Debian when run as root.
+# With GAVEL_SCREENSHOTS set to an absolute path, it saves each view there.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+if ! command -v chromium >/dev/null; then
+  ((EUID == 0)) || { echo "install Chromium, so that \`chromium\` is on PATH" >&2; exit 2; }
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes chromium >/dev/null
+fi
+
+if [[ -z ${GAVEL_BIN_DIR:-} ]]; then
+  cargo build --locked --workspace --bin gavel --bin gavel-fakes --example scene
+  GAVEL_BIN_DIR=$(realpath "${CARGO_TARGET_DIR:-target}/debug")
+fi
+export GAVEL_BIN_DIR
+
+cd tests/observatory
+npm ci --ignore-scripts --no-audit --no-fund
+npm run lint
+npm run check
+npm test

@@ -1,0 +1,92 @@
+// The page, over a week of pull requests that the real stages reviewed.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { inspect, start, visit } from "./browser.ts";
+
+test("the page", async (t) => {
+  const scene = start(t, "examples/scene");
+  const url = await scene.read();
+  const { page, faults } = await visit(t, url);
+  const act = async (name: string) => {
+    scene.write(name);
+    assert.equal(await scene.read(), "done");
+  };
+  const card = (name: string) => page.getByRole("region", { name, exact: true });
+  const shows = async (name: string, text: RegExp) => assert.match(await card(name).innerText(), text);
+  const rows = page.locator("#runs tbody tr");
+  const open = async (name: string) => {
+    await page.getByRole("link", { name: "Gavel observatory" }).click();
+    await rows.getByRole("link", { name, exact: true }).first().click();
+    await page.getByRole("heading", { name, exact: true }).waitFor();
+  };
+
+  await t.test("follows a run through the stages, and keeps the keyboard's place", async () => {
+    await rows.getByRole("link").first().focus();
+    await act("open");
+    for (const stage of ["review", "aggregate", "decide", "post"]) {
+      await page.locator(`.stage.${stage}`).getByRole("link", { name: "acme/widgets#2" }).waitFor();
+      if (stage === "review") {
+        assert.match(await rows.first().innerText(), /In review 0\/2/);
+        assert.equal(await page.locator(":focus").innerText(), "acme/widgets#1");
+        await page.locator(":focus").blur();
+        await inspect(page, "board");
+      }
+      await act(stage);
+    }
+    await page.locator(".stage.active").waitFor({ state: "detached" });
+    assert.match(await rows.first().innerText(), /acme\/widgets#2.*Approve/s);
+  });
+
+  await t.test("charts the runs and filters them", async () => {
+    await shows("Holds by cause", /Draft\s+3/);
+    await shows("Model overruled", /5 of \d+ verdicts/);
+    await shows("Cost", /\$0\.\d*[1-9]/);
+    await shows("Time to verdict", /\d s median/);
+    await page.getByLabel("Filter runs").fill("widgets#1");
+    await page.getByText("2 runs", { exact: true }).waitFor();
+    await page.getByLabel("State").selectOption("superseded");
+    await page.getByText("1 run", { exact: true }).waitFor();
+    await rows.getByRole("link").click();
+    await page.getByRole("link", { name: "See the current run" }).click();
+    await card("Rounds")
+      .getByText(/Round 2.*This run/)
+      .waitFor();
+    await page.goto(url);
+  });
+
+  await t.test("explains a run, and notices a waiver while it is open", async () => {
+    await open("acme/widgets#1");
+    assert.match(await card("Findings").locator("mark").first().innerText(), /self\.token\) {2}# retry/);
+    await shows("Findings", /fresh = self\.tokens\.refresh\(\)/);
+    await shows("Reviewers", /Approve\s+No go Overruled/);
+    await shows("Why", /blocking_finding/);
+    await shows("Timeline", /Planned 1 task.*Asked anthropic.*Posted to GitHub/s);
+    await shows("Waivers", /F2: it goes away/);
+    await page.getByText("Raw answer of code").click();
+    await inspect(page, "run");
+    await act("waive");
+    await page.locator(".heading").getByText("Approve").waitFor();
+    await shows("Commands and approvals", /waive F1 the caller retries/);
+    await shows("Reviewers", /"verdict":"approve"/);
+  });
+
+  await t.test("shows hostile text as text", async () => {
+    await act("hostile");
+    await open("acme/gears#27");
+    await page.getByText("Raw answer of code").click();
+    await shows("Findings", /src\/<b>page\.py:1.*<img src=\/hostile .*<\/script>\\u\{202e\}.*\[masked\]/s);
+    for (const name of ["Reviewers", "Why", "Commands and approvals"]) await shows(name, /<img src=\/hostile/);
+    assert.equal(await page.locator("main :is(img, script)").count(), 0);
+    assert.equal(await page.title(), "acme/gears#27 · Gavel");
+    assert.doesNotMatch(await page.content(), /ghp_|\u202e/);
+    await inspect(page, "hostile");
+  });
+
+  await t.test("asked no other origin and raised no error", () => assert.deepEqual(faults, []));
+
+  await t.test("says so when the server has gone", async () => {
+    scene.stop();
+    await page.getByRole("alert").getByText("not answering").waitFor();
+  });
+});

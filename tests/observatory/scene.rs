@@ -1,0 +1,114 @@
+//! Serves the observatory over a store that the real stages fill, for the browser test.
+//! It prints the page's address, then does each act that it reads from standard input and answers `done`.
+
+use std::time::Duration;
+
+use gavel_fakes::github::{FakeRepo, NewPull};
+use gavel_observatory::Observatory;
+use gavel_pipeline::Stage;
+use gavel_system_tests::{Finding, Purpose, World, high, low, medium};
+
+const HOSTILE: &str =
+    "<img src=/hostile onerror=\"document.title='ran'\"></pre><script>document.title='ran'</script>\u{202e}";
+const CLIENT: &str = "src/client.py";
+const BEFORE: &str = "def send(self, request):
+    response = self.http.send(request, self.token)
+    if response.status == 401:
+        raise Unauthorized(request.url)
+    return response
+";
+const AFTER: &str = "def send(self, request):
+    response = self.http.send(request, self.token)
+    if response.status == 401:
+        fresh = self.tokens.refresh()
+        response = self.http.send(request, self.token)  # retry
+    print(response.status)
+    return response
+";
+
+fn findings() -> [Finding; 4] {
+    [
+        high(CLIENT, "response = self.http.send(request, self.token)  # retry")
+            .saying("The retry sends the token that was just refused. The fresh one is never used.")
+            .set("suggested_fix", "Store the fresh token and send that."),
+        low(CLIENT, "print(response.status)")
+            .saying("Every request now prints its status.")
+            .set("suggested_fix", "Log it at debug level."),
+        medium("src/total.py", "return a - b").saying("The total subtracts.").set("suggested_fix", "Add."),
+        high("src/<b>page.py", "title = ").saying(HOSTILE).set("suggested_fix", format!("ghp_{}", "a1".repeat(18))),
+    ]
+}
+
+/// Each stage takes its share of `seconds`, since the clock stands still by itself.
+async fn work(world: &World, seconds: u64) {
+    Stage::ALL[2..].iter().for_each(|stage| world.pause(*stage));
+    let clock = world.clock.clone();
+    world.model.reviews(move |call| {
+        clock.advance(Duration::from_millis(seconds * 900));
+        let shown = findings().into_iter().filter(|one| call.shows(one.0["quote"].as_str().unwrap_or_default()));
+        shown.fold(gavel_system_tests::approve(), gavel_system_tests::Answer::with)
+    });
+    for stage in &Stage::ALL[2..] {
+        world.drain().await;
+        world.clock.advance(Duration::from_millis(seconds * 30));
+        world.resume(*stage);
+    }
+    world.drain().await;
+}
+
+async fn past_week(world: &World, gears: &FakeRepo) {
+    for number in 0..26_u64 {
+        world.clock.advance(Duration::from_mins(40 + number * 277 % 600));
+        let code = format!("limit_{number} = {number}\n").repeat(50 + number as usize * 137 % 700);
+        match number % 9 {
+            2 => gears.open_pull([("src/total.py", format!("def total_{number}(a, b):\n    return a - b\n"))]),
+            4 => gears.open_pull_with(NewPull { draft: true, ..NewPull::default() }, [("src/draft.py", code)]),
+            8 => gears.open_pull([(".github/gavel.toml", format!("max_rounds = {number}\n"))]),
+            _ => gears.open_pull([(format!("src/limits_{number}.py"), code)]),
+        };
+        work(world, 8 + number * number * 7 % 70).await;
+    }
+}
+
+#[tokio::main]
+async fn main() -> std::io::Result<()> {
+    let world = World::start();
+    let gears = world.github.repository("acme/gears").by("author");
+    past_week(&world, &gears).await;
+
+    world.repo.commit("main", [(CLIENT, BEFORE)]);
+    world.model.on(Purpose::Summary, |_| "Retries a request after a 401, but with the same token.");
+    let retry = world.author.open_pull([(CLIENT, AFTER.replace("fresh =", "new ="))]);
+    work(&world, 19).await;
+    world.clock.advance(Duration::from_mins(12));
+    retry.push([(CLIENT, AFTER)]);
+    work(&world, 24).await;
+    world.clock.advance(Duration::from_mins(5));
+    retry.by("admin").comment("/gavel waive F2 it goes away with the next change");
+    world.drain().await;
+
+    let observatory = Observatory::bind(world.table.clone(), "Scripted data".into(), 7, 0).await?;
+    println!("{}", observatory.url());
+    tokio::spawn(observatory.serve());
+
+    for act in std::io::stdin().lines() {
+        world.clock.advance(Duration::from_secs(20));
+        match act?.as_str() {
+            "open" => {
+                Stage::ALL[1..].iter().for_each(|stage| world.pause(*stage));
+                world.author.open_pull([("src/next.py", "step = 1\n"), ("README.md", "Steps.\n")]);
+            }
+            "waive" => drop(retry.by("admin").comment("/gavel waive F1 the caller retries")),
+            "hostile" => {
+                let pull = gears.open_pull([("src/<b>page.py", format!("title = {HOSTILE}{}\n", "x".repeat(900)))]);
+                world.model.on(Purpose::Summary, |_| HOSTILE);
+                work(&world, 9).await;
+                pull.comment("/gavel waive F1 `<img src=/hostile>`");
+            }
+            name => Stage::ALL.into_iter().filter(|stage| stage.name() == name).for_each(|stage| world.resume(stage)),
+        }
+        world.drain().await;
+        println!("done");
+    }
+    Ok(())
+}
