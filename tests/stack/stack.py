@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from world import ROOT, World, wait_for
+from world import World, wait_for
 
 MODEL_KEY = "dummy-model-key"
 
@@ -35,9 +35,9 @@ class Stack:
             "ANTHROPIC_BASE_URL": world.model,
             "OPENAI_BASE_URL": world.model,
         }
-        context = [f"--context={key}={value}" for key, value in settings.items()]
+        context = [f"--context={key}={value}" for key, value in settings.items() if value is not None]
         out = world.scratch / f"cdk-{name}"
-        world.cdk("deploy", "--require-approval=never", f"--output={out}", *context, cwd=ROOT / "infra")
+        world.cdk("deploy", "--require-approval=never", f"--output={out}", *context, cwd=world.infra)
         self.template = json.loads((out / f"{name}.template.json").read_text())
         self.description = self.secret("description")
         Stack.deployed.append(self)

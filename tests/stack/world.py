@@ -39,7 +39,9 @@ def ask(url: str, body: object = None, method: str | None = None) -> Any:
 
 
 class World(ExitStack):
-    def start(self, programs: Path, zips: Path, out: Path) -> None:
+    infra = ROOT / "infra"
+
+    def start(self, programs: Path, zips: Path | None, out: Path) -> None:
         self.programs, self.zips = programs, zips
         self.scratch = Path(self.enter_context(TemporaryDirectory(prefix="gavel-stack-")))
         with socket.create_server(("127.0.0.1", 0)) as free:
@@ -96,7 +98,7 @@ class World(ExitStack):
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
     def cdk(self, *arguments: str, cwd: Path) -> None:
-        command = [str(ROOT / "infra/node_modules/.bin/cdk"), *arguments, "--no-notices"]
+        command = [str(self.infra / "node_modules/.bin/cdk"), *arguments, "--no-notices"]
         env = self.env | {"CDK_DISABLE_CLI_TELEMETRY": "true", "npm_config_offline": "true"}
         process = self.spawn(command, cwd=cwd, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         output = process.communicate()[0]

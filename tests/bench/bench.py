@@ -1,0 +1,50 @@
+"""Measures an unpacked release archive. tests/bench.sh builds what this needs."""
+
+import argparse
+import signal
+import sys
+from pathlib import Path
+
+import command
+import deployed
+from released import deploy, released_world
+
+PARTS = ["peer", "growth", "shards", "stack", "largest"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--release", type=Path, required=True, help="the unpacked archive; its cdk.json is changed")
+    parser.add_argument("--fakes", type=Path, required=True, help="the gavel-fakes program")
+    parser.add_argument("--peer", metavar="COMMAND", help="starts PR-Agent; without it, nothing is compared")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("diffs", nargs="*", type=Path, help="real changes, for the comparison")
+    options = parser.parse_args()
+    if bool(options.peer) != bool(options.diffs):
+        parser.error("--peer and the diffs go together")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+
+    with released_world(options.release, options.fakes) as world:
+        commands = command.Commands(options.release / "bin/gavel", world.model)
+        peer_seconds = None
+        if "peer" in options.only and options.peer:
+            peer_seconds = command.beside_peer(commands, options.peer, [diff.resolve() for diff in options.diffs])
+        if "growth" in options.only:
+            command.growth(commands)
+        if "shards" in options.only:
+            command.shards(commands)
+        if not {"stack", "largest"} & set(options.only):
+            return
+        world.script()
+        # The default budget would refuse the largest change.
+        stack = deploy(world, GAVEL_RUN_BUDGET=100)
+        if "stack" in options.only:
+            deployed.ordinary_runs(stack)
+            deployed.idle(stack)
+            deployed.functions(stack, options.release, peer_seconds)
+        if "largest" in options.only:
+            deployed.largest(stack)
+
+
+if __name__ == "__main__":
+    main()

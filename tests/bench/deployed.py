@@ -1,0 +1,113 @@
+"""The deployed functions: an ordinary pull request, an idle month, and the largest changes that are allowed."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from statistics import median
+
+import cost
+from changes import Files, new_files, ordinary
+from figures import MB, judged, megabytes, milliseconds, table
+from github import BLOCKED, Pull, Repository, approves_beside_blocker
+from processes import cpu_seconds, peak_bytes, start_seconds
+from stack import Stack
+from world import ask, wait_for
+
+RUNS = 5
+
+
+def watched(stack: Stack, action: Callable[[], object]) -> cost.Work:
+    started, cpu = time.time(), cpu_seconds(stack)
+    action()
+    stack.settle()
+    calls = [call for call in stack.world.recorder.calls if call.started >= started]
+    logged = [line for *_, line in stack.logs(started)]
+    return cost.Work(calls, stack.invocations(started), logged, cpu_seconds(stack) - cpu)
+
+
+def covered(spans: Iterable[tuple[float, float]], start: float, end: float) -> float:
+    """For how long between `start` and `end` at least one span, given by its start and length, was under way."""
+    total, until = 0.0, start
+    for began, seconds in sorted(spans):
+        ended = min(began + seconds, end)
+        total, until = total + max(0, ended - max(until, began)), max(until, ended)
+    return total
+
+
+def blocker_in(files: Files, path: str, line: int) -> object:
+    return approves_beside_blocker(path, line, files[path].splitlines()[line - 1])
+
+
+def ordinary_runs(stack: Stack) -> None:
+    world, repository = stack.world, Repository(stack, "ordinary")
+    repository.act("commit", branch="main", files=ordinary("base"))
+    stack.settle()
+    timings = []
+    # The first run starts the processes and mints the tokens.
+    for seed in range(1 + RUNS):
+        files = ordinary(seed)
+        world.script(blocker_in(files, "src/file0.py", 51))
+        ask(f"{world.model}/_calls", method="DELETE")
+        earlier = len(world.fake("calls"))
+        pull = Pull(repository, repository.act("open_pull", by="author", files=files))
+        sent = time.time()
+        work = watched(stack, world.deliver)
+        pull.expect(BLOCKED)
+        verdict = pull.check()["completed"] / 1000
+        invoked = covered(((each.started, each.seconds) for each in work.invocations), sent, verdict)
+        in_calls = covered(((c.started, c.seconds) for c in work.calls if c.service != "lambda"), sent, verdict)
+        timings.append([verdict - sent, verdict - sent - invoked, in_calls, work.cpu_seconds])
+
+    columns = ["Webhook to verdict", "Emulator between invocations", "Emulator answering calls", "Gavel's CPU, in all"]
+    table("On the emulator", columns, [[milliseconds(median(column)) for column in zip(*timings[1:], strict=True)]])
+    github = world.fake("calls")[earlier:]
+    assert not any("access_tokens" in call["path"] for call in github), "the tokens were not warm"
+    writes = sum(call["write"] for call in github)
+    reads = len(github) - writes
+    row = [judged(str(writes), writes <= 3), judged(str(reads), reads <= 20)]
+    table("GitHub calls", ["Writes; target 3", "Reads; target 20"], [row])
+    cost.of_run(stack, work, world.model_calls())
+    operations = Counter(call.operation for call in work.calls)
+    table("AWS calls", operations, [operations.values()])
+
+
+def idle(stack: Stack) -> None:
+    def sweep() -> None:
+        reply = stack.world.aws["lambda"].invoke(FunctionName=stack.description["functions"]["sweep"], Payload=b"{}")
+        assert "FunctionError" not in reply
+
+    cost.of_idle_month(stack, watched(stack, sweep))
+
+
+def functions(stack: Stack, release: Path, peer_seconds: float | None) -> None:
+    peaks, rows = peak_bytes(stack), []
+    for name in stack.description["functions"]:
+        assert peaks[name], f"{name} is not running"
+        seconds = start_seconds(stack, release, name)
+        faster = judged(f"{peer_seconds / seconds:,.0f}×", peer_seconds / seconds >= 200) if peer_seconds else "no peer"
+        rows.append([f"`{name}`", milliseconds(seconds), faster, judged(megabytes(peaks[name]), peaks[name] < 32 * MB)])
+    table("Functions", ["Function", "Start", "Target 200×", "Memory; target 32 MB"], rows)
+
+
+def largest(stack: Stack) -> None:
+    """Both have 400,000 lines and 61 MiB. A finding in a file that is split makes `review` load all of it."""
+    for count in (10_000, 4):
+        files = new_files(count, 400_000 // count, width=160)
+        stack.world.script(blocker_in(files, next(iter(files)), 1))
+        ask(f"{stack.world.model}/_calls", method="DELETE")
+        repository = Repository(stack, f"largest-{count}")
+        pull = Pull(repository, repository.act("open_pull", by="author", files=files))
+        stack.world.deliver()
+        wait_for("a review", lambda: pull.shown()["reviews"], seconds=1800, every=1)  # noqa: B023
+        pull.expect(BLOCKED)
+        calls = stack.world.model_calls()
+        read = sum(call["user"].count(" = ") for call in calls if call["structured"])
+        assert read >= 400_000, f"only {read} lines were read:\n{pull.check()['summary']}"
+
+        peaks, rows = peak_bytes(stack), []
+        for name in stack.description["queues"]:
+            function = stack.world.aws["lambda"].get_function(FunctionName=stack.description["functions"][name])
+            allowed = function["Configuration"]["MemorySize"]
+            rows.append([f"`{name}`", judged(megabytes(peaks[name]), peaks[name] < allowed * MB), f"{allowed} MB"])
+        table(f"400,000 lines in {count:,} files, {len(calls):,} calls", ["Function", "Peak so far", "Has"], rows)
