@@ -13,8 +13,8 @@ const EMPTY_BLOBS: [&str; 2] =
 
 pub(super) fn read_plain_file(reader: &mut Reader) -> Result<FileChange, DiffError> {
     let nameless = reader.error("this file has no name");
-    let old = name(reader.take("--- ").unwrap_or_default());
-    let new = name(reader.take("+++ ").unwrap_or_default());
+    // A name that really ends in a space is quoted, or followed by a tab.
+    let [old, new] = ["--- ", "+++ "].map(|side| name(reader.take(side).unwrap_or_default().trim_end_matches(' ')));
     let hunks = read_hunks(reader)?;
     let (path, status) = match (old.as_str(), new.as_str()) {
         (NO_FILE, new) => (new.strip_prefix("b/").unwrap_or(new), FileStatus::Added),

@@ -39,8 +39,10 @@ impl Change {
                 reader.advance();
             }
         }
-        if files.is_empty() && unshown.is_empty() && !text.trim().is_empty() {
-            return Err(DiffError { line: 1, cause: "this is not a unified diff" });
+        if files.is_empty() && !text.trim().is_empty() {
+            let cause =
+                if unshown.is_empty() { "this is not a unified diff" } else { "this diff shows no file's content" };
+            return Err(DiffError { line: 1, cause });
         }
         Ok(Self { files, unshown })
     }

@@ -111,3 +111,9 @@ fn a_change_that_is_only_mentioned_is_kept_apart_from_the_files() {
     assert_ne!(change.digest(), Change::parse(EDIT.as_bytes()).unwrap().digest());
     assert_eq!(Change::parse(ODDITIES.as_bytes()).unwrap().unshown, [""; 0]);
 }
+
+#[test]
+fn spaces_that_pasting_added_are_no_part_of_a_name() {
+    assert_eq!(files(EDIT.replace(".rs\n", ".rs \n"))[0].path, "a.rs");
+    assert_eq!(files("--- a/a \t\n+++ b/a \t\n@@ -1 +1 @@\n-x\n+y\n")[0].path, "a ");
+}

@@ -72,7 +72,7 @@ impl Policy {
         let mut names = HashSet::new();
         for (index, reviewer) in self.reviewers.iter().enumerate() {
             let key = || format!("reviewers.{index}.name");
-            require(is_name(&reviewer.name, "-_"), key(), "a reviewer's name is letters, digits, `-` and `_`");
+            require(is_name(&reviewer.name, "-_"), key(), "a reviewer's name is ASCII letters, digits, `-` and `_`");
             require(names.insert(reviewer.name.to_lowercase()), key(), "two reviewers have this name");
             let briefed = reviewer.ready_role().is_some() || !reviewer.instructions.trim().is_empty();
             require(briefed, key(), "this reviewer needs `instructions`, or a `role`: code, docs, security or qa");
