@@ -1,27 +1,32 @@
 //! What each event leads to, and what is shown when one can't be handled.
 
+use std::collections::BTreeSet;
+
 use gavel_pipeline::{Failure, RunId, Stage};
 use gavel_records::{Errand, Event, Halt, Happened, Hint, Outlook, Progress, Pull, Run, Subject, Target};
 use gavel_verdict::Policy;
 
 use crate::open::check_name;
-use crate::sync::Asked;
+use crate::sync::{API_LAG, Asked};
 use crate::{CLAIM, Dispatch};
 
-/// For this many receives, what a webhook names is waited for. After that, what the API shows is the truth.
-pub const LAG_RECEIVES: u32 = 3;
+/// For this many receives, a merge group that a webhook names is waited for.
+const LAG_RECEIVES: u32 = 3;
 
 impl Dispatch {
     pub(crate) async fn handle(&self, event: &Event, receives: u32) -> Result<(), Failure> {
-        let may_lag = receives <= LAG_RECEIVES;
+        let (now, may_lag) = (self.table.now(), receives <= LAG_RECEIVES);
         match &event.happened {
+            Happened::Pull { hint: None, .. } if now < event.at => {
+                Err(Failure::wait(event.at.since(now), "it is too early to look again"))
+            }
             Happened::Pull { number, hint, pusher } => {
                 if let Some(pusher) = pusher {
                     let target = Target::pull(&event.repository, *number);
                     Pull::update(&self.table, &target, |pull| pull.contributors.extend([pusher.to_lowercase()]))
                         .await?;
                 }
-                let mut expect_head = hint.as_ref().map(|hint| hint.head.as_str()).filter(|_| may_lag);
+                let mut expect_head = hint.as_ref().map(|hint| hint.head.as_str()).filter(|_| now < event.at + API_LAG);
                 // A head that has had a run is old news, not news that the API lacks. But a push can return to one.
                 if let Some(head) = expect_head.filter(|_| pusher.is_none()) {
                     let runs = Run::on_head(&self.table, &event.repository, head).await?;
@@ -44,15 +49,19 @@ impl Dispatch {
         }
     }
 
-    /// Only people with write access can press Re-run.
+    /// Only people with write access can press Re-run. On a check that was superseded, it has Gavel catch up.
     async fn rerun(&self, event: &Event, head: &str, login: &str) -> Result<String, Failure> {
-        let mut subjects = Vec::new();
-        for (run, pull) in Run::on_head(&self.table, &event.repository, head).await? {
+        let (runs, mut subjects) = (Run::on_head(&self.table, &event.repository, head).await?, Vec::new());
+        for (run, pull) in &runs {
             if (run.stray || pull.is_live(&run.id)) && !subjects.contains(&run.target.subject) {
                 subjects.push(run.target.subject.clone());
-                self.retry(event, &run, Some(head)).await?;
+                self.retry(event, run, Some(head)).await?;
                 self.audit(event, &run.target, login, "Re-run", "Started again.").await?;
             }
+        }
+        let left = runs.iter().filter(|(run, _)| !subjects.contains(&run.target.subject));
+        for number in left.filter_map(|(run, _)| run.target.number()).collect::<BTreeSet<_>>() {
+            self.sync(event, number, Asked::default()).await?;
         }
         Ok(String::new())
     }

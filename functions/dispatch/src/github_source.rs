@@ -21,6 +21,8 @@ pub struct Standards {
     /// Each path's blob, with symbolic links followed.
     blobs: BTreeMap<String, String>,
     linked: Vec<String>,
+    /// Those of `linked` that the policy leads to.
+    policy_links: Vec<String>,
 }
 
 impl Standards {
@@ -45,6 +47,7 @@ impl Standards {
                 None => Err(format!("{POLICY_PATH} is not a file of this repository")),
             },
         };
+        standards.policy_links = standards.linked.clone();
         let authority = policy.clone().unwrap_or_default().authority;
         for entry in tree.iter().filter(|entry| is_standard(&entry.path, &authority)) {
             if let Some(sha) = links.follow(&entry.path, &mut standards.linked).await? {
@@ -122,6 +125,10 @@ impl Source for GitHubSource {
 
     fn linked(&self) -> &[String] {
         &self.standards.linked
+    }
+
+    fn policy_links(&self) -> &[String] {
+        &self.standards.policy_links
     }
 }
 

@@ -23,6 +23,11 @@ pub trait Source: Send + Sync {
     fn linked(&self) -> &[String] {
         &[]
     }
+
+    /// Those of them that the policy leads to. A change to one may repair it.
+    fn policy_links(&self) -> &[String] {
+        &[]
+    }
 }
 
 #[async_trait]

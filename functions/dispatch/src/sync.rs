@@ -4,12 +4,14 @@
 
 use std::time::Duration;
 
-use gavel_pipeline::{Envelope, Failure, Retention, Stage};
-use gavel_records::{Event, Noticed, Pull, PullState, Run, Target};
+use gavel_pipeline::{Envelope, Failure, Retention, RunId, Stage};
+use gavel_records::{Event, Happened, Noticed, Pull, PullState, Run, Target, forget_merged_fixes};
 
 use crate::Dispatch;
 
 const TRIES: usize = 3;
+/// For this long after a push, GitHub's API may show the head before it. After that, what it shows is the truth.
+pub const API_LAG: Duration = Duration::from_mins(1);
 
 #[derive(Clone, Copy, Default)]
 pub struct Asked<'a> {
@@ -36,6 +38,10 @@ impl Dispatch {
         for _ in 0..TRIES {
             if let Some(synced) = self.try_sync(event, &target, number, asked).await? {
                 self.pass_on(event, &synced.pull).await?;
+                if synced.pull.state == PullState::Merged {
+                    forget_merged_fixes(&self.table, &target).await?;
+                }
+                self.look_again(event, number, &synced).await?;
                 return Ok(synced);
             }
         }
@@ -53,7 +59,8 @@ impl Dispatch {
         let repo = self.repo(&event.repository);
         let live = repo.pull(number).await?;
         if asked.expect_head.is_some_and(|head| live.as_ref().is_none_or(|live| live.head.sha != head)) {
-            return Err(Failure::wait(Duration::from_secs(2), "GitHub does not show the webhook's head yet"));
+            let wait = self.table.now().since(event.at).max(Duration::from_secs(2));
+            return Err(Failure::wait(wait, "GitHub does not show the webhook's head yet"));
         }
         let live = live.ok_or_else(|| Failure::permanent(format!("GitHub does not show {target}")))?;
 
@@ -90,12 +97,26 @@ impl Dispatch {
         Ok(written.map(|_| Synced { target: target.clone(), pull, run, texts }))
     }
 
+    /// A read can be older than the read before it. So a run that closely follows another may be of a head that
+    /// is gone, with no event left to say so.
+    async fn look_again(&self, event: &Event, number: u64, Synced { pull, run, .. }: &Synced) -> Result<(), Failure> {
+        let Some(run) = run.as_ref().filter(|_| pull.started_by.as_ref() == Some(&event.id)) else { return Ok(()) };
+        let previous = self.run(pull.previous.as_ref()).await?;
+        if previous.is_none_or(|previous| run.started.since(previous.started) > 3 * API_LAG) {
+            return Ok(());
+        }
+        let (id, happened) = (RunId::of(&("again", &run.id)), Happened::Pull { number, hint: None, pusher: None });
+        let later = Event { id, repository: event.repository.clone(), at: run.started + API_LAG, happened };
+        later.send(&self.table, &*self.queue).await
+    }
+
     /// Sends the same envelopes whether or not this copy of the event was the one that changed the record.
     async fn pass_on(&self, event: &Event, pull: &Pull) -> Result<(), Failure> {
         let Some(run) = &pull.run else { return Ok(()) };
         let mut envelopes = Vec::new();
         if pull.started_by.as_ref() == Some(&event.id) {
             envelopes.extend(pull.previous.iter().chain([run]).map(|run| Envelope::nudge(Stage::Post, run)));
+            envelopes.extend(pull.previous.iter().map(|run| Envelope::nudge(Stage::Aggregate, run)));
             envelopes.push(Envelope::nudge(Stage::Dispatch, run));
         } else if pull.state != PullState::Open {
             envelopes.push(Envelope::nudge(Stage::Post, run));

@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use gavel_github::{CheckRun, Conclusion, NewCheckRun, Repo};
-use gavel_pipeline::{Failure, Key, Retention, Seen, Table, digest};
+use gavel_pipeline::{Failure, Key, Retention, Seen, Table, Time, digest};
 use gavel_records::Run;
 use serde::{Deserialize, Serialize};
+
+use crate::LEASE;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Shown {
@@ -13,8 +15,8 @@ struct Shown {
     /// The run's id and a digest of the content.
     external_id: String,
     conclusion: Option<String>,
-    /// A write was begun, and its end is not on record.
-    unsure: bool,
+    /// A write was begun and its end is not on record. It may land until then, even after its lease is lost.
+    unsure_until: Option<Time>,
 }
 
 pub struct Check<'a> {
@@ -27,7 +29,7 @@ pub struct Check<'a> {
 
 impl From<CheckRun> for Shown {
     fn from(run: CheckRun) -> Self {
-        Self { id: Some(run.id), external_id: run.external_id, conclusion: run.conclusion, unsure: false }
+        Self { id: Some(run.id), external_id: run.external_id, conclusion: run.conclusion, unsure_until: None }
     }
 }
 
@@ -40,10 +42,12 @@ impl<'a> Check<'a> {
         let key = Run::head_key(&run.target.repository, &run.head, format!("check#{name}"));
         let (shown, seen) = table.read::<Shown>(&key).await?;
         let mut check = Self { table, repo, key, seen, shown: shown.unwrap_or_default() };
-        if check.shown.unsure {
+        if let Some(until) = check.shown.unsure_until {
+            // Only a look that began after that time settles it.
+            let unsure_until = (table.now() < until).then_some(until);
             let app = check.repo.identity().await?.app_id;
             let newest = check.repo.check_runs(&run.head, name, app).await?.into_iter().next();
-            check.record(newest.map(Shown::from).unwrap_or_default()).await?;
+            check.record(Shown { unsure_until, ..newest.map(Shown::from).unwrap_or_default() }).await?;
         }
         Ok(check)
     }
@@ -67,21 +71,13 @@ impl<'a> Check<'a> {
         }
         let wanted = NewCheckRun { external_id: external_id(&wanted), ..wanted };
         let pending = self.shown.id.filter(|_| self.is_pending());
-        self.record(Shown { unsure: true, ..self.shown.clone() }).await?;
+        let unsure_until = self.shown.unsure_until;
+        self.record(Shown { unsure_until: Some(self.table.now() + LEASE), ..self.shown.clone() }).await?;
         let written = match pending {
             Some(id) => self.repo.update_check_run(id, &wanted).await,
             None => self.repo.create_check_run(&wanted).await,
         };
-        let recorded = match written.and_then(|written| written.accepted()) {
-            Ok(written) => self.record(written.into()).await,
-            Err(failure) => Err(failure),
-        };
-        if recorded.is_err() {
-            // If the lease was lost, another worker's record no longer tells what is newest.
-            let doubt = |shown: Option<Shown>| Ok(Shown { unsure: true, ..shown.unwrap_or_default() });
-            self.table.update(&self.key, Retention::Record, doubt).await?;
-        }
-        recorded
+        self.record(Shown { unsure_until, ..written?.accepted()?.into() }).await
     }
 
     async fn record(&mut self, shown: Shown) -> Result<(), Failure> {

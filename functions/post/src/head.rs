@@ -15,7 +15,8 @@ impl Post {
     /// Returns the outlook of `asker` as the check now reflects it, or `None` if that run is no longer live.
     pub(crate) async fn reconcile_check(&self, asker: &Run, name: &str) -> Result<Option<Outlook>, Failure> {
         let repository = &asker.target.repository;
-        let mut check = Check::load(&self.table, self.repo(repository, Persona::Gatekeeper), asker, name).await?;
+        let repo = self.repo(repository, Persona::Gatekeeper);
+        let mut check = Check::load(&self.table, repo, asker, name).await?;
         let mut runs = Run::on_head(&self.table, repository, &asker.head).await?;
         runs.retain(|(run, _)| run.check.as_deref() == Some(name));
 
@@ -50,7 +51,7 @@ impl Post {
         Ok(outlooks.into_iter().find(|(run, _)| run.id == asker.id).map(|(_, outlook)| outlook))
     }
 
-    /// An open pull request with this head that was opened or retargeted without Gavel having heard. It is told.
+    /// An open pull request with this head that has changed without Gavel having heard. It is told.
     async fn unnoticed_pull(&self, run: &Run) -> Result<Option<u64>, Failure> {
         let repository = &run.target.repository;
         if run.target.number().is_none() {
@@ -62,7 +63,8 @@ impl Post {
                 continue;
             }
             let pull = Pull::load(&self.table, &Target::pull(repository, live.number)).await?;
-            if (pull.state, &pull.head, &pull.base_branch) != (PullState::Open, &run.head, &live.base.branch) {
+            let known = (pull.state, &pull.head, &pull.base_branch, pull.draft);
+            if known != (PullState::Open, &run.head, &live.base.branch, live.draft) {
                 let (at, happened) =
                     (self.table.now(), Happened::Pull { number: live.number, hint: None, pusher: None });
                 let event =

@@ -86,9 +86,9 @@ impl Post {
         if has_failed(&progress) {
             return self.withdraw_reviews(run, number, &report).await.map(|()| true);
         }
-        let due = progress.decided.as_ref().map(|decided| decided.summary_due);
-        if progress.summary.is_none() && due.is_some_and(|due| self.table.now() < due) {
-            return Ok(false);
+        let left = progress.decided.as_ref().map(|decided| decided.summary_due.since(self.table.now()));
+        if let Some(left) = left.filter(|left| !left.is_zero() && progress.summary.is_none()) {
+            return Err(Failure::wait(left, "a summary may yet come"));
         }
         self.reconcile_review(run, number, &report).await?;
         optional(self.mention_agent(run, number, &report).await)?;

@@ -10,6 +10,7 @@ use crate::{Envelope, FORMAT_VERSION, Failure, Queue, Recovery, Stage};
 /// Waits use up receives, so there are many. A queue's own redrive count must be higher.
 pub const MAX_RECEIVES: u32 = 100;
 const LONGEST_BACKOFF: Duration = Duration::from_mins(5);
+const PROMPT_RECEIVES: u32 = 3;
 
 pub struct Delivery {
     pub envelope: Envelope,
@@ -93,7 +94,9 @@ async fn attempt(worker: &dyn Worker, delivery: &Delivery, patience: Patience) -
     };
     let wait = match failure.recovery {
         Recovery::Permanent => return Err(failure),
-        Recovery::Wait(wait) => return Ok(Disposition::Again(wait.min(patience.longest_wait))),
+        Recovery::Wait(wait) => {
+            return Ok(Disposition::Again(wait.max(crowd_wait(delivery.receives)).min(patience.longest_wait)));
+        }
         Recovery::Retry(asked) => asked.unwrap_or_else(|| backoff(delivery.receives)),
     };
     if delivery.receives >= patience.receives {
@@ -126,6 +129,11 @@ async fn abandon(
 
 fn is_for(worker: &dyn Worker, envelope: &Envelope) -> bool {
     envelope.stage == worker.stage() && envelope.version == FORMAT_VERSION
+}
+
+/// Hundreds of messages can want one lease. Unless they thin out, some use up their receives before they get it.
+fn crowd_wait(receives: u32) -> Duration {
+    if receives <= PROMPT_RECEIVES { Duration::ZERO } else { backoff((receives - PROMPT_RECEIVES).min(6)) }
 }
 
 /// Doubles from two seconds, and is jittered so that tasks that failed together don't return together.

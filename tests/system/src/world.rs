@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use gavel_dispatch::Settings;
 use gavel_fakes::github::{Edit, FakeGitHub, FakePull, FakeRepo};
-use gavel_pipeline::{Clock, Delivery, Disposition, Failure, Redelivery, Stage, Table, Time};
+use gavel_pipeline::{Clock, Delivery, Disposition, Failure, Redelivery, RunId, Stage, Table, Time};
+use gavel_records::{Pull, Target};
 use gavel_sweep::{Sweep, Swept};
 
 use crate::{
@@ -73,6 +74,12 @@ impl World {
     pub async fn pushes(&self, pull: &FakePull, edits: impl IntoIterator<Item = impl Into<Edit>>) {
         pull.push(edits);
         self.drain().await;
+    }
+
+    /// The current run of a pull request of `acme/widgets`.
+    pub async fn run_of(&self, pull: &FakePull) -> RunId {
+        let record = Pull::load(&self.table, &Target::pull(&self.repo.repository(), pull.number)).await;
+        record.ok().and_then(|record| record.run).expect("the pull request has a run")
     }
 
     /// Delivers webhooks and messages until none is left but a paused stage's. The clock jumps over each wait.

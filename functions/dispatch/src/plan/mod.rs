@@ -1,6 +1,8 @@
 //! Plans a run: reads the whole change, accounts for every file, and sends out what is not remembered.
 
+mod assign;
 mod questions;
+mod recall;
 mod routing;
 mod standards;
 mod tasks;
@@ -13,6 +15,7 @@ use gavel_change::Change;
 use gavel_pipeline::{Delivery, Envelope, Failure, Queue, Retention, RunId, Stage, Table, Worker};
 use gavel_records::{Plan, Planned, PlannedTask, Progress, Run, Subject};
 use gavel_verdict::{Obstacle, POLICY_PATH};
+pub use routing::unshown_parts;
 pub use standards::authority_paths;
 pub(crate) use standards::is_standard;
 
@@ -101,7 +104,7 @@ impl Planner {
         if let Some(obstacle) = too_large(&change) {
             return Ok(Plan::blocked_by(obstacle));
         }
-        let repairs = |name: &str| name == POLICY_PATH || source.linked().iter().any(|linked| linked == name);
+        let repairs = |name: &str| name == POLICY_PATH || source.policy_links().iter().any(|linked| linked == name);
         let broken =
             run.broken_policy.clone().filter(|_| !change.files.iter().flat_map(|file| file.names()).any(repairs));
         let mut plan = match broken {

@@ -1,6 +1,6 @@
 //! Who reads each file, by rule. A renamed file is exempt only under both names, and read under either.
 
-use gavel_change::{Attributes, Content, FileChange, is_lock_file};
+use gavel_change::{Attributes, Change, Content, FileChange, is_lock_file};
 use gavel_verdict::{POLICY_PATH, Part, Policy, Reading, Reviewer, Role};
 
 use super::is_standard;
@@ -69,6 +69,14 @@ impl Router<'_> {
             }
         }
     }
+}
+
+/// What a diff mentions and does not show can't be read, and has no name that a rule could exempt.
+pub fn unshown_parts(change: &Change) -> impl Iterator<Item = Part> {
+    change.unshown.iter().map(|line| {
+        let reading = Reading::Unread(format!("the diff says `{line}` and shows no content"));
+        Part { names: Vec::new(), guarded: false, reading }
+    })
 }
 
 /// Prose or a lock file, which the cheap model can judge.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use gavel_github::{DiffSide, ReviewComment};
 use gavel_records::{GATE_CHECK, Run, SHADOW_CHECK};
-use gavel_verdict::{Code, FileStatus, FindingId, Next, Reason, Report, ReportedFinding, Status, Verdict, count};
+use gavel_verdict::{Code, FileStatus, FindingId, Next, Reason, Report, ReportedFinding, Status, Verdict, Vote, count};
 
 use super::findings::{in_brief, in_full, inline};
 use super::markdown::{Page, clean, code, text};
@@ -54,6 +54,18 @@ pub fn headline(report: &Report) -> String {
         Verdict::Approve if lead.is_some_and(|reason| reason.code == Code::Overridden) => {
             return "Passed by override".into();
         }
+        Verdict::Approve if lead.is_some_and(|reason| reason.code == Code::NothingBlocking) => {
+            return match report.findings_that_are(Status::Suggestion).count() {
+                0 => "Approved".into(),
+                suggestions => format!("Approved, with {}", count(suggestions, "suggestion")),
+            };
+        }
+        Verdict::RequestChanges if lead.is_some_and(|reason| reason.code == Code::BlockingFinding) => {
+            return format!(
+                "Changes requested: {}",
+                count(report.findings_that_are(Status::Blocking).count(), "blocker")
+            );
+        }
         Verdict::Approve => "Approved",
         Verdict::RequestChanges => "Changes requested",
         Verdict::Hold => "On hold",
@@ -89,9 +101,12 @@ fn account(run: &Run, report: &Report, is_review: bool, worded: &dyn Fn(&Reporte
             text(why)
         ));
     }
-    let overruled = report.reviewers.iter().filter(|reviewer| reviewer.overruled).filter_map(|reviewer| {
-        let (name, said) = (code(&reviewer.name), reviewer.model_verdict?);
-        Some(format!("{name} said `{said}`, but its findings make its vote `{}`.", reviewer.vote))
+    let overruled = report.reviewers.iter().filter(|reviewer| reviewer.overruled).map(|reviewer| {
+        let clash = match reviewer.vote {
+            Vote::Go => "asked for changes, but none of its findings blocks",
+            _ => "said approve, but it has a finding that stands",
+        };
+        format!("The {} reviewer {clash}. Findings decide the verdict.", code(&reviewer.name))
     });
     page.section("", overruled, "");
     if !is_review {
@@ -116,7 +131,8 @@ fn next_step(run: &Run, report: &Report) -> String {
         .unwrap_or_default();
     let lead = report.reasons.iter().find(|reason| !reason.implied).map(|reason| reason.code);
     let step = match (report.next, lead) {
-        (Next::Merge, _) => "nothing; a person can merge this.",
+        (Next::Merge, _) => "nothing to fix. Merge when you are ready.",
+        (Next::Rework, _) if report.findings_that_are(Status::Blocking).count() == 1 => "fix the blocker and push.",
         (Next::Rework, _) => "fix the blockers and push.",
         (Next::Retry, _) if run.check.is_none() => "review it again.",
         (Next::Retry, _) => "press Re-run on the check, or comment `/gavel retry`. Only what failed is asked again.",

@@ -1,0 +1,127 @@
+//! Assigns a change to its reviewers. Every piece of every routed file ends under a remembered answer or a new task.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use futures::future::try_join_all;
+use gavel_change::Change;
+use gavel_model::prompt;
+use gavel_pipeline::{Failure, TaskId, digest};
+use gavel_records::{FAN_OUT, Meter, Plan, PlannedTask, Pull, Run, Task, citations};
+use gavel_verdict::{Obstacle, Reading, Reviewer};
+
+use super::Planner;
+use super::questions::{ask_about, open_blockers};
+use super::routing::{Router, is_light};
+use super::standards::Shelf;
+use crate::{Source, unshown_parts};
+
+const MAX_SYSTEM_BYTES: usize = 400_000;
+
+/// One reviewer with one set of authority docs, and the files that it reads with them.
+pub(super) struct Brief {
+    /// Everything but the shard.
+    pub blank: Task,
+    pub files: Vec<usize>,
+    /// Those of the files, with the digests of their pieces, that no remembered answer covers.
+    pub fresh: BTreeMap<usize, HashSet<String>>,
+}
+
+impl Planner {
+    pub(super) async fn assign(&self, run: &Run, source: &dyn Source, change: &mut Change) -> Result<Plan, Failure> {
+        let (policy, pull) = (&run.policy, Pull::load(&self.table, &run.target).await?);
+        let shelf = Shelf::read(source, policy, change).await?;
+        let mut panel = policy.panel();
+        panel.retain(|reviewer| reviewer.branches.is_empty() || reviewer.branches.matches(&run.base_branch));
+        let router = Router { policy, attributes: &shelf.attributes, linked: source.linked(), panel: &panel };
+
+        let mut plan = Plan::default();
+        let mut briefs: BTreeMap<(usize, Vec<usize>), Brief> = BTreeMap::new();
+        for (index, file) in change.files.iter().enumerate() {
+            let (part, readers) = router.route(file);
+            for reader in readers {
+                let brief = |(reader, docs): &(usize, Vec<usize>)| self.brief(&panel[*reader], &shelf, docs, &pull);
+                briefs.entry((reader, shelf.for_file(&part.names))).or_insert_with_key(brief).files.push(index);
+            }
+            plan.parts.push(part);
+        }
+        plan.parts.extend(unshown_parts(change));
+        let mut briefs: Vec<Brief> = briefs.into_values().collect();
+        if briefs.iter().any(|brief| brief.blank.system.len() > MAX_SYSTEM_BYTES) {
+            let why = format!("the authority docs for a file are larger than {MAX_SYSTEM_BYTES} bytes");
+            return Ok(Plan::blocked_by(Obstacle::OverLimit(why)));
+        }
+
+        let mut remembered = BTreeMap::new();
+        for brief in &mut briefs {
+            self.recall(run, change, brief, &mut plan, &mut remembered).await?;
+        }
+        plan.remembered = remembered.into_values().collect();
+        let blockers = open_blockers(&self.table, run, &pull, change, &plan).await?;
+        blockers
+            .iter()
+            .filter(|blocker| blocker.is_unheard)
+            .for_each(|blocker| self.reread(change, blocker, &mut briefs));
+        let fresh = briefs.iter().flat_map(|brief| brief.fresh.keys()).map(|index| &change.files[*index].path);
+        let wanted = fresh.filter(|path| !is_light(path)).cloned().collect();
+        source.widen(change, &wanted).await;
+
+        let mut tasks = Vec::new();
+        let mut large_files = HashMap::new();
+        for brief in briefs {
+            self.shard(run, change, brief, &mut plan, &mut tasks, &mut large_files).await?;
+        }
+        if tasks.is_empty() {
+            return Ok(plan);
+        }
+        ask_about(&blockers, &mut tasks);
+        // A budget never buys part of a review.
+        if let Some(why) = (Meter { table: &self.table, run }).refusal(self.estimate(&tasks)).await? {
+            plan.obstacles.push(Obstacle::BudgetSpent(why));
+            let unpaid: HashSet<String> =
+                (0..tasks.len()).map(|index| PlannedTask::nth(&run.id, index).to_string()).collect();
+            for part in &mut plan.parts {
+                if matches!(&part.reading, Reading::Routed(ballots) if ballots.iter().any(|id| unpaid.contains(id))) {
+                    part.reading = Reading::Unread("the budget has no room for it".into());
+                }
+            }
+            return Ok(plan);
+        }
+        let mut tasks = tasks.into_iter().enumerate().peekable();
+        while tasks.peek().is_some() {
+            let batch =
+                tasks.by_ref().take(FAN_OUT).map(|(index, task)| self.store(PlannedTask::nth(&run.id, index), task));
+            plan.tasks.extend(try_join_all(batch).await?);
+        }
+        Ok(plan)
+    }
+
+    fn brief(&self, reviewer: &Reviewer, shelf: &Shelf, docs: &[usize], pull: &Pull) -> Brief {
+        let docs = shelf.docs(docs);
+        let (system, models) = (prompt::system(reviewer, &docs), self.settings.models(reviewer));
+        let approved = [("Acceptance criteria", &pull.spec), ("Plan", &pull.plan)];
+        let approved = approved.into_iter().filter(|(_, stop)| !stop.approved_text.is_empty());
+        let blank = Task {
+            reviewer: reviewer.name.clone(),
+            // The intent is left out: editing a plan must not be a way to have the same code judged again.
+            memory: digest(&(&reviewer.name, &models, &system)),
+            models,
+            system,
+            citations: citations(docs),
+            pieces: Vec::new(),
+            files: Vec::new(),
+            large_files: Vec::new(),
+            other_paths: String::new(),
+            intent: approved.map(|(title, stop)| format!("{title}:\n{}\n", stop.approved_text)).collect(),
+            questions: Vec::new(),
+        };
+        Brief { blank, files: Vec::new(), fresh: BTreeMap::new() }
+    }
+}
+
+pub(super) fn cover(plan: &mut Plan, file: usize, ballot: &TaskId) {
+    if let Reading::Routed(ballots) = &mut plan.parts[file].reading
+        && !ballots.iter().any(|id| id == ballot.as_str())
+    {
+        ballots.push(ballot.to_string());
+    }
+}

@@ -1,0 +1,98 @@
+//! The real stages, racing each other through every mishap, from a seed that decides all of it.
+//!
+//! `GAVEL_SEEDS=100000` tries more seeds. `GAVEL_SEED=7` tries one, and shows each of its steps.
+
+mod chaos;
+mod oracle;
+mod people;
+mod ports;
+mod scheduler;
+mod store;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use chaos::Mishap;
+use oracle::{Promise, Violation};
+use scheduler::{Options, Outcome, simulate};
+use store::Safeguard;
+
+const DEFAULT_SEEDS: u64 = 1_000;
+const ENOUGH_FAILURES: usize = 5;
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn number(variable: &str) -> Option<u64> {
+    std::env::var(variable).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{variable} is not a number")))
+}
+
+/// Tries the seeds on every core, until a few have failed. Returns those, and how often each mishap struck.
+fn explore(seeds: Range<u64>) -> (BTreeMap<u64, Violation>, BTreeMap<Mishap, u64>) {
+    let (seeds, failed, struck) = (Mutex::new(seeds), Mutex::new(BTreeMap::new()), Mutex::new(BTreeMap::new()));
+    let next = || locked(&seeds).next().filter(|_| locked(&failed).len() < ENOUGH_FAILURES);
+    let work = || {
+        while let Some(seed) = next() {
+            let outcome = simulate(Options { seed, without: None, traced: false });
+            locked(&failed).extend(outcome.violation.map(|violation| (seed, violation)));
+            for (mishap, times) in outcome.struck {
+                *locked(&struck).entry(mishap).or_default() += times;
+            }
+        }
+    };
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    std::thread::scope(|scope| (0..cores).for_each(|_| drop(scope.spawn(work))));
+    (locked(&failed).clone(), locked(&struck).clone())
+}
+
+#[test]
+fn simulation_keeps_every_promise() {
+    if let Some(seed) = number("GAVEL_SEED") {
+        let Outcome { violation, trace, .. } = simulate(Options { seed, without: None, traced: true });
+        println!("{}", trace.join("\n"));
+        return assert_eq!(violation, None, "seed {seed}");
+    }
+    let seeds = number("GAVEL_SEEDS").unwrap_or(DEFAULT_SEEDS);
+    let (failed, struck) = explore(0..seeds);
+    let failed: String = failed.iter().map(|(seed, violation)| format!("GAVEL_SEED={seed}: {violation:?}\n")).collect();
+    assert!(failed.is_empty(), "set one of these to see its steps:\n{failed}");
+    println!("{seeds} seeds: {struck:?}");
+    let spared: Vec<_> = Mishap::all().filter(|mishap| !struck.contains_key(mishap)).collect();
+    assert!(seeds < DEFAULT_SEEDS || spared.is_empty(), "these never struck: {spared:?}");
+}
+
+#[test]
+fn simulation_repeats_a_seed_step_for_step() {
+    for seed in 0..10 {
+        let [first, second] = [(); 2].map(|()| simulate(Options { seed, without: None, traced: true }).trace);
+        assert!(first.len() > 100, "seed {seed} did next to nothing");
+        assert_eq!(first.iter().zip(&second).find(|(first, second)| first != second), None, "seed {seed}");
+        assert_eq!(first.len(), second.len(), "seed {seed}");
+    }
+}
+
+/// The seed is not at fault: it breaks that promise only when the safeguard is gone.
+#[track_caller]
+fn assert_needed(safeguard: Safeguard, promise: Promise) {
+    let broken =
+        |seed, without| simulate(Options { seed, without, traced: false }).violation.map(|found| found.promise);
+    let seed = (0..DEFAULT_SEEDS).find(|seed| broken(*seed, Some(safeguard)) == Some(promise));
+    assert_eq!(broken(seed.expect("no seed noticed that the safeguard was gone"), None), None);
+}
+
+#[test]
+fn simulation_fails_without_the_claim() {
+    assert_needed(Safeguard::Claim, Promise::PaidOnce);
+}
+
+#[test]
+fn simulation_fails_without_the_effect_record() {
+    assert_needed(Safeguard::EffectRecord, Promise::OneReview);
+}
+
+#[test]
+fn simulation_fails_without_the_check_in_post() {
+    assert_needed(Safeguard::CheckInPost, Promise::PassIsEarned);
+}

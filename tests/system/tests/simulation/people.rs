@@ -1,0 +1,163 @@
+//! What authors do meanwhile, and what is truly in each change.
+//!
+//! Every file is one line, which says whether it is a bug. `release` is `main` and one more file, so the same head
+//! is a different change against each of them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use gavel_fakes::github::{Edit, FakePull, FakeRepo};
+use gavel_pipeline::Time;
+use gavel_system_tests::POLICY;
+
+/// Such as `bug_3`, `code_4` or `prose_5`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Line(pub String);
+
+impl Line {
+    const KINDS: [&str; 4] = ["bug_", "code_", "code_", "prose_"];
+
+    pub fn parse(word: &str) -> Option<Self> {
+        Self::KINDS.iter().any(|kind| word.starts_with(kind)).then(|| Self(word.into()))
+    }
+
+    pub fn is_bug(&self) -> bool {
+        self.0.starts_with("bug_")
+    }
+
+    pub fn path(&self) -> String {
+        format!("src/{}.{}", self.0, if self.0.starts_with("prose_") { "md" } else { "rs" })
+    }
+
+    fn edit(&self) -> Edit {
+        Edit::write(self.path(), format!("{}\n", self.0))
+    }
+}
+
+/// A pull request for as long as nobody touched it.
+#[derive(Clone, Debug)]
+pub struct Version {
+    pub head: String,
+    pub base: &'static str,
+    pub check: &'static str,
+    pub open: bool,
+    pub draft: bool,
+    /// What the change adds.
+    pub lines: BTreeSet<Line>,
+    pub since: Time,
+}
+
+pub struct Pull {
+    pub fake: FakePull,
+    pub history: Vec<Version>,
+    pub pushed: Time,
+}
+
+impl Pull {
+    pub fn now(&self) -> &Version {
+        self.history.last().expect("a pull request was opened")
+    }
+}
+
+pub struct People {
+    pub repo: FakeRepo,
+    pub pulls: Vec<Pull>,
+    /// What each commit has that `main` lacks.
+    pub commits: BTreeMap<String, BTreeSet<Line>>,
+    in_release: Line,
+    release_is_gated: bool,
+    lines_written: usize,
+}
+
+impl People {
+    pub fn new(repo: FakeRepo) -> Self {
+        let release_is_gated = fastrand::bool();
+        repo.commit("main", [(POLICY, if release_is_gated { "branches = [\"release\"]" } else { "" })]);
+        let in_release = Line(if fastrand::bool() { "bug_0" } else { "code_0" }.into());
+        repo.commit("release", [in_release.edit()]);
+        let (repo, pulls, commits) = (repo.by("author"), Vec::new(), BTreeMap::new());
+        Self { repo, pulls, commits, in_release, release_is_gated, lines_written: 0 }
+    }
+
+    /// Does one thing, and says what.
+    pub fn act(&mut self, now: Time) -> String {
+        let base = if fastrand::bool() { "main" } else { "release" };
+        let Some(index) = fastrand::choice(0..self.pulls.len()) else { return self.open_new(base, now) };
+        let (fake, mut version) = (self.pulls[index].fake.clone(), self.pulls[index].now().clone());
+        let other_base = if version.base == "main" { "release" } else { "main" };
+        match fastrand::u8(0..12) {
+            _ if !version.open => {
+                fake.reopen();
+                version.open = true;
+            }
+            _ if version.draft => {
+                fake.mark_ready();
+                version.draft = false;
+            }
+            0..=3 => version.head = self.commit(&fake.branch(), self.commits[&version.head].clone()),
+            4 => {
+                version.head = fastrand::choice(self.commits.keys()).expect("a commit").clone();
+                self.repo.set_branch(&fake.branch(), &version.head);
+            }
+            5 | 6 => return self.open(&version.head, base, now),
+            7 | 8 => {
+                fake.retarget(other_base);
+                version.base = other_base;
+            }
+            9 => {
+                fake.close();
+                version.open = false;
+            }
+            10 => {
+                fake.convert_to_draft();
+                version.draft = true;
+            }
+            _ if fake.check(version.check).is_some() => {
+                fake.rerun(version.check);
+                return format!("#{} is run again", fake.number);
+            }
+            _ => return self.open_new(base, now),
+        }
+        if version.head != self.pulls[index].now().head {
+            self.pulls[index].pushed = now;
+        }
+        self.enter(index, Version { since: now, ..version })
+    }
+
+    fn open_new(&mut self, base: &'static str, now: Time) -> String {
+        self.repo.set_branch("scratch", base);
+        let head = self.commit("scratch", (base == "release").then(|| self.in_release.clone()).into_iter().collect());
+        self.open(&head, base, now)
+    }
+
+    fn open(&mut self, head: &str, base: &'static str, since: Time) -> String {
+        let branch = format!("work-{}", self.pulls.len());
+        self.repo.set_branch(&branch, head);
+        self.pulls.push(Pull { fake: self.repo.open_pull_from(&branch, base), history: Vec::new(), pushed: Time(0) });
+        let (head, lines) = (head.into(), BTreeSet::new());
+        self.enter(self.pulls.len() - 1, Version { head, base, check: "", open: true, draft: false, lines, since })
+    }
+
+    /// Adds a file or two, and may take out the author's bugs.
+    fn commit(&mut self, branch: &str, mut lines: BTreeSet<Line>) -> String {
+        let fixed = lines.extract_if(.., |line| line.is_bug() && *line != self.in_release && fastrand::bool());
+        let mut edits: Vec<_> = fixed.map(|line| Edit::delete(line.path())).collect();
+        for _ in 0..fastrand::u8(1..=2) {
+            self.lines_written += 1;
+            let line = Line(format!("{}{}", fastrand::choice(Line::KINDS).expect("a kind"), self.lines_written));
+            edits.push(line.edit());
+            lines.insert(line);
+        }
+        let head = self.repo.commit(branch, edits);
+        self.commits.insert(head.clone(), lines);
+        head
+    }
+
+    fn enter(&mut self, index: usize, mut version: Version) -> String {
+        version.lines = self.commits[&version.head].clone();
+        version.lines.retain(|line| version.base == "main" || *line != self.in_release);
+        version.check = if version.base == "main" || self.release_is_gated { "gavel" } else { "gavel/advisory" };
+        let said = format!("#{} is now {version:?}", self.pulls[index].fake.number);
+        self.pulls[index].history.push(version);
+        said
+    }
+}

@@ -1,0 +1,175 @@
+//! The queues, the model, GitHub and its webhooks, as the stages meet them.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use gavel_fakes::github::{FakeGitHub, Fault, Webhook};
+use gavel_github::Transport;
+use gavel_model::{Completion, Model, ModelId, Request, Stop, Usage};
+use gavel_pipeline::{Envelope, Failure, Queue, Redelivery, Time};
+use gavel_system_tests::{Call, MemoryQueue, Purpose, approve, high};
+
+use crate::chaos::{Chaos, Mishap, Port, seconds};
+use crate::locked;
+use crate::oracle::Oracle;
+use crate::people::Line;
+
+/// How long after a push GitHub's API may still show the head before it.
+const API_LAG: Duration = Duration::from_secs(30);
+/// At the least. A new token that is refused too means that the App has lost the repository.
+const TOKEN_LIFE: Duration = Duration::from_mins(15);
+
+pub struct Shaky {
+    pub chaos: Arc<Chaos>,
+    pub oracle: Arc<Oracle>,
+    pub queue: MemoryQueue,
+    pub github: FakeGitHub,
+    /// Webhooks on their way, each with when it arrives.
+    pub webhooks: Mutex<Vec<(Time, Webhook)>>,
+    /// Webhooks that `intake` did not accept.
+    pub undelivered: Mutex<Vec<Webhook>>,
+    tokens_expired: Mutex<Time>,
+}
+
+impl Shaky {
+    pub fn new(chaos: Arc<Chaos>, oracle: Arc<Oracle>, github: FakeGitHub) -> Self {
+        let (queue, (webhooks, undelivered, tokens_expired)) =
+            (MemoryQueue::new(chaos.clock.clone()), Default::default());
+        Self { chaos, oracle, queue, github, webhooks, undelivered, tokens_expired }
+    }
+
+    /// When each copy of one message arrives.
+    fn arrivals(&self) -> Vec<Time> {
+        let copies = 1 + usize::from(self.chaos.strikes(Mishap::Repeated));
+        let delay = || if self.chaos.strikes(Mishap::Delayed) { seconds(0..=90) } else { Duration::ZERO };
+        (0..copies).map(|_| self.chaos.now() + delay()).collect()
+    }
+
+    pub fn send_webhooks(&self, webhooks: Vec<Webhook>) {
+        for webhook in webhooks {
+            if self.chaos.strikes(Mishap::WebhookLost) {
+                locked(&self.undelivered).push(webhook);
+            } else {
+                locked(&self.webhooks).extend(self.arrivals().into_iter().map(|at| (at, webhook.clone())));
+            }
+        }
+    }
+
+    fn refusal(&self, port: Port) -> Result<(), Failure> {
+        if self.chaos.strikes(Mishap::Failed(port)) {
+            Err(Failure::retry(format!("{port:?} answered 503")))
+        } else if self.chaos.strikes(Mishap::Throttled(port)) {
+            Err(Failure::retry_after(seconds(1..=600), format!("{port:?} answered 429")))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn lost_reply(&self, port: Port) -> Result<(), Failure> {
+        let lost = self.chaos.strikes(Mishap::LandedButFailed(port));
+        if lost { Err(Failure::retry(format!("{port:?} did not answer"))) } else { Ok(()) }
+    }
+
+    /// It finds every bug that it is shown, and says `approve` all the same.
+    fn review(&self, call: &Call) -> String {
+        if self.chaos.strikes(Mishap::Garbage) {
+            return "Looks good to me. APPROVE".into();
+        }
+        let lines: Vec<Line> = call.section("change").split_whitespace().filter_map(Line::parse).collect();
+        self.oracle.was_read(&lines);
+        let bugs = lines.iter().filter(|line| line.is_bug());
+        bugs.fold(approve(), |answer, bug| answer.with(high(&bug.path(), &bug.0))).0.to_string()
+    }
+}
+
+#[async_trait]
+impl Queue for Shaky {
+    async fn send(&self, envelopes: &[Envelope]) -> Result<(), Failure> {
+        let send = async {
+            // A batch can fail halfway.
+            for envelope in envelopes {
+                self.chaos.note(|| format!("send {} {}", envelope.stage, envelope.run));
+                self.refusal(Port::Queue)?;
+                for arrival in self.arrivals() {
+                    self.queue.send(std::slice::from_ref(envelope)).await?;
+                    self.queue.waiting().last_mut().expect("it was just sent").visible = arrival;
+                }
+            }
+            self.lost_reply(Port::Queue)
+        };
+        self.chaos.around(Port::Queue, send).await
+    }
+
+    async fn dead_letter(&self, envelope: &Envelope) -> Result<(), Failure> {
+        let send = async {
+            self.chaos.note(|| "dead-letters".into());
+            self.refusal(Port::Queue)?;
+            self.queue.dead_letter(envelope).await
+        };
+        self.chaos.around(Port::Queue, send).await
+    }
+}
+
+#[async_trait]
+impl Model for Shaky {
+    async fn complete(&self, model: &ModelId, request: &Request) -> Result<Completion, Failure> {
+        let call = Call { model: model.to_string(), request: request.clone() };
+        let complete = async {
+            self.chaos.note(|| format!("asks {model}"));
+            self.refusal(Port::Model)?;
+            if self.chaos.strikes(Mishap::ModelRetired) {
+                return Err(Failure::permanent("Model answered 404"));
+            }
+            let _paying = self.oracle.pays(&self.chaos.running());
+            self.chaos.sleep(seconds(0..=request.timeout.as_secs().min(30))).await;
+            self.lost_reply(Port::Model)?;
+            let text = if call.purpose() == Purpose::Review { self.review(&call) } else { "A summary.".into() };
+            Ok(Completion { text, stop: Stop::Finished, usage: Usage { input: 900, output: 90, ..Usage::default() } })
+        };
+        self.chaos.around(Port::Model, complete).await
+    }
+}
+
+#[async_trait]
+impl Transport for Shaky {
+    async fn send(&self, request: http::Request<Vec<u8>>) -> Result<http::Response<Vec<u8>>, Failure> {
+        let exchange = async {
+            let (strikes, is_write) = (|mishap| self.chaos.strikes(mishap), request.method() != http::Method::GET);
+            let is_lagging = self.chaos.now().since(self.oracle.last_push(request.uri().path())) < API_LAG;
+            let fault = match () {
+                () if strikes(Mishap::Failed(Port::GitHub)) => Some(Fault::status(fastrand::u16(502..=504))),
+                () if strikes(Mishap::Throttled(Port::GitHub)) => Some(Fault::throttled(429, fastrand::u64(1..=300))),
+                () if is_write && strikes(Mishap::LandedButFailed(Port::GitHub)) => Some(Fault::LandedButFailed),
+                () if is_lagging && strikes(Mishap::StaleHead) => Some(Fault::StaleHead),
+                () => None,
+            };
+            if let Some(fault) = fault {
+                self.github.fail("*", "", 1, fault);
+            }
+            if self.chaos.now().since(*locked(&self.tokens_expired)) > TOKEN_LIFE && strikes(Mishap::TokenExpired) {
+                *locked(&self.tokens_expired) = self.chaos.now();
+                self.github.expire_tokens();
+            }
+            let call = format!("{} {}", request.method(), request.uri().path());
+            let reply = self.github.handle(request);
+            self.chaos.note(|| format!("{call}: {}", reply.status()));
+            if is_write {
+                let worker = self.chaos.running().clone();
+                self.oracle.judge_writes(&worker);
+            }
+            Ok(reply)
+        };
+        self.chaos.around(Port::GitHub, exchange).await
+    }
+}
+
+#[async_trait]
+impl Redelivery for Shaky {
+    async fn redeliver(&self) -> Result<usize, Failure> {
+        let webhooks = std::mem::take(&mut *locked(&self.undelivered));
+        let count = webhooks.len();
+        self.send_webhooks(webhooks);
+        Ok(count)
+    }
+}
