@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds dist/gavel-VERSION-TARGET.tar.gz: the CLI, the function zips and the CDK app.
-# Needs Rust and cargo-lambda. Whoever deploys the archive needs only Node.
+# Needs Rust, Node and cargo-lambda. Whoever deploys the archive needs only Node.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

@@ -1,5 +1,6 @@
 """Prices counted work at us-east-1's list prices, with no free tier. Where a size is unsure, it is rounded up."""
 
+import time
 from collections import Counter
 from dataclasses import dataclass
 from math import ceil
@@ -8,11 +9,12 @@ from figures import judged, table
 from recorder import Call
 from stack import Invocation, Stack
 
+STARTED = time.time()
 GB = 1 << 30
 MODEL_WAIT_SECONDS = 60
 MEGABYTES_PER_CORE = 1769
 SECONDS_A_MONTH = 30 * 24 * 3600
-KEPT_MONTHS = 400 / 30
+ITEM_OVERHEAD_BYTES = 100
 POLLS_A_MONTH = 5 * SECONDS_A_MONTH // 20
 """Lambda keeps five pollers on an idle queue, each waiting 20 seconds."""
 
@@ -26,7 +28,7 @@ DOLLARS = {
     "DynamoDB read units": 0.125e-6,
     "Secrets Manager calls": 5e-6,
     # The table's price and its backups'.
-    "KB stored, for 400 days": (0.25 + 0.20) * KEPT_MONTHS * 1024 / GB,
+    "KB-months stored, until they expire": (0.25 + 0.20) * 1024 / GB,
     "KB logged": 0.53 * 1024 / GB,
     "KB sent to models": 0.09 * 1024 / GB,
     "Secrets": 0.40,
@@ -37,10 +39,22 @@ DOLLARS = {
 
 @dataclass(frozen=True)
 class Work:
+    started: float
     calls: list[Call]
     invocations: list[Invocation]
     logged: list[str]
     cpu_seconds: float
+    byte_months: float
+
+
+def byte_months(stack: Stack) -> float:
+    """What the table holds, times how long it will be kept."""
+    total = 0.0
+    for page in stack.world.aws["dynamodb"].get_paginator("scan").paginate(TableName=stack.description["table"]):
+        for item in page["Items"]:
+            size = sum(len(name) + len(value) for name, typed in item.items() for value in typed.values())
+            total += (size + ITEM_OVERHEAD_BYTES) * (int(item["expires"]["N"]) - STARTED) / SECONDS_A_MONTH
+    return total
 
 
 def counted(stack: Stack, work: Work) -> dict[str, float]:
@@ -51,7 +65,6 @@ def counted(stack: Stack, work: Work) -> dict[str, float]:
             units["DynamoDB read units"] += ceil(call.reply_bytes / 4096)
         elif call.service == "dynamodb":
             units["DynamoDB write units"] += ceil(call.request_bytes / 1024)
-            units["KB stored, for 400 days"] += call.request_bytes / 1024 * (call.operation == "PutItem")
         elif call.service != "lambda":
             units[{"sqs": "SQS requests", "secretsmanager": "Secrets Manager calls"}[call.service]] += 1
     invoked = Counter(invocation.function for invocation in work.invocations)
@@ -62,6 +75,7 @@ def counted(stack: Stack, work: Work) -> dict[str, float]:
     # A small function gets a small share of a core, so CPU time is charged again as a whole core's memory.
     elapsed = sum(invocation.seconds * invocation.megabytes for invocation in work.invocations)
     units["Lambda GB-seconds, working"] = (elapsed + work.cpu_seconds * MEGABYTES_PER_CORE) / 1024
+    units["KB-months stored, until they expire"] = work.byte_months / 1024
     units["KB logged"] = sum(map(len, work.logged)) / 1024
     return units
 
