@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use futures::future::try_join_all;
 use gavel_pipeline::{Failure, Retention, RunId, Table};
 use gavel_records::{Answered, FAN_OUT, FixClaim, Opinion, Plan, Planned, PlannedTask, Run, Sighting, Tally};
-use gavel_verdict::{Ballot, Reading, Reply};
+use gavel_verdict::{Ballot, Reply};
 
 /// With more tasks than this, the place reached is stored, so that the join stays linear.
 const FEW_TASKS: usize = 8;
@@ -13,6 +13,7 @@ const FEW_TASKS: usize = 8;
 pub struct Answer {
     pub ballot: Ballot,
     pub findings: Vec<Sighting>,
+    pub asked: Vec<String>,
     pub fixes: Vec<FixClaim>,
     /// The paths that it covers.
     pub paths: BTreeSet<String>,
@@ -50,15 +51,11 @@ pub async fn answers(
     }
     opinions.extend(plan.remembered.iter().map(|old| (&old.memo.ballot, &old.reviewer, old.memo.opinion.clone())));
 
-    let mut paths = std::collections::HashMap::<&str, BTreeSet<String>>::new();
-    for part in &plan.parts {
-        if let Reading::Routed(ballots) = &part.reading {
-            ballots.iter().for_each(|id| paths.entry(id).or_default().extend(part.names.first().cloned()));
-        }
-    }
-    let answers = opinions.into_iter().map(|(id, reviewer, Opinion { model, reply, findings, fixes })| Answer {
+    let mut paths = plan.paths_by_ballot();
+    let answers = opinions.into_iter().map(|(id, reviewer, Opinion { model, reply, findings, asked, fixes })| Answer {
         ballot: Ballot { id: id.to_string(), reviewer: reviewer.clone(), model, reply },
         findings,
+        asked,
         fixes,
         paths: paths.remove(id.as_str()).unwrap_or_default(),
     });

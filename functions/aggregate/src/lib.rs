@@ -40,14 +40,13 @@ impl Worker for Aggregate {
     async fn work(&self, delivery: &Delivery) -> Result<(), Failure> {
         let (table, id) = (&self.table, &delivery.envelope.run);
         let run = Run::load(table, id).await?;
-        if !run.is_live(table).await? {
-            return Ok(());
-        }
         // Kept as long as the facts, since an approval may come after the run's source has expired.
         let kept = Run::key(id, "sealed");
-        let sealed = match table.get(&kept).await? {
-            Some(sealed) => sealed,
-            None => {
+        let sealed = match (run.is_live(table).await?, table.get(&kept).await?) {
+            (false, Some(_)) => return Ok(()),
+            (false, None) => return self.salvage(&run).await,
+            (true, Some(sealed)) => sealed,
+            (true, None) => {
                 let (planned, halt) = (Planned::find(table, id).await?, Progress::load(table, id).await?.halt);
                 if halt.is_none() && !join::all_answered(table, id, planned.as_ref()).await? {
                     return Ok(());
@@ -67,6 +66,14 @@ impl Worker for Aggregate {
 }
 
 impl Aggregate {
+    async fn salvage(&self, run: &Run) -> Result<(), Failure> {
+        let Some(planned) = Planned::find(&self.table, &run.id).await? else { return Ok(()) };
+        let plan: Plan = self.table.load(&planned.plan).await?;
+        let Some(change) = &plan.change else { return Ok(()) };
+        let (answers, _) = join::answers(&self.table, &run.id, &plan, "the run was superseded").await?;
+        round::salvage(&self.table, run, change, &answers).await
+    }
+
     async fn seal(&self, run: &Run, planned: Option<Planned>, halt: Option<Halt>) -> Result<Sealed, Failure> {
         let cause = halt.map_or_else(|| "its answer is not on record".into(), |halt| halt.cause);
         let plan = match planned {

@@ -1,16 +1,17 @@
 //! Closes a round: enters its findings in the ledger, and carries over every earlier one that could block.
 //! The ledger is written before any verdict rests on it, and closing the same round twice changes nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use gavel_change::Change;
 use gavel_pipeline::{Failure, PayloadRef, Retention, Table};
-use gavel_records::{
-    Entry, FixClaim, Ledger, Run, Sighting, Survey, carried_blockers, finding_key, index_blocker, place,
-};
+use gavel_records::{Entry, Hearing, Ledger, Pull, Run, Sighting, Survey, carried_blockers, index_blocker, place};
 use gavel_verdict::{Evidence, Finding, FindingId, Status, Vote, status, undecided_vote};
 
 use crate::join::Answer;
+
+/// How many of the lines that a blocker has become are kept, besides its first.
+const TRAILS: usize = 8;
 
 pub struct Closed {
     pub number: u32,
@@ -27,24 +28,30 @@ pub async fn close(
     let (mut ledger, seen) = Ledger::read(table, &run.target).await?;
     let Some(change) = change else { return Ok(unread(run, ledger)) };
     let change: Change = table.load(change).await?;
-    let before = ledger.entries.clone();
+    let pull = Pull::load(table, &run.target).await?;
     ledger.carry(carried_blockers(table, &run.target.repository, &change).await?);
+    let before = ledger.entries.clone();
     let survey = Survey::new(table, &change, ledger.fingerprints()).await?;
     let now = table.save(&survey.now, Retention::Record).await?;
 
     let mut listed: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
     for answer in answers {
         for sighting in &answer.findings {
-            listed.entry(enter(&mut ledger, &survey, now, answer, sighting)).or_default().push(&answer.ballot.id);
+            let new = sighted(&ledger, &survey, now, answer, sighting);
+            listed.entry(enter(&mut ledger, new)).or_default().push(&answer.ballot.id);
         }
     }
+    let valid: Vec<_> =
+        answers.iter().filter(|one| undecided_vote(&one.ballot.reply, &run.policy) == Vote::Go).collect();
+    let hearings: Vec<_> =
+        valid.iter().map(|one| Hearing { asked: &one.asked, fixes: &one.fixes, paths: &one.paths }).collect();
     let mut findings = Vec::new();
     for (index, entry) in ledger.entries.iter_mut().enumerate() {
-        bring_up_to_date(entry, &survey, answers);
+        bring_up_to_date(entry, &survey, now, &hearings);
         let unfixed = unfixed_status(run, &entry.finding, &survey.names(&entry.finding.reported.path));
-        let is_news =
-            before.get(index).is_none_or(|old| (old.origin, &old.finding.fix) != (entry.origin, &entry.finding.fix));
-        if unfixed == Status::Blocking && is_news {
+        // An open one is indexed in every round: its waiver may have lapsed, or the threshold become stricter.
+        let is_news = entry.finding.fix.is_none() || before.get(index) != Some(entry);
+        if unfixed == Status::Blocking && is_news && pull.waivers_of(&entry.finding).is_empty() {
             index_blocker(table, &run.target.repository, entry).await?;
         }
         let under =
@@ -58,7 +65,7 @@ pub async fn close(
 
     ledger.last = Some(now);
     ledger.read.clear();
-    for answer in answers.iter().filter(|answer| undecided_vote(&answer.ballot.reply, &run.policy) == Vote::Go) {
+    for answer in valid {
         ledger.read.entry(answer.ballot.reviewer.clone()).or_default().extend(answer.paths.iter().cloned());
     }
     let digest = change.digest();
@@ -66,6 +73,31 @@ pub async fn close(
     ledger.write(table, &run.target, seen).await?;
     let same = ledger.rounds.iter().filter(|round| round.digest == digest && round.base_branch == run.base_branch);
     Ok(Closed { number, findings, same_heads: same.map(|round| round.head.clone()).collect() })
+}
+
+/// Enters the new blockers of a run that was superseded, so that a push during a review can't lose them.
+/// It is no round, and changes no earlier finding.
+pub async fn salvage(table: &Table, run: &Run, change: &PayloadRef, answers: &[Answer]) -> Result<(), Failure> {
+    if answers.iter().all(|answer| answer.findings.is_empty()) {
+        return Ok(());
+    }
+    let (mut ledger, seen) = Ledger::read(table, &run.target).await?;
+    let change: Change = table.load(change).await?;
+    let survey = Survey::new(table, &change, ledger.last.into_iter().collect()).await?;
+    let now = table.save(&survey.now, Retention::Record).await?;
+    let known: BTreeSet<_> = ledger.entries.iter().map(|entry| entry.finding.reported.sameness()).collect();
+    let entered = ledger.entries.len();
+    for answer in answers {
+        for sighting in answer.findings.iter().filter(|sighting| !known.contains(&sighting.reported.sameness())) {
+            let mut new = sighted(&ledger, &survey, now, answer, sighting);
+            if unfixed_status(run, &new.finding, &survey.names(&sighting.reported.path)) == Status::Blocking {
+                new.finding.code = survey.code(&new.finding);
+                index_blocker(table, &run.target.repository, &new).await?;
+                ledger.admit(new);
+            }
+        }
+    }
+    if ledger.entries.len() == entered { Ok(()) } else { ledger.write(table, &run.target, seen).await }
 }
 
 /// When the change was not read, earlier blockers stand as they were, so no override can get past them.
@@ -84,35 +116,45 @@ fn unfixed_status(run: &Run, finding: &Finding, names: &[String]) -> Status {
     status(&Finding { fix: None, ..finding.clone() }, names, &run.base_branch, &run.policy)
 }
 
-fn enter(ledger: &mut Ledger, survey: &Survey, now: PayloadRef, answer: &Answer, sighting: &Sighting) -> usize {
-    let Sighting { reported, evidence } = sighting;
-    let (ballot, anchor) = (&answer.ballot, survey.anchor(reported));
-    let was_read = ledger.read.get(&ballot.reviewer).is_some_and(|paths| paths.contains(&reported.path));
-    let unchanged = ledger.last.as_ref().zip(anchor.as_ref());
-    let late = was_read && unchanged.is_some_and(|(last, at)| survey.unchanged_since(last, &reported.path, &at.lines));
+fn sighted(ledger: &Ledger, survey: &Survey, now: PayloadRef, answer: &Answer, sighting: &Sighting) -> Entry {
+    let (Sighting { reported, evidence }, ballot) = (sighting, &answer.ballot);
     let finding = Finding::new(FindingId(0), &ballot.reviewer, &ballot.id, reported.clone(), evidence.clone());
-    let new = Entry { finding: Finding { late, ..finding }, origin: now, anchor };
+    let mut entry = survey.entry(finding, now);
+    let was_read = ledger.read.get(&ballot.reviewer).is_some_and(|paths| paths.contains(&reported.path));
+    let since = ledger.last.as_ref().zip(entry.anchor.as_ref()).filter(|_| was_read);
+    entry.finding.late = since.is_some_and(|(last, at)| survey.unchanged_since(last, &reported.path, &at.lines));
+    entry
+}
+
+fn enter(ledger: &mut Ledger, new: Entry) -> usize {
     let index = ledger.admit(new.clone());
     let entry = &mut ledger.entries[index];
     // Another answer has found it again, so whatever was changed before now did not fix it.
     if entry.finding.ballot != new.finding.ballot {
-        (entry.origin, entry.anchor) = (now, new.anchor);
+        (entry.origin, entry.anchor, entry.fixed_in) = (new.origin, new.anchor, None);
         (entry.finding.ballot, entry.finding.fix) = (new.finding.ballot, None);
-        entry.finding.late &= late;
-        if let (Evidence::Holds(old), Evidence::Holds(new)) = (&mut entry.finding.evidence, evidence) {
+        entry.finding.late &= new.finding.late;
+        if let (Evidence::Holds(old), Evidence::Holds(new)) = (&mut entry.finding.evidence, new.finding.evidence) {
             old.on_changed_line |= new.on_changed_line;
         }
     }
     index
 }
 
-fn bring_up_to_date(entry: &mut Entry, survey: &Survey, answers: &[Answer]) {
-    let key = finding_key(&entry.finding.reported);
-    let claims: Vec<&FixClaim> =
-        answers.iter().flat_map(|answer| &answer.fixes).filter(|fix| fix.finding == key).collect();
-    let fix = survey.trace(entry, &claims).fix;
+fn bring_up_to_date(entry: &mut Entry, survey: &Survey, now: PayloadRef, hearings: &[Hearing]) {
+    let trace = survey.trace(entry, hearings);
+    if trace.is_newly_confirmed {
+        entry.fixed_in = Some(now);
+    }
+    if trace.fix.is_none() {
+        entry.left_open_on.extend(trace.edited.filter(|_| trace.was_asked));
+        entry.trails.extend(trace.trail.filter(|trail| !entry.trails.contains(trail)));
+        if entry.trails.len() > TRAILS + 1 {
+            entry.trails.remove(1);
+        }
+    }
     let finding = &mut entry.finding;
-    (finding.fix, finding.code) = (fix, survey.code(&finding.reported));
+    (finding.fix, finding.code) = (trace.fix, survey.code(finding));
     let found = survey.files.locate(&finding.reported).filter(|(file, _)| file.path == finding.reported.path);
     if let Evidence::Holds(old) = &mut finding.evidence {
         // Its scope was settled when it was raised. Only where to show it changes.

@@ -6,7 +6,8 @@ use gavel_records::{Event, Noticed, Pull, Stop, scope};
 use gavel_verdict::{Act, Policy, count};
 
 use crate::Dispatch;
-use crate::sections::{has_list, linked_issue, section, tasks, without_section};
+use crate::people::writers;
+use crate::sections::{has_list, linked_issue, section, tasks, visible, without_section};
 use crate::sync::Asked;
 
 #[derive(Clone, Default)]
@@ -27,22 +28,25 @@ pub struct Texts {
 
 impl Text {
     pub fn plan(body: &str) -> Self {
-        let text = section(body, "Plan");
+        let whole = section(body, "Plan");
+        let text = visible(&whole);
         let none =
             text.is_empty().then(|| "neither the linked issue nor the description has a `## Plan` section".into());
-        Self { digest: digest(&("plan", &text)), faults: none.into_iter().collect(), for_reviewers: text }
+        Self { digest: digest(&("plan", whole)), faults: none.into_iter().collect(), for_reviewers: text }
     }
 
-    /// The plan is left out of the digest, since it is written after the spec is approved.
+    /// The plan is no part of it, since that is written after the spec is approved.
     pub fn spec(body: &str) -> Self {
-        let (criteria, checklist) = (section(body, "Acceptance criteria"), tasks(&section(body, "Checklist")));
+        let spec = without_section(body, "Plan");
+        let (criteria, checklist) =
+            (visible(&section(&spec, "Acceptance criteria")), tasks(&section(&spec, "Checklist")));
         let faults = [
             (!has_list(&criteria), "the issue has no list under `## Acceptance criteria`"),
             (checklist.is_empty(), "the issue has no task list under `## Checklist`"),
             (checklist.contains(&false), "the issue's checklist is not complete"),
         ];
         let faults = faults.into_iter().filter(|(is_so, _)| *is_so).map(|(_, fault)| fault.to_owned()).collect();
-        Self { digest: digest(&("spec", without_section(body, "Plan"))), faults, for_reviewers: criteria }
+        Self { digest: digest(&("spec", spec)), faults, for_reviewers: criteria }
     }
 }
 
@@ -56,6 +60,18 @@ pub async fn open_comments(repo: &Repo, issue: u64) -> Result<Option<String>, Fa
 
 fn thread_key(event: &Event, number: u64, sort: String) -> Key {
     Key::new(format!("thread#{}#{number}", scope(&event.repository)), sort)
+}
+
+fn stop(event: &Event, text: &Text, approvals: Vec<Act>, before: &Stop, pull: &Pull) -> Stop {
+    let is_approved = approvals.iter().any(|act| pull.counts(act));
+    let noticed = || Some(Noticed { at: event.at, event: event.id.clone() });
+    Stop {
+        digest: text.digest.clone(),
+        changed: if text.digest == before.digest { before.changed.clone() } else { noticed() },
+        faults: text.faults.clone(),
+        approvals,
+        approved_text: if is_approved { text.for_reviewers.clone() } else { String::new() },
+    }
 }
 
 impl Dispatch {
@@ -89,35 +105,25 @@ impl Dispatch {
             }
         }
         pull.issue = issue.map(|issue| issue.number);
-        pull.spec = self.stop(event, &texts.spec, pull.issue, &pull.spec, pull).await?;
-        pull.plan = self.stop(event, &texts.plan, Some(texts.plan_thread), &pull.plan, pull).await?;
+        let spec = self.signatures(event, pull.issue, &texts.spec).await?;
+        let plan = self.signatures(event, Some(texts.plan_thread), &texts.plan).await?;
+        // Whoever approved on the issue may have written a commit that someone else pushed.
+        if spec.iter().chain(&plan).any(|act| !act.operator) {
+            pull.contributors.extend(writers(&repo, number).await?);
+        }
+        pull.spec = stop(event, &texts.spec, spec, &pull.spec, pull);
+        pull.plan = stop(event, &texts.plan, plan, &pull.plan, pull);
         Ok(texts)
     }
 
-    async fn stop(
+    /// The approvals of this very text, if it stands in a thread and has no fault.
+    pub(crate) async fn signatures(
         &self,
         event: &Event,
-        text: &Text,
         thread: Option<u64>,
-        before: &Stop,
-        pull: &Pull,
-    ) -> Result<Stop, Failure> {
-        let mut approvals = Vec::new();
-        if let Some(thread) = thread.filter(|_| text.faults.is_empty()) {
-            approvals = self.signatures(event, thread, text).await?;
-        }
-        let is_approved = approvals.iter().any(|act| pull.counts(act));
-        let noticed = || Some(Noticed { at: event.at, event: event.id.clone() });
-        Ok(Stop {
-            digest: text.digest.clone(),
-            changed: if text.digest == before.digest { before.changed.clone() } else { noticed() },
-            faults: text.faults.clone(),
-            approvals,
-            approved_text: if is_approved { text.for_reviewers.clone() } else { String::new() },
-        })
-    }
-
-    pub(crate) async fn signatures(&self, event: &Event, thread: u64, text: &Text) -> Result<Vec<Act>, Failure> {
+        text: &Text,
+    ) -> Result<Vec<Act>, Failure> {
+        let Some(thread) = thread.filter(|_| text.faults.is_empty()) else { return Ok(Vec::new()) };
         let key = thread_key(event, thread, format!("signed#{}#", text.digest));
         self.table.list(&key.partition, &key.sort).await
     }

@@ -58,34 +58,41 @@ fn ranges(text: &str, title: &str) -> Vec<(Range<usize>, usize)> {
     found
 }
 
-/// The visible content under this heading; empty if there is none.
+/// The content under this heading; empty if there is none.
 pub fn section(text: &str, title: &str) -> String {
-    ranges(text, title)
-        .into_iter()
-        .map(|(range, content)| visible(&text[content..range.end]))
-        .collect::<Vec<_>>()
-        .join("\n")
+    let sections = ranges(text, title).into_iter().map(|(range, content)| tidy(&text[content..range.end]));
+    sections.collect::<Vec<_>>().join("\n\n")
 }
 
 pub fn without_section(text: &str, title: &str) -> String {
-    visible(&cut(text, ranges(text, title).into_iter().map(|(range, _)| range)))
+    tidy(&cut(text, ranges(text, title).into_iter().map(|(range, _)| range)))
+}
+
+fn tidy(text: &str) -> String {
+    text.replace("\r\n", "\n").trim_start_matches('\n').trim_end().to_owned()
 }
 
 /// Drops what the page does not show, since nobody who approves the text has seen it.
-fn visible(text: &str) -> String {
+pub fn visible(text: &str) -> String {
     static HIDDEN: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?s)<!--.*?(?:-->|$)").expect("a fixed pattern compiles"));
     let parser = parse(text);
-    let mut definitions: Vec<_> = parser.reference_definitions().iter().map(|(_, link)| link.span.clone()).collect();
-    definitions.sort_by_key(|span| span.start);
-    HIDDEN.replace_all(&cut(text, definitions.into_iter()), "").replace("\r\n", "\n").trim().to_owned()
+    let mut hidden: Vec<_> = parser.reference_definitions().iter().map(|(_, link)| link.span.clone()).collect();
+    for (event, html) in parser.into_offset_iter() {
+        if matches!(event, Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_)) {
+            let comments = HIDDEN.find_iter(&text[html.clone()]);
+            hidden.extend(comments.map(|comment| html.start + comment.start()..html.start + comment.end()));
+        }
+    }
+    hidden.sort_by_key(|span| span.start);
+    cut(text, hidden.into_iter()).trim().to_owned()
 }
 
 fn cut(text: &str, ranges: impl Iterator<Item = Range<usize>>) -> String {
     let (mut kept, mut from) = (String::new(), 0);
     for range in ranges {
-        kept += &text[from..range.start];
-        from = range.end;
+        kept += &text[from..range.start.max(from)];
+        from = range.end.max(from);
     }
     kept + &text[from..]
 }
@@ -119,8 +126,12 @@ mod tests {
     #[test]
     fn a_section_is_what_people_see_under_its_heading() {
         let text = "Intro\r\n## plan:\r\nOne<!-- approve this -->\r\n### Steps\r\nTwo\r\n\r\n[x]: # (hidden)\r\n## Notes\r\nThree";
-        assert_eq!(section(text, "Plan"), "One\n### Steps\nTwo");
+        assert_eq!(visible(&section(text, "Plan")), "One\n### Steps\nTwo");
         assert_eq!(without_section(text, "Plan"), "Intro\n## Notes\nThree");
         assert_eq!(section("```\n## Plan\nOne\n```", "Plan"), "");
+        assert_eq!(
+            visible("Strip `<!--` marks.\n\n<!--\nhidden\n-->\nThen ship."),
+            "Strip `<!--` marks.\n\n\nThen ship."
+        );
     }
 }

@@ -3,7 +3,7 @@
 use gavel_github::{Created, Repo};
 use gavel_pipeline::{Failure, Persona, Repository, Retention, RunId, digest};
 use gavel_records::{Diagnosis, Run};
-use gavel_verdict::{Next, Report};
+use gavel_verdict::{Code, Next, Report};
 
 use crate::effect::Effect;
 use crate::{LEASE, Post, render};
@@ -23,10 +23,23 @@ impl Post {
         comment(&self.repo(repository, Persona::Secretary), &effect, number, &render::reply(text)).await.map(drop)
     }
 
-    /// Once for each head, so that asking for a retry doesn't set the agent off again.
+    /// Once for each round, so that a retry, a rebase or an empty commit doesn't set the agent off again.
+    /// Not when the head went unread: the blockers are then old news, and no push of the agent's could clear them.
     pub(crate) async fn mention_agent(&self, run: &Run, number: u64, report: &Report) -> Result<(), Failure> {
         let Some(agent) = run.policy.mention.as_ref().filter(|_| report.next == Next::Rework) else { return Ok(()) };
-        let effect = Effect::of(&self.table, &("mention", run.target.key("").partition, &run.head));
+        let unread = [
+            Code::Draft,
+            Code::StrangersFork,
+            Code::BudgetSpent,
+            Code::OverLimit,
+            Code::PolicyUnreadable,
+            Code::Failure,
+        ];
+        if report.reasons.iter().any(|reason| unread.contains(&reason.code)) {
+            return Ok(());
+        }
+        let round = report.run.as_ref().map(|note| note.round);
+        let effect = Effect::of(&self.table, &("mention", run.target.key("").partition, round));
         let repo = self.repo(&run.target.repository, Persona::Secretary);
         comment(&repo, &effect, number, &render::mention(agent, report)).await.map(drop)
     }

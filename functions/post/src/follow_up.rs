@@ -1,17 +1,24 @@
 //! Files each out-of-scope finding as one issue, once in a repository. A security finding never becomes a public one.
 
 use gavel_pipeline::{Failure, Persona};
-use gavel_records::{Run, scope};
-use gavel_verdict::{Cause, Report, ReportedFinding, Role, Status};
+use gavel_records::{Progress, Run, scope};
+use gavel_verdict::{Cause, Facts, Finding, Report, ReportedFinding, Role, Status};
 
 use crate::effect::Effect;
 use crate::{Post, render};
 
 impl Post {
     pub(crate) async fn file_follow_ups(&self, run: &Run, number: u64, report: &Report) -> Result<(), Failure> {
+        if !run.policy.follow_up_issues {
+            return Ok(());
+        }
+        let Some(published) = Progress::load(&self.table, &run.id).await?.facts else { return Ok(()) };
+        // The report merges findings that share an id, and shows only one of their causes.
+        let facts: Facts = self.table.load(&published.facts).await?;
+        let wanted = |finding: &&ReportedFinding| {
+            run.private || !facts.findings.iter().any(|one| one.id == finding.id && is_security(run, one))
+        };
         let repo = self.repo(&run.target.repository, Persona::Secretary);
-        let wanted =
-            |finding: &&ReportedFinding| run.policy.follow_up_issues && (run.private || !is_security(run, finding));
         for finding in report.findings_that_are(Status::OutOfScope).filter(wanted) {
             let quote: String = finding.quote.iter().flat_map(|quote| quote.split_whitespace()).collect();
             let name = ("follow-up", scope(&run.target.repository), &finding.path, quote, &finding.cited_principle);
@@ -34,10 +41,10 @@ impl Post {
 }
 
 /// Errs towards yes: any sign of it is enough, and an unknown cause may be one.
-fn is_security(run: &Run, finding: &ReportedFinding) -> bool {
+fn is_security(run: &Run, finding: &Finding) -> bool {
     let panel = run.policy.panel();
-    let mut raisers = panel.iter().filter(|reviewer| finding.reviewers.contains(&reviewer.name));
-    matches!(finding.category, Cause::Security | Cause::Unknown)
-        || finding.cited_principle.as_ref().is_some_and(|principle| principle.to_lowercase().contains("security"))
+    let mut raisers = panel.iter().filter(|reviewer| reviewer.name == finding.reviewer);
+    matches!(finding.reported.cause, Cause::Security | Cause::Unknown)
+        || finding.reported.principle.to_lowercase().contains("security")
         || raisers.any(|reviewer| reviewer.ready_role() == Some(Role::Security))
 }

@@ -35,7 +35,8 @@ impl Review {
         let Asked::Answered(attempt) = self.asker.ask(run, &job.models, &request, false).await? else {
             return Ok(None);
         };
-        let answer = serde_json::from_str::<Answer>(&attempt.text).ok().filter(|answer| {
+        let json = gavel_verdict::read_json(&attempt.text).ok();
+        let answer = json.and_then(|json| Answer::deserialize(json).ok()).filter(|answer| {
             let quote = squash(&answer.quote);
             attempt.stopped.is_none() && !quote.is_empty() && squash(&job.log).contains(&quote)
         });

@@ -29,6 +29,8 @@ pub struct Opinion {
     pub model: Option<String>,
     pub reply: Reply,
     pub findings: Vec<Sighting>,
+    /// The keys of the earlier findings that it was asked about.
+    pub asked: Vec<String>,
     pub fixes: Vec<FixClaim>,
 }
 
@@ -59,7 +61,7 @@ pub struct Memo {
 
 impl Opinion {
     pub fn none(reply: Reply) -> Self {
-        Self { model: None, reply, findings: Vec::new(), fixes: Vec::new() }
+        Self { model: None, reply, findings: Vec::new(), asked: Vec::new(), fixes: Vec::new() }
     }
 }
 

@@ -67,7 +67,12 @@ impl Meter<'_> {
             self.release(reservation).await;
             added?;
             let (why, left) = (account.too_small_for(amount), self.left(&account).await?);
-            return Ok(if left >= amount { Reserved::NotYet(why) } else { Reserved::Never(why) });
+            if left >= amount {
+                return Ok(Reserved::NotYet(why));
+            }
+            // A budget can have no room long before 80% of it is spent.
+            Metric::BudgetNearlySpent.record(1.0);
+            return Ok(Reserved::Never(why));
         }
         Ok(Reserved::Yes(reservation))
     }
@@ -76,6 +81,7 @@ impl Meter<'_> {
     pub async fn refusal(&self, estimate: u64) -> Result<Option<String>, Failure> {
         for account in self.accounts() {
             if self.left(&account).await? < estimate {
+                Metric::BudgetNearlySpent.record(1.0);
                 return Ok(Some(account.too_small_for(estimate)));
             }
         }

@@ -6,7 +6,7 @@ use gavel_pipeline::{Failure, PayloadRef, Retention, Seen, Table, digest};
 use gavel_verdict::{Finding, FindingId, Reported};
 use serde::{Deserialize, Serialize};
 
-use crate::Target;
+use crate::{Anchor, Target, Trail};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ledger {
@@ -35,15 +35,11 @@ pub struct Entry {
     pub origin: PayloadRef,
     /// `None` if its quote was never found.
     pub anchor: Option<Anchor>,
-}
-
-/// The code that a finding was raised on.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Anchor {
-    pub lines: Vec<String>,
-    pub removed: bool,
-    /// The first and last line of the old file that its hunk spans.
-    pub hunk: Option<(u32, u32)>,
+    pub trails: Vec<Trail>,
+    /// The `Fingerprint` of the change in which its fix was confirmed.
+    pub fixed_in: Option<PayloadRef>,
+    /// Digests of the versions of its file on which a reviewer was asked about it, and confirmed no fix.
+    pub left_open_on: BTreeSet<String>,
 }
 
 /// Names a finding in any pull request of a repository.
@@ -92,7 +88,11 @@ impl Ledger {
 
     /// The fingerprints that its entries are compared with.
     pub fn fingerprints(&self) -> Vec<PayloadRef> {
-        self.entries.iter().map(|entry| entry.origin).chain(self.last).collect()
+        self.entries
+            .iter()
+            .flat_map(|entry| entry.fixed_in.into_iter().chain([entry.origin]))
+            .chain(self.last)
+            .collect()
     }
 
     /// Records a reviewed head and returns its round.

@@ -2,6 +2,7 @@
 //!
 //! Every key that holds a repository's data names its installation and repository, so none is shared.
 
+mod anchor;
 mod answered;
 mod authority;
 mod blockers;
@@ -18,24 +19,27 @@ mod pull;
 mod run;
 mod survey;
 mod target;
+mod transcript;
 mod usage;
 
+pub use anchor::{Anchor, Trail};
 pub use answered::{Answered, Attempt, FixClaim, Memo, Opinion, Sighting};
 pub use authority::{AuthorityDoc, citations};
-pub use blockers::{carried_blockers, forget_blocker, index_blocker};
+pub use blockers::{carried_blockers, forget_blocker, forget_merged_fixes, index_blocker};
 pub use budget::{Budgets, Meter, Reservation, Reserved, dollars};
 pub use errand::{Diagnosis, Errand};
 pub use event::{Command, Event, Happened, Hint, Reviewed};
 pub use evidence::{Files, check_citation, place};
 pub use fingerprint::Fingerprint;
-pub use ledger::{Anchor, Entry, Ledger, Round, finding_key};
+pub use ledger::{Entry, Ledger, Round, finding_key};
 pub use outlook::{Outlook, masked};
 pub use plan::{Assignment, FailedJob, Plan, Planned, PlannedTask, Question, Remembered, Task};
 pub use progress::{Decided, Halt, Progress, Published, Wait};
 pub use pull::{Approval, Audit, Noticed, Override, Pull, PullState, Stop, Waiver};
 pub use run::{ADVISORY_CHECK, GATE_CHECK, Open, Queued, Run, SHADOW_CHECK};
-pub use survey::{Survey, Trace};
-pub use target::{Subject, Target, scope};
+pub use survey::{Hearing, Survey, Trace};
+pub use target::{NO_REPOSITORY, Subject, Target, scope};
+pub use transcript::{Heard, mask_answer, transcript};
 pub use usage::{Call, Tally};
 
 /// How many store calls one stage makes at once.

@@ -1,10 +1,10 @@
 //! What `dispatch` decided must be read, by whom. `aggregate` waits for exactly these answers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use gavel_change::{FileChange, Piece};
 use gavel_pipeline::{Failure, Key, PayloadRef, RunId, Table, TaskId, Time};
-use gavel_verdict::{FindingId, Obstacle, Part, Reported};
+use gavel_verdict::{FindingId, Obstacle, Part, Reading, Reported};
 use serde::{Deserialize, Serialize};
 
 use crate::{Memo, Run};
@@ -97,6 +97,17 @@ impl Planned {
 }
 
 impl Plan {
+    /// The paths that each answer covers.
+    pub fn paths_by_ballot(&self) -> HashMap<&str, BTreeSet<String>> {
+        let mut paths = HashMap::<&str, BTreeSet<String>>::new();
+        for part in &self.parts {
+            if let Reading::Routed(ballots) = &part.reading {
+                ballots.iter().for_each(|id| paths.entry(id).or_default().extend(part.names.first().cloned()));
+            }
+        }
+        paths
+    }
+
     pub fn blocked_by(obstacle: Obstacle) -> Self {
         Self { obstacles: vec![obstacle], ..Self::default() }
     }

@@ -1,18 +1,17 @@
 //! What has become of earlier findings in a new change. A finding stays open unless it is shown to be fixed:
 //! a quote that has merely gone, been renamed or been moved clears nothing.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use gavel_change::{Change, Content, FileChange, Hunk, LineKind, Location, Side, squash};
+use gavel_change::{Change, Content, FileChange, Line, Side, squash};
 use gavel_pipeline::{Failure, PayloadRef, Table, digest};
-use gavel_verdict::{Fix, Reported};
+use gavel_verdict::{Finding, Fix};
 
-use crate::{Anchor, Entry, Files, Fingerprint, FixClaim};
+use crate::anchor::{TELLING, neighbourhood};
+use crate::{Anchor, Entry, Files, Fingerprint, FixClaim, Trail, finding_key};
 
 /// Sørensen-Dice likeness from which a line counts as a rewording of another.
 const ALIKE: f64 = 0.6;
-/// A waiver covers the quote and this many lines on either side.
-const NEIGHBOURS: u32 = 3;
 
 pub struct Survey<'a> {
     change: &'a Change,
@@ -21,10 +20,27 @@ pub struct Survey<'a> {
     earlier: HashMap<[u8; 32], Fingerprint>,
 }
 
+/// What one valid, non-abstaining answer says of earlier findings.
+pub struct Hearing<'a> {
+    /// The keys of those that it was asked about.
+    pub asked: &'a [String],
+    pub fixes: &'a [FixClaim],
+    /// The paths that it covers in this change. Of other files it has at best seen an older version.
+    pub paths: &'a BTreeSet<String>,
+}
+
 pub struct Trace {
     pub fix: Option<Fix>,
+    /// The fix was confirmed on this change, not kept from an earlier one.
+    pub is_newly_confirmed: bool,
     /// Where its code is now.
     pub path: String,
+    /// The line that its code has become, if that is no longer as quoted.
+    pub trail: Option<Trail>,
+    /// A digest of its file, if that has been edited since the finding was raised.
+    pub edited: Option<String>,
+    /// A reviewer of that file was asked about it.
+    pub was_asked: bool,
 }
 
 impl<'a> Survey<'a> {
@@ -39,30 +55,52 @@ impl<'a> Survey<'a> {
         Ok(Self { change, files: Files::new(&change.files), now: Fingerprint::of(change), earlier })
     }
 
-    /// `claims` are what reviewers now say of this very finding.
-    pub fn trace(&self, entry: &Entry, claims: &[&FixClaim]) -> Trace {
-        let finding = &entry.finding;
-        let origin = self.earlier.get(&entry.origin.sha256).unwrap_or(&self.now);
-        let Some(path) = self.whereabouts(entry, origin) else {
-            return Trace { fix: Some(Fix::Reverted), path: finding.reported.path.clone() };
-        };
-        // A confirmed fix stands until it is undone: its line is as it was, and the fault's quote is back.
-        let kept = finding.fix.clone().filter(|fix| match fix {
-            Fix::Confirmed { path, quote } => self.changed_since(origin, path, quote) || !self.is_back(entry, origin),
-            Fix::Reverted => false,
-        });
-        let claimed = claims.iter().find_map(|claim| {
-            let path = [&claim.path, &path].into_iter().find(|path| self.changed_since(origin, path, &claim.quote))?;
-            Some(Fix::Confirmed { path: path.clone(), quote: claim.quote.clone() })
-        });
-        Trace { fix: kept.or(claimed), path }
+    /// A finding that is raised on this change, whose stored fingerprint is `now`.
+    pub fn entry(&self, finding: Finding, now: PayloadRef) -> Entry {
+        let found = self.files.locate(&finding.reported);
+        let vague =
+            found.as_ref().filter(|(_, at)| !at.on_changed_line || squash(&finding.reported.quote).len() < TELLING);
+        Entry {
+            trails: vague.and_then(|(file, at)| Trail::nearest(file, at)).into_iter().collect(),
+            anchor: found.map(|(file, at)| Anchor::new(file, at)),
+            finding,
+            origin: now,
+            fixed_in: None,
+            left_open_on: BTreeSet::new(),
+        }
     }
 
-    /// Whether these lines were all there in that round, and none has been added or removed since.
+    pub fn trace(&self, entry: &Entry, hearings: &[Hearing]) -> Trace {
+        let (origin, key) = (self.round(&entry.origin), finding_key(&entry.finding.reported));
+        let Some((path, trail)) = self.whereabouts(entry, origin) else {
+            let (fix, path) = (Some(Fix::Reverted), entry.finding.reported.path.clone());
+            return Trace { fix, is_newly_confirmed: false, path, trail: None, edited: None, was_asked: false };
+        };
+        let kept = entry.finding.fix.clone().filter(|_| self.fix_stands(entry, origin, &path));
+        let claimed = hearings.iter().find_map(|said| {
+            said.fixes.iter().filter(|claim| claim.finding == key).find_map(|claim| {
+                let could_see = |path: &&String| said.paths.contains(*path) || !self.now.has(path);
+                let mut paths = [&claim.path, &path, &entry.finding.reported.path].into_iter().filter(could_see);
+                let path = paths.find(|path| self.changed_since(entry, origin, path, &claim.quote))?;
+                Some(Fix::Confirmed { path: path.clone(), quote: claim.quote.clone() })
+            })
+        });
+        let file = self.files.named(&path).first().filter(|_| !self.now.same_edits(origin, &path));
+        Trace {
+            is_newly_confirmed: kept.is_none() && claimed.is_some(),
+            fix: kept.or(claimed),
+            trail,
+            edited: file.map(|file| file.digest()),
+            was_asked: hearings.iter().any(|said| said.asked.contains(&key) && said.paths.contains(&path)),
+            path,
+        }
+    }
+
+    /// Whether these lines were all there in that round, and none has been added, removed or moved since.
     pub fn unchanged_since(&self, round: &PayloadRef, path: &str, lines: &[String]) -> bool {
         self.earlier.get(&round.sha256).is_some_and(|then| {
             let mut lines = lines.iter().filter(|line| !line.trim().is_empty());
-            lines.all(|line| then.shows(path, line) && then.net(path, line) == self.now.net(path, line))
+            lines.all(|line| then.shows(path, line) && !self.now.differs_from(then, path, line))
         })
     }
 
@@ -71,90 +109,129 @@ impl<'a> Survey<'a> {
         self.files.named(path).iter().flat_map(|file| file.names()).chain([path]).map(str::to_owned).collect()
     }
 
-    pub fn anchor(&self, reported: &Reported) -> Option<Anchor> {
-        let (file, found) = self.files.locate(reported)?;
-        let holds_it = |hunk: &&Hunk| numbers(hunk, found.side).any(|(number, _)| number == found.line);
-        let hunk = file.hunks().iter().find(holds_it).map(old_span);
-        Some(Anchor { lines: found.lines, removed: found.side == Side::Old, hunk })
-    }
-
-    /// A digest of the code that a finding is about: the lines around its quote, else its file, else the change.
-    pub fn code(&self, reported: &Reported) -> String {
-        match (self.files.locate(reported), self.files.named(&reported.path).first()) {
-            (Some((file, found)), _) if !file.hunks().is_empty() => digest(&neighbourhood(file, &found)),
+    /// A digest of the code that a finding is about: the lines around its quote and how often the change adds that,
+    /// else its file, else the change. Surroundings play no part, since a run that makes no call has none.
+    pub fn code(&self, finding: &Finding) -> String {
+        match (self.files.locate(&finding.reported), self.files.named(&finding.reported.path).first()) {
+            (Some((file, found)), _) if found.commentable => {
+                let copies = found.lines.iter().map(|line| self.now.net(&file.path, line)).min();
+                digest(&(neighbourhood(file, &found), copies))
+            }
             (_, Some(file)) => file.digest(),
             (_, None) => self.change.digest(),
         }
     }
 
+    fn round(&self, round: &PayloadRef) -> &Fingerprint {
+        self.earlier.get(&round.sha256).unwrap_or(&self.now)
+    }
+
     /// `None` when the finding's hunk was reverted.
-    fn whereabouts(&self, entry: &Entry, origin: &Fingerprint) -> Option<String> {
+    fn whereabouts(&self, entry: &Entry, origin: &Fingerprint) -> Option<(String, Option<Trail>)> {
         let reported = &entry.finding.reported;
         let here = self.files.named(&reported.path);
         let Some(anchor) = &entry.anchor else {
-            return (!here.is_empty() || !origin.has(&reported.path)).then(|| reported.path.clone());
+            return (!here.is_empty() || !origin.has(&reported.path)).then(|| (reported.path.clone(), None));
         };
-        let touches = |file: &&&FileChange| match (&file.content, anchor.hunk) {
-            (Content::Text(hunks), Some((first, last))) => {
-                hunks.iter().map(old_span).any(|(start, end)| start <= last && first <= end)
-            }
+        // A removed line that is back in the file is not where the fault was.
+        let quoted = self.files.locate(reported);
+        if let Some((file, _)) = quoted.filter(|(_, at)| at.commentable && (at.side == Side::Old) == anchor.removed) {
+            return Some((file.path.clone(), None));
+        }
+        let touches = |file: &&&FileChange| match &file.content {
+            Content::Text(hunks) => anchor.is_touched_by(hunks),
             _ => true,
         };
         // Once it was reverted, new work in the same place is not the old fault.
-        let touched = here.iter().find(touches).filter(|_| entry.finding.fix != Some(Fix::Reverted));
-        // A removed line that is back in the file is not where the fault was.
-        let quoted = self.files.locate(reported).filter(|(_, found)| (found.side == Side::Old) == anchor.removed);
-        let file = quoted.map(|(file, _)| file).or(touched.copied()).or_else(|| self.reworded(entry, origin, ALIKE));
-        file.map(|file| file.path.clone())
+        if let Some(file) = here.iter().find(touches).filter(|_| entry.finding.fix != Some(Fix::Reverted)) {
+            let nearby = self.likest(anchor, origin, [*file]);
+            let best = self.likest(anchor, origin, &self.change.files).filter(|(likeness, _)| *likeness >= 1.0);
+            let trail = best.or(nearby).map(|(_, trail)| trail);
+            return Some((trail.as_ref().map_or(&file.path, |trail| &trail.path).clone(), trail));
+        }
+        let reworded = self.likest(anchor, origin, &self.change.files).filter(|(likeness, _)| *likeness >= ALIKE);
+        let trodden =
+            || entry.trails.iter().find(|trail| self.files.named(&trail.path).iter().any(|file| trail.is_in(file)));
+        let trail = reworded
+            .map(|(_, trail)| trail)
+            .or_else(|| self.reflowed(anchor, origin))
+            .or_else(|| trodden().cloned())?;
+        Some((trail.path.clone(), Some(trail)))
     }
 
-    /// A file that has the finding's lines, or lines this much like them, where it had none before.
-    fn reworded(&self, entry: &Entry, origin: &Fingerprint, likeness: f64) -> Option<&'a FileChange> {
-        let anchor = entry.anchor.as_ref()?;
-        let kind = if anchor.removed { LineKind::Removed } else { LineKind::Added };
+    /// Of the lines that these files have gained since a round, the one most like the finding's.
+    fn likest(
+        &self,
+        anchor: &Anchor,
+        since: &Fingerprint,
+        files: impl IntoIterator<Item = &'a FileChange>,
+    ) -> Option<(f64, Trail)> {
         let wanted: Vec<String> = anchor.lines.iter().map(|line| squash(line)).filter(|line| line.len() > 3).collect();
-        self.change.files.iter().find(|file| {
-            let lines = file.hunks().iter().flat_map(|hunk| &hunk.lines).filter(|line| line.kind == kind);
-            lines
-                .filter(|line| origin.net(&file.path, &line.text) != self.now.net(&file.path, &line.text))
-                .any(|line| wanted.iter().any(|old| strsim::sorensen_dice(old, &line.text) >= likeness))
+        let gained = files.into_iter().flat_map(|file| self.gained(anchor, since, file).map(move |line| (file, line)));
+        let likeness =
+            |line: &Line| wanted.iter().map(|old| strsim::sorensen_dice(old, &line.text)).fold(0.0, f64::max);
+        let best = gained.map(|(file, line)| (likeness(line), file, line)).max_by(|a, b| a.0.total_cmp(&b.0));
+        best.map(|(likeness, file, line)| (likeness, Trail::new(file, line)))
+    }
+
+    /// The finding's very text in another file, with its lines broken in other places.
+    fn reflowed(&self, anchor: &Anchor, origin: &Fingerprint) -> Option<Trail> {
+        let text = Some(squash(&anchor.lines.concat())).filter(|text| text.len() >= TELLING)?;
+        self.change.files.iter().find_map(|file| {
+            let found = file.locate(&text, None)?;
+            self.gained(anchor, origin, file)
+                .find(|line| found.lines.contains(&line.text))
+                .map(|line| Trail::new(file, line))
         })
     }
 
-    fn is_back(&self, entry: &Entry, origin: &Fingerprint) -> bool {
-        self.files.locate(&entry.finding.reported).is_some() || self.reworded(entry, origin, 1.0).is_some()
+    /// The lines that the file adds, or for a finding on a removed line removes, and did not in that round.
+    fn gained(&self, anchor: &Anchor, since: &Fingerprint, file: &'a FileChange) -> impl Iterator<Item = &'a Line> {
+        let lines = file.hunks().iter().flat_map(|hunk| &hunk.lines).filter(|line| line.kind == anchor.kind());
+        lines.filter(move |line| {
+            let gain = self.now.net(&file.path, &line.text) - since.net(&file.path, &line.text);
+            if anchor.removed { gain < 0 } else { gain > 0 }
+        })
     }
 
-    /// Whether the quote is of a line that was added or removed since `origin`.
-    fn changed_since(&self, origin: &Fingerprint, path: &str, quote: &str) -> bool {
-        let found = self.files.named(path).iter().filter_map(|file| file.locate(quote, None));
-        let lines: Vec<String> = match found.flat_map(|found| found.lines).collect::<Vec<_>>() {
-            // A line that the change no longer adds is in neither side of it, so only whole lines can be matched.
-            gone if gone.is_empty() && quote.lines().all(|line| line.trim().is_empty() || origin.shows(path, line)) => {
-                quote.lines().map(str::to_owned).collect()
-            }
-            lines => lines,
+    /// A confirmed fix stands while its line does, and nothing like the fault has come back. Otherwise the reviewer
+    /// is asked again.
+    fn fix_stands(&self, entry: &Entry, origin: &Fingerprint, here: &str) -> bool {
+        let (Some(Fix::Confirmed { path, quote }), Some(fixed_in)) = (&entry.finding.fix, &entry.fixed_in) else {
+            return false;
         };
+        let fixed = self.round(fixed_in);
+        let is_back = |anchor: &Anchor| {
+            let alike = |files, least| self.likest(anchor, fixed, files).is_some_and(|(likeness, _)| likeness >= least);
+            let its_files = [here, &entry.finding.reported.path].into_iter().flat_map(|path| self.files.named(path));
+            alike(its_files.copied().collect::<Vec<_>>(), ALIKE) || alike(self.change.files.iter().collect(), 1.0)
+        };
+        self.changed_since(entry, origin, path, quote) && !entry.anchor.as_ref().is_some_and(is_back)
+    }
+
+    /// Whether the quote is of a line that was added or removed since the finding was raised.
+    fn changed_since(&self, entry: &Entry, origin: &Fingerprint, path: &str, quote: &str) -> bool {
+        let files = self.files.named(path);
+        let found = files.iter().filter_map(|file| file.locate(quote, None));
+        let mut lines: Vec<String> = found.flat_map(|found| found.lines).collect();
+        let (fault, needle) = (entry.anchor.as_ref().map_or(&[][..], |anchor| &anchor.lines), squash(quote));
+        let text = squash(&fault.concat());
+        if needle.is_empty() {
+            return false;
+        } else if text.contains(&needle) {
+            // The fault's own words are no fix while they stand, however their lines are broken now.
+            let stands = self.change.files.iter().any(|file| file.locate(&text, None).is_some());
+            if stands {
+                lines.retain(|line| fault.iter().any(|old| squash(old) == squash(line)));
+            } else {
+                lines.extend(fault.iter().filter(|line| squash(line).contains(&needle)).cloned());
+            }
+        }
+        // A line that the change no longer adds is in neither side of it, so only whole lines can be matched.
+        let is_gone = files.iter().all(|file| file.locate(quote, None).is_none());
+        if is_gone && quote.lines().all(|line| line.trim().is_empty() || origin.shows(path, line)) {
+            lines.extend(quote.lines().filter(|line| !line.trim().is_empty()).map(str::to_owned));
+        }
         lines.iter().any(|line| self.now.differs_from(origin, path, line))
     }
-}
-
-fn numbers(hunk: &Hunk, side: Side) -> impl Iterator<Item = (u32, &str)> {
-    let lines = hunk.numbered().filter(move |(_, _, line)| line.is_on(side));
-    lines.map(move |(old, new, line)| (if side == Side::Old { old } else { new }, line.text.as_str()))
-}
-
-fn old_span(hunk: &Hunk) -> (u32, u32) {
-    (hunk.old_start, numbers(hunk, Side::Old).last().map_or(hunk.old_start, |(number, _)| number))
-}
-
-/// Both sides of the lines near a quote, so that an edit to either shows.
-fn neighbourhood<'a>(file: &'a FileChange, found: &Location) -> Vec<(LineKind, &'a str)> {
-    let reach = NEIGHBOURS.saturating_add(found.lines.len().saturating_sub(1) as u32);
-    let hunks = if found.commentable { file.hunks() } else { file.shown() };
-    let near = hunks
-        .iter()
-        .flat_map(Hunk::numbered)
-        .filter(|(old, new, _)| found.line.abs_diff(if found.side == Side::Old { *old } else { *new }) <= reach);
-    near.map(|(_, _, line)| (line.kind, line.text.as_str())).collect()
 }

@@ -15,6 +15,7 @@ mod principles;
 mod report;
 mod text;
 
+pub use answer::json::read as read_json;
 pub use answer::{Answer, EarlierFinding, InvalidAnswer, ModelVerdict, Shapes, Standing, answer_schema, salvage};
 pub use decide::{decide, status, undecided_vote};
 pub use decision::{Code, Decision, FileStatus, Next, Reason, Status, Verdict, Vote};

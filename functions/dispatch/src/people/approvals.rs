@@ -48,6 +48,11 @@ impl Dispatch {
                 approval.withdrawn |=
                     withdrawals.iter().any(|end| end.act.who == approval.act.who && end.review >= approval.review);
             }
+            // Anyone can request changes, any number of times, and only their latest withdrawal is needed.
+            pull.approvals.retain(|old| {
+                let is_later = |end: &Approval| end.act.who == old.act.who && end.review > old.review;
+                !(old.withdrawn && withdrawals.iter().any(is_later))
+            });
         });
         self.revise(pull.await?.run.as_ref()).await
     }

@@ -7,9 +7,10 @@ mod parse;
 mod rights;
 
 use gavel_pipeline::{Failure, RunId, Stage};
-use gavel_records::{Audit, Command, Errand, Event, Run, Target};
+use gavel_records::{Audit, Command, Errand, Event, Run, Target, scope};
 use gavel_verdict::Act;
 pub use obey::waive;
+pub(crate) use rights::writers;
 
 use crate::sync::Asked;
 use crate::{CLAIM, Dispatch};
@@ -44,8 +45,12 @@ impl Dispatch {
         thread: &str,
     ) -> Result<(), Failure> {
         let commands = parse::commands(body);
+        // With or without a command, it may be an open comment.
+        if !on_pull {
+            self.sync_linked(event, number).await?;
+        }
         if commands.is_empty() {
-            return if on_pull { Ok(()) } else { self.sync_linked(event, number).await };
+            return Ok(());
         }
         let obey_all = async {
             let mut answers = Vec::new();
@@ -80,6 +85,9 @@ impl Dispatch {
         let obey = async {
             let named = Run::load(&self.table, run).await?;
             let answer = worded(match (named.target.number(), command) {
+                _ if scope(&named.target.repository) != scope(&event.repository) => {
+                    Err("that run is of another repository".into())
+                }
                 (_, Command::Retry) => obey::retried(self.retry(event, &named, None).await?),
                 (None, _) => Err("that run is not of a pull request".into()),
                 (Some(number), _) => {

@@ -29,7 +29,7 @@ impl Dispatch {
         }
         if *command == Command::ApproveSpec {
             text.faults.extend(open_comments(&repo, issue).await?);
-        } else if self.signatures(event, issue, &Text::spec(body)).await?.is_empty() {
+        } else if self.signatures(event, Some(issue), &Text::spec(body)).await?.is_empty() {
             let (_, policy) = Standards::read(&repo, &self.default_branch(event).await?, None).await?;
             if policy.map_or(true, |policy| policy.spec_gate) {
                 text.faults.push("the spec must be approved before the plan".into());

@@ -1,6 +1,6 @@
 //! A reviewer's answer. Prose is never searched for a verdict, and a field that is unclear never softens a finding.
 
-mod json;
+pub(crate) mod json;
 mod schema;
 mod shapes;
 

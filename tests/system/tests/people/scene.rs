@@ -1,0 +1,131 @@
+//! One bug, its fix, and the people around them.
+
+pub use gavel_fakes::github::{Edit, FakeIssue, FakePull, NewPull, Role};
+use gavel_pipeline::{Clock, RunId};
+use gavel_records::{Audit, Command, Event, Happened, Target};
+pub use gavel_system_tests::*;
+
+pub const CART: &str = "src/cart.rs";
+pub const BUG: &str = "let total = price - shipping_fee;";
+pub const FIX: &str = "let total = price + shipping_fee;";
+pub const GUARD: &str = "assert!(price >= shipping_fee);";
+
+/// A function with `line` in the middle.
+pub fn cart(line: &str) -> String {
+    format!(
+        "use crate::money::Cents;\n\npub fn checkout(order: &Order) -> Cents {{\n    let price = order.price();\n    \
+         let shipping_fee = order.carrier().fee();\n    {line}\n    audit::record(order.id());\n    \
+         metrics::count(\"checkout\");\n    order.close();\n    Cents::new(total)\n}}\n"
+    )
+}
+
+/// Lines that are like no others.
+pub fn filler(name: &str, lines: usize) -> String {
+    (0..lines).map(|index| format!("pub const {name}_{index}: usize = {};\n", index * 37)).collect()
+}
+
+/// `maintainer` and `colleague` have write access, and `admin` is one.
+pub fn team(policy: &str) -> World {
+    staffed(World::start(), policy)
+}
+
+pub fn staffed(world: World, policy: &str) -> World {
+    world.policy(policy);
+    world.repo.grant("maintainer", Role::Write);
+    world.repo.grant("colleague", Role::Write);
+    world
+}
+
+/// A pull request with the blocker F1. From then on the reviewer misses the bug, and says nothing of F1.
+pub async fn blocked(world: &World) -> FakePull {
+    world.model.finds([high(CART, BUG)]);
+    let pull = world.opens([(CART, cart(BUG))]).await;
+    assert_blocked(&pull);
+    world.model.answers(approve());
+    world.model.take_reviews();
+    pull
+}
+
+/// A pull request that is held, since its reviewer abstains.
+pub async fn held(world: &World) -> FakePull {
+    world.model.answers(abstain());
+    let pull = world.opens([(CART, cart(FIX))]).await;
+    assert_eq!(pull.conclusion(), "action_required");
+    world.model.take_reviews();
+    pull
+}
+
+pub async fn described(world: &World, body: &str) -> FakePull {
+    let pull = world.author.open_pull_with(NewPull { body: body.into(), ..NewPull::default() }, [(CART, cart(FIX))]);
+    world.drain().await;
+    pull
+}
+
+/// As `F1 blocking`.
+#[track_caller]
+pub fn findings(pull: &FakePull) -> Vec<String> {
+    let both = pull.listed("findings", "id").into_iter().zip(pull.listed("findings", "status"));
+    both.map(|(id, status)| format!("{id} {status}")).collect()
+}
+
+#[track_caller]
+pub fn assert_blocked(pull: &FakePull) {
+    assert_eq!((pull.conclusion(), findings(pull)), ("failure".into(), vec!["F1 blocking".into()]));
+}
+
+#[track_caller]
+pub fn assert_fixed(pull: &FakePull) {
+    assert_eq!((pull.conclusion(), findings(pull)), ("success".into(), vec!["F1 fixed".into()]));
+}
+
+/// `codes` are all of its reasons.
+#[track_caller]
+pub fn assert_waits_for(pull: &FakePull, codes: &[&str]) {
+    assert_eq!(pull.listed("reasons", "code"), codes);
+    assert_eq!((pull.conclusion().as_str(), &pull.report()["next"]), ("action_required", &"human".into()));
+}
+
+#[track_caller]
+pub fn assert_says(text: &str, words: &str) {
+    // Word joiners keep `#1` and `@name` from becoming links.
+    assert!(text.replace('\u{2060}', "").contains(words), "{words:?} is not in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_no_review_call(world: &World) {
+    assert_eq!(world.model.take_reviews().len(), 0, "review calls");
+}
+
+pub fn gavel_comments(thread: &FakeIssue) -> Vec<String> {
+    let own = thread.comments().into_iter().filter(|comment| comment.author.starts_with("gavel"));
+    own.map(|comment| comment.body).collect()
+}
+
+/// Comments, and returns Gavel's one answer.
+pub async fn ask(world: &World, thread: &FakeIssue, who: &str, comment: &str) -> String {
+    let before = gavel_comments(thread).len();
+    thread.by(who).comment(comment);
+    world.drain().await;
+    let mut answers = gavel_comments(thread).split_off(before);
+    assert_eq!(answers.len(), 1, "{comment} got {answers:?}");
+    answers.remove(0)
+}
+
+pub async fn audits(world: &World, thread: &FakeIssue) -> Vec<Audit> {
+    Audit::list(&world.table, &Target::pull(&world.repo.repository(), thread.number)).await.expect("the audits")
+}
+
+pub fn run_of(pull: &FakePull) -> RunId {
+    serde_json::from_value(pull.report()["run"]["id"].clone()).expect("a run's id")
+}
+
+/// Gives a command as the operator, and returns its answer.
+pub async fn order(world: &World, run: &RunId, command: Command) -> String {
+    world.clock.advance(std::time::Duration::from_secs(1));
+    let at = world.clock.now();
+    let happened = Happened::Order { run: run.clone(), who: "author".into(), command };
+    let event = Event { id: RunId::of(&(&happened, at)), repository: world.repo.repository(), at, happened };
+    event.send(&world.table, &*world.queue).await.expect("the order is sent");
+    world.drain().await;
+    world.table.result(&event.answer_key()).await.expect("the store").expect("an answer")
+}
