@@ -7,6 +7,7 @@ import subprocess
 import urllib.error
 import urllib.parse
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 
 from github import APPROVED, BLOCKED, Repository, approves_beside_blocker
 from stack import Stack
@@ -103,7 +104,15 @@ def four_apps(one: Stack) -> None:
     stack = Stack(world, "Four", "globex")
     # The first setup is killed after two Apps. Their keys are kept, and the second makes only the rest.
     setup = stack.start("setup", "--four-apps")
-    press_button(press_button(open_page(page_of(setup))))
+    page = open_page(page_of(setup))
+    # Secrets Manager refuses the first key for a while.
+    world.aws["secretsmanager"].delete_secret(SecretId="Four/apps")
+    with ThreadPoolExecutor() as browser:
+        pressed = browser.submit(press_button, page)
+        said = setup.stderr.readline() if setup.stderr else ""
+        world.aws["secretsmanager"].restore_secret(SecretId="Four/apps")
+    assert "not stored yet" in said
+    press_button(pressed.result())
     setup.kill()
     setup.communicate()
     setup = stack.start("setup", "--json")

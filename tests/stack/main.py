@@ -30,6 +30,7 @@ def scenes(pulls: int) -> list[Scene]:
         verdicts.a_bad_or_missing_signature_stores_nothing,
         verdicts.githubs_own_example_is_understood,
         verdicts.post_overrules_a_forged_approval,
+        verdicts.a_fix_is_pushed_diagnosed_and_merged,
         upkeep.sweep_heals_a_dropped_delivery,
         upkeep.doctor_names_what_is_broken,
         upkeep.keys_rotate_under_traffic,

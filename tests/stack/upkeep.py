@@ -51,11 +51,16 @@ def keys_rotate_under_traffic(stack: Stack) -> None:
     repository = Repository(stack, "rotating")
     pulls: list[Pull] = []
     statuses, old = [], stack.secret("webhook")["current"]
+    # The first try is killed when intake has the new secret and GitHub does not.
+    rotation = stack.start("setup", "--rotate", "webhook-secret")
+    wait_for("the new secret", lambda: stack.secret("webhook")["previous"])
+    rotation.kill()
+    rotation.communicate()
     rotation = stack.start("setup", "--rotate", "webhook-secret")
     while rotation.poll() is None:
         pulls.append(repository.open(len(pulls)))
         statuses += world.deliver()
-        time.sleep(1)
+        time.sleep(2)
     stack.finish(rotation)
     assert len(pulls) >= 3 and set(statuses) <= {200, 202}, statuses
     assert stack.secret("webhook")["previous"] is None and stack.secret("webhook")["current"] != old
@@ -119,7 +124,9 @@ def the_operator_waives_overrides_and_approves(stack: Stack) -> None:
     wait_for("the override", lambda: held.result()[0] == "success")
 
     world.script()
-    repository.act("commit", branch="main", files={".github/gavel.toml": "plan_gate = true\n"})
+    repository.act(
+        "commit", branch="main", files={".github/gavel.toml": '[[rules]]\npaths = ["src/"]\nrisk = "medium"\n'}
+    )
     planned = repository.open("planned")
     planned.act("edit", by="author", body="## Plan\n\nParse the query.\n")
     stack.settle()

@@ -9,7 +9,7 @@ import urllib.request
 from typing import Any
 from urllib.parse import urlsplit
 
-from github import APPROVED, BLOCKED, HELD, Pull, Repository, approves_beside_blocker
+from github import APPROVED, BLOCKED, BUG, BUG_PATH, HELD, Pull, Repository, approves_beside_blocker
 from install import status_of
 from stack import Stack
 from world import ROOT, wait_for
@@ -67,15 +67,23 @@ def an_ordinary_run_is_timed(stack: Stack) -> None:
     stack.world.deliver()
     pull.expect(APPROVED)
     verdict = pull.check()["completed"] / 1000
-    invocations, busy, until = stack.invocations(sent), 0.0, sent
-    for invocation in invocations:
-        end = min(invocation.started + invocation.seconds, verdict)
-        busy, until = busy + max(0, end - max(until, invocation.started)), max(until, end)
+    invocations = stack.invocations(sent)
     calls = [call for call in stack.world.recorder.calls if call.started >= sent]
-    print(f"    webhook to verdict {verdict - sent:.2f} s; for {busy:.2f} s of it a function ran or waited on a call")
-    print(
-        f"    {len(invocations)} invocations and {len(calls)} AWS calls, with unoptimised builds and an instant model"
-    )
+    running = covered([(one.started, one.seconds) for one in invocations], verdict)
+    in_aws = covered([(call.started, call.seconds) for call in calls if call.operation != "Invoke"], verdict)
+    print(f"    webhook to verdict: {verdict - sent:.2f} s, with unoptimised builds and an instant model")
+    print(f"      {running - in_aws:.2f} s the functions' own, with their calls to the fakes")
+    print(f"      {in_aws:.2f} s with a call in the emulator, {verdict - sent - running:.2f} s between functions")
+    print(f"    the whole run: {len(invocations)} invocations, {len(calls)} AWS calls")
+
+
+def covered(spans: list[tuple[float, float]], until: float) -> float:
+    """For how long, before `until`, at least one of the spans lasted. Each is a start and a length."""
+    total = reached = 0.0
+    for start, seconds in sorted(spans):
+        end = min(start + seconds, until)
+        total, reached = total + max(0, end - max(reached, start)), max(reached, end)
+    return total
 
 
 def a_bad_or_missing_signature_stores_nothing(stack: Stack) -> None:
@@ -145,6 +153,29 @@ def post_overrules_a_forged_approval(stack: Stack) -> None:
         wait_for("the alarm's metric", lambda: any('"VerdictDisagreements":1' in line for *_, line in stack.logs()))
     finally:
         stack.set_trigger("decide", enabled=True)
+
+
+def a_fix_is_pushed_diagnosed_and_merged(stack: Stack) -> None:
+    """Later rounds use other parts of the table, and so other grants, than a first one."""
+    world, repository = stack.world, Repository(stack, "rounds")
+    repository.act("commit", branch="main", files={".github/gavel.toml": "ci_doctor = true\n"})
+    world.script(approves_beside_blocker())
+    pull = repository.open("rounds", bug=True)
+    pull.expect(BLOCKED)
+
+    diagnosis = {"cause": "A name is undefined.", "quote": "NameError: parse", "suggested_fix": "Import it."}
+    world.script({"user": "NameError", "reply": {"json": diagnosis}})
+    pull.act("fail_job", name="tests", log="running\nNameError: parse\n")
+    stack.settle()
+    assert "A name is undefined" in pull.shown()["comments"][-1]["body"]
+
+    fixed = {"id": "F1", "status": "fixed", "path": BUG_PATH, "quote": BUG}
+    answer = {"findings": [], "earlier_findings": [fixed], "verdict": "approve", "confidence": 0.9, "summary": "Fixed."}
+    world.script({"user": "F1", "reply": {"json": answer}})
+    pull.act("push", by="author", files={BUG_PATH: "result = parse(request.query)\n"})
+    world.deliver()
+    wait_for("the approval", lambda: pull.result()[0] == "success" and pull.result()[1][-1] == "APPROVED")
+    pull.act("merge")
 
 
 def many_pull_requests_outlast_a_failing_model(stack: Stack, count: int) -> None:

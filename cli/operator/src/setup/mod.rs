@@ -54,7 +54,7 @@ impl Stack {
         let missing_keys = session.store_model_keys().await?;
         let apps = session.complete_apps().await?;
         session.connect_webhook(&apps).await?;
-        Ok(SetUp::new(&session.site, &apps, wanted.bypass_team, session.changed, missing_keys))
+        Ok(SetUp::new(session, &apps, missing_keys))
     }
 
     /// `None` while the secret has no value.

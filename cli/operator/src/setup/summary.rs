@@ -7,7 +7,7 @@ use gavel_records::GATE_CHECK;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Site;
+use super::Session;
 use super::apps::distinct;
 
 #[derive(Debug, Serialize)]
@@ -19,6 +19,9 @@ pub struct SetUp {
     missing_model_keys: Vec<&'static str>,
     /// The body of `POST /repos/OWNER/NAME/rulesets`.
     ruleset: Value,
+    /// Whoever replaces a key has no use for the steps of installing.
+    #[serde(skip)]
+    is_rotation: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -29,13 +32,9 @@ struct ListedApp {
 }
 
 impl SetUp {
-    pub(super) fn new(
-        site: &Site,
-        apps: &AppSecret,
-        bypass_team: Option<u64>,
-        changed: Vec<String>,
-        missing_model_keys: Vec<&'static str>,
-    ) -> Self {
+    pub(super) fn new(session: Session, apps: &AppSecret, missing_model_keys: Vec<&'static str>) -> Self {
+        let Session { site, wanted, changed, .. } = session;
+        let is_rotation = wanted.rotate.is_some() || (wanted.app_key.is_some() && wanted.app_id.is_none());
         let ruleset = json!({
             "name": "Gavel",
             "target": "branch",
@@ -43,7 +42,7 @@ impl SetUp {
             "conditions": { "ref_name": { "include": ["~DEFAULT_BRANCH"], "exclude": [] } },
             "bypass_actors": [{
                 "actor_type": "Team",
-                "actor_id": bypass_team.map_or(json!("TEAM_ID"), Value::from),
+                "actor_id": wanted.bypass_team.map_or(json!("TEAM_ID"), Value::from),
                 "bypass_mode": "pull_request",
             }],
             "rules": [{
@@ -59,17 +58,20 @@ impl SetUp {
             slug: app.slug.clone(),
             install_url: site.install(&app.slug).into(),
         });
-        Self { changed, apps: listed.collect(), missing_model_keys, ruleset }
+        Self { changed, apps: listed.collect(), missing_model_keys, ruleset, is_rotation }
     }
 }
 
 impl fmt::Display for SetUp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.changed.is_empty() {
-            writeln!(f, "The stack already has its Apps and its webhook secret.")?;
+            writeln!(f, "Nothing needed storing.")?;
         }
         for variable in &self.missing_model_keys {
             writeln!(f, "A model key is missing: set {variable} and run `gavel setup` again.")?;
+        }
+        if self.is_rotation {
+            return write!(f, "`gavel doctor` checks the result.");
         }
         writeln!(f, "\n1. Install on the repositories to review:")?;
         for app in &self.apps {
