@@ -10,7 +10,7 @@ const CHANGE: [(&str, &str); 1] = [("src/a.rs", "first();\nsecond();\n")];
 const SPARE: &str = "openai/spare";
 
 fn world_with_a_fallback() -> World {
-    World::with(|setup| setup.settings.roster.strong.push(SPARE.parse().unwrap()))
+    World::with(|setup| setup.settings.roster.strong.push(SPARE.parse().expect("a model")))
 }
 
 fn answers_then(world: &World, first: impl Into<Reply>, later: impl Into<Reply>) {

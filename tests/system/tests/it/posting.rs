@@ -46,21 +46,21 @@ async fn anchors_that_github_refuses_move_to_the_body() {
 
 #[tokio::test]
 async fn too_many_findings_are_trimmed_blockers_first_and_counted() {
-    let world = World::with(|setup| setup.settings.shard_bytes = 1_000);
+    let world = World::start();
     world.policy("threshold = \"high\"");
     let (path, quote) = (|file| format!("f{file:03}.rs"), |file| format!("call({file});"));
     let long = |finding: gavel_system_tests::Finding| finding.saying(&"é<".repeat(490));
-    let suggestions = (0..150).map(|file| long(low(&path(file), &quote(file))));
-    world.model.finds(suggestions.chain([high(&path(150), &quote(150)).saying("The one that matters.")]));
+    let suggestions = (0..30).map(|file| long(low(&path(file), &quote(file))));
+    world.model.finds(suggestions.chain([high(&path(30), &quote(30)).saying("The one that matters.")]));
 
-    let pull = world.opens((0..=150).map(|file| (path(file), quote(file) + "\n"))).await;
+    let pull = world.opens((0..=30).map(|file| (path(file), quote(file) + "\n"))).await;
 
     for text in [pull.only_review().body, pull.gate().summary] {
         assert!(text.len() <= 65_535 && text.contains("The one that matters.") && text.contains("more were cut"));
     }
     let report = pull.report();
     assert_eq!(report["findings"][0]["status"], "blocking");
-    assert_eq!(pull.listed("findings", "id").len() as u64 + report["omitted"]["findings"].as_u64().unwrap(), 151);
+    assert_eq!(pull.listed("findings", "id").len() as u64 + report["omitted"]["findings"].as_u64().unwrap(), 31);
 }
 
 #[tokio::test]

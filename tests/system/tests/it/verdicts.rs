@@ -25,8 +25,8 @@ async fn forge(world: &World, pull: &FakePull, verdict: Verdict, revisions_behin
         let facts = progress.facts.as_mut().expect("facts");
         facts.revision = decided.revision + revisions_behind;
     });
-    forged.await.unwrap();
-    world.queue.send(&[Envelope::nudge(Stage::Post, &run)]).await.unwrap();
+    forged.await.expect("a store");
+    world.queue.send(&[Envelope::nudge(Stage::Post, &run)]).await.expect("a queue");
     world.resume(Stage::Post);
     world.drain().await;
 }
