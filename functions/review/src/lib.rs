@@ -52,6 +52,10 @@ impl Worker for Review {
     }
 
     async fn announce_retry(&self, envelope: &Envelope, wait: Duration, failure: &Failure) -> Result<(), Failure> {
+        // The check says nothing of the CI doctor.
+        if let Assignment::Diagnose(_) = self.table.load(envelope.payload()?).await? {
+            return Ok(());
+        }
         Progress::announce_wait(&self.table, &*self.queue, &envelope.run, wait, failure).await
     }
 

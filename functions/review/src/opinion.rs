@@ -89,11 +89,12 @@ impl Read {
         let mut findings = if is_invalid(&reply) { Vec::new() } else { self.findings.clone() };
         findings.dedup();
         let Reply::Cast(cast) = &mut reply else {
-            return Opinion { model: Some(self.model.clone()), reply, findings, fixes: Vec::new() };
+            return Opinion { model: Some(self.model.clone()), findings, ..Opinion::none(reply) };
         };
         // Holding open an id that was never asked about is no reason for an objection.
         cast.lists_findings = !findings.is_empty() || task.questions.iter().any(|question| is_open(question.id));
-        Opinion { model: Some(self.model.clone()), reply, findings, fixes: fixes.collect() }
+        let asked = task.questions.iter().map(|question| finding_key(&question.reported)).collect();
+        Opinion { model: Some(self.model.clone()), reply, findings, asked, fixes: fixes.collect() }
     }
 }
 

@@ -30,6 +30,7 @@ pub async fn remember(
             model: opinion.model.clone(),
             reply: reply.clone(),
             findings: opinion.findings.iter().filter(is_about).cloned().collect(),
+            asked: opinion.asked.clone(),
             fixes: opinion.fixes.clone(),
         };
         let key = Memo::key(&run.target.repository, &task.memory, &piece.digest);
