@@ -42,13 +42,16 @@ impl<'a> Check<'a> {
         let key = Run::head_key(&run.target.repository, &run.head, format!("check#{name}"));
         let (shown, seen) = table.read::<Shown>(&key).await?;
         let mut check = Self { table, repo, key, seen, shown: shown.unwrap_or_default() };
-        if let Some(until) = check.shown.unsure_until {
+        let mut shown = check.shown.clone();
+        if let Some(until) = shown.unsure_until {
             // Only a look that began after that time settles it.
             let unsure_until = (table.now() < until).then_some(until);
             let app = check.repo.identity().await?.app_id;
             let newest = check.repo.check_runs(&run.head, name, app).await?.into_iter().next();
-            check.record(Shown { unsure_until, ..newest.map(Shown::from).unwrap_or_default() }).await?;
+            shown = Shown { unsure_until, ..newest.map(Shown::from).unwrap_or_default() };
         }
+        // Written even if it is the same, so that a worker that has lost the lease can't go on from an older read.
+        check.record(shown).await?;
         Ok(check)
     }
 

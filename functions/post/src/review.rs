@@ -87,6 +87,10 @@ impl<'a> Desk<'a> {
         let draft = Draft { run: self.run.id.clone(), verdict: report.verdict, findings };
         self.reviews.draft = Some(draft.clone());
         self.save().await?;
+        // A newer run's review would have changed the record since, so this one can't begin after it.
+        if !self.run.is_live(&self.post.table).await? {
+            return Err(Failure::wait(Duration::from_secs(1), "the run was superseded"));
+        }
         let effect = self.effect(&draft);
         let posted = effect.once(self.find(&effect), self.create(&effect, report)).await?;
         self.enter(draft, posted).await
