@@ -17,8 +17,8 @@ from world import ask
 
 PEER_MODEL = "gpt-4o"
 PEER_ANSWER = "review:\n  estimated_effort_to_review_[1-5]: 2\n  key_issues_to_review: []\n  security_concerns: 'No'\n"
-ROUNDS = 5
-GAVEL_RUNS_A_ROUND = 5
+ROUNDS = 3
+GAVEL_RUNS_A_ROUND = 7
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,8 @@ class Commands:
             "CONFIG__MODEL": PEER_MODEL,
             "CONFIG__FALLBACK_MODELS": "[]",
             "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+            # The scripted model takes only the fields that Gavel sends.
+            "CONFIG__NO_TEMPERATURE_MODELS": json.dumps([PEER_MODEL]),
         }
         return self.timed([*shlex.split(peer), "--diff-file", str(diff), "review"], env)
 

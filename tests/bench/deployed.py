@@ -91,10 +91,11 @@ def functions(stack: Stack, release: Path, peer_seconds: float | None) -> None:
 
 
 def largest(stack: Stack) -> None:
-    """Both have 400,000 lines and 61 MiB. A finding in a file that is split makes `review` load all of it."""
-    for count in (10_000, 4):
-        files = new_files(count, 400_000 // count, width=160)
-        stack.world.script(blocker_in(files, next(iter(files)), 1))
+    """The most files and text, then the largest files. A finding in a split file makes `review` load all of it."""
+    for count, width in ((10_000, 160), (2, 80)):
+        lines = 400_000 // count
+        files = new_files(count, lines, width)
+        stack.world.script(blocker_in(files, next(iter(files)), lines))
         ask(f"{stack.world.model}/_calls", method="DELETE")
         repository = Repository(stack, f"largest-{count}")
         pull = Pull(repository, repository.act("open_pull", by="author", files=files))
