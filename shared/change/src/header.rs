@@ -5,7 +5,7 @@ use crate::{FileChange, FileStatus, LineKind, SYMLINK_MODE};
 const PLAIN_MODE: u32 = 0o100_644;
 
 impl FileChange {
-    pub(crate) fn header(&self) -> String {
+    pub fn header(&self) -> String {
         let mut lines = vec![format!("File: {:?}", self.path), format!("Status: {}", self.status.word())];
         lines.extend(self.old_path.as_ref().map(|old| format!("Old path: {old:?}")));
         lines.extend(match (self.old_mode, self.new_mode) {
