@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use gavel_pipeline::mask;
 use gavel_records::mask_answer;
-use gavel_verdict::{Answer, Reply, Shapes};
+use gavel_verdict::{Answer, Reply, Reported, Shapes, Standing};
 use serde::{Deserialize, Serialize};
 
 use crate::input;
@@ -37,12 +37,19 @@ pub fn read(paths: &[PathBuf]) -> anyhow::Result<Vec<AnswerFile>> {
         let namesakes = distinct.values().filter(|other| stem(other).eq_ignore_ascii_case(&stem(path))).count();
         let (id, bytes) = (path.display().to_string(), input::read(path)?);
         let answer = match str::from_utf8(&bytes) {
-            Ok(text) => Answer::read(text, Shapes::Any).map_err(|invalid| invalid.0),
+            Ok(text) => Answer::read(text, Shapes::Any).map(with_open_findings).map_err(|invalid| invalid.0),
             Err(_) => Err("it is not UTF-8; save it as UTF-8".into()),
         };
         Ok(AnswerFile { name: if namesakes > 1 { id.clone() } else { stem(path) }, id, answer, bytes })
     };
     distinct.values().map(read).collect()
+}
+
+/// There is no ledger here to hold an earlier finding open, so the answer's word for it must.
+fn with_open_findings(mut answer: Answer) -> Answer {
+    let open = answer.earlier.iter().filter(|earlier| earlier.standing == Standing::Open);
+    answer.findings.extend(open.map(|earlier| Reported::bare(format!("Its earlier {} is still open.", earlier.id))));
+    answer
 }
 
 fn stem(path: &Path) -> String {

@@ -129,3 +129,12 @@ fn the_default_branchs_policy_comes_before_the_operators_threshold() {
     world.write(".github/gavel.toml", "threshold = 'critical'");
     decide(&world, "high").exits(1).tells("is not used");
 }
+
+#[test]
+fn an_earlier_finding_that_is_held_open_blocks() {
+    for verdict in ["approve", "request_changes"] {
+        let answer = json!({"verdict": verdict, "findings": [], "earlier_findings": [{"id": "F4", "status": "open"}]});
+        let report = with_answers([("code.json", answer)]).run("decide code.json --json").exits(1).json();
+        assert_eq!(report["findings"][0]["description"], "Its earlier F4 is still open.");
+    }
+}

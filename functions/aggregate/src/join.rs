@@ -19,6 +19,12 @@ pub struct Answer {
     pub paths: BTreeSet<String>,
 }
 
+impl Answer {
+    pub fn is_invalid(&self) -> bool {
+        matches!(self.ballot.reply, Reply::Invalid(_))
+    }
+}
+
 pub async fn all_answered(table: &Table, run: &RunId, planned: Option<&Planned>) -> Result<bool, Failure> {
     let Some(&Planned { tasks, .. }) = planned else { return Ok(false) };
     let cursor = Run::key(run, "joined");

@@ -35,7 +35,7 @@ pub async fn close(
     let now = table.save(&survey.now, Retention::Record).await?;
 
     let mut listed: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
-    for answer in answers {
+    for answer in answers.iter().filter(|answer| !answer.is_invalid()) {
         for sighting in &answer.findings {
             let new = sighted(&ledger, &survey, now, answer, sighting);
             listed.entry(enter(&mut ledger, new)).or_default().push(&answer.ballot.id);
@@ -70,6 +70,9 @@ pub async fn close(
     }
     let digest = change.digest();
     let number = ledger.count_round(&run.head, &run.base_branch, &digest);
+    // An invalid answer is discarded, but asking again must not lose a blocker that could be read from it.
+    let invalid = answers.iter().filter(|answer| answer.is_invalid()).collect();
+    enter_blockers(table, run, &mut ledger, &survey, now, invalid).await?;
     ledger.write(table, &run.target, seen).await?;
     let same = ledger.rounds.iter().filter(|round| round.digest == digest && round.base_branch == run.base_branch);
     Ok(Closed { number, findings, same_heads: same.map(|round| round.head.clone()).collect() })
@@ -85,11 +88,24 @@ pub async fn salvage(table: &Table, run: &Run, change: &PayloadRef, answers: &[A
     let change: Change = table.load(change).await?;
     let survey = Survey::new(table, &change, ledger.last.into_iter().collect()).await?;
     let now = table.save(&survey.now, Retention::Record).await?;
-    let known: BTreeSet<_> = ledger.entries.iter().map(|entry| entry.finding.reported.sameness()).collect();
     let entered = ledger.entries.len();
+    enter_blockers(table, run, &mut ledger, &survey, now, answers.iter().collect()).await?;
+    if ledger.entries.len() == entered { Ok(()) } else { ledger.write(table, &run.target, seen).await }
+}
+
+/// They stand from the next run on.
+async fn enter_blockers(
+    table: &Table,
+    run: &Run,
+    ledger: &mut Ledger,
+    survey: &Survey<'_>,
+    now: PayloadRef,
+    answers: Vec<&Answer>,
+) -> Result<(), Failure> {
+    let known: BTreeSet<_> = ledger.entries.iter().map(|entry| entry.finding.reported.sameness()).collect();
     for answer in answers {
         for sighting in answer.findings.iter().filter(|sighting| !known.contains(&sighting.reported.sameness())) {
-            let mut new = sighted(&ledger, &survey, now, answer, sighting);
+            let mut new = sighted(ledger, survey, now, answer, sighting);
             if unfixed_status(run, &new.finding, &survey.names(&sighting.reported.path)) == Status::Blocking {
                 new.finding.code = survey.code(&new.finding);
                 index_blocker(table, &run.target.repository, &new).await?;
@@ -97,7 +113,7 @@ pub async fn salvage(table: &Table, run: &Run, change: &PayloadRef, answers: &[A
             }
         }
     }
-    if ledger.entries.len() == entered { Ok(()) } else { ledger.write(table, &run.target, seen).await }
+    Ok(())
 }
 
 /// When the change was not read, earlier blockers stand as they were, so no override can get past them.

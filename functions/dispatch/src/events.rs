@@ -126,6 +126,11 @@ impl Dispatch {
             ..self.settings.new_run(id, target, hint.head, hint.base_branch, policy, self.table.now())
         };
         run.record(&self.table).await?;
+        Pull::update(&self.table, &run.target, |pull| {
+            pull.strays.retain(|stray| *stray != run.id);
+            pull.strays.push(run.id.clone());
+        })
+        .await?;
         Progress::halt(&self.table, &*self.queue, &run.id, halt).await
     }
 }

@@ -50,6 +50,7 @@ impl Dispatch {
         }
         let record = Pull::update(&self.table, &target, |group| {
             if group.run == record.run {
+                group.strays.clear();
                 (group.run, group.started_by) = (Some(run.id.clone()), Some(event.id.clone()));
                 (group.head, group.base_branch) = (hint.head.clone(), hint.base_branch.clone());
             }

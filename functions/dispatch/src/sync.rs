@@ -80,7 +80,10 @@ impl Dispatch {
         }
 
         let mut run = self.run(before.run.as_ref()).await?;
-        let is_another = run.is_none() || moved || pull.draft != before.draft || before.state != PullState::Open;
+        // Joining or leaving a stack changes the branch that the pull request lands on.
+        let lands_on = live.stack_base.as_ref().unwrap_or(&live.base.branch);
+        let is_restacked = run.as_ref().is_none_or(|run| run.base_branch != *lands_on);
+        let is_another = is_restacked || moved || pull.draft != before.draft || before.state != PullState::Open;
         if pull.state == PullState::Open && (is_another || (asked.again && pull.started_by.as_ref() != Some(&event.id)))
         {
             let opened = self.open(target, &live, &pull, run.is_some() && pull.head != before.head).await?;
@@ -93,8 +96,14 @@ impl Dispatch {
             texts = self.read_intent(event, number, &live.body, &run.policy, &mut pull).await?;
             self.confirm_approvals(&repo, number, &mut pull).await?;
         }
-        let written = self.table.swap(&Pull::key(target), seen, &pull, Retention::Record).await?;
-        Ok(written.map(|_| Synced { target: target.clone(), pull, run, texts }))
+        let strays = std::mem::take(&mut pull.strays);
+        if self.table.swap(&Pull::key(target), seen, &pull, Retention::Record).await?.is_none() {
+            return Ok(None);
+        }
+        for stray in &strays {
+            self.nudge(Stage::Post, stray).await?;
+        }
+        Ok(Some(Synced { target: target.clone(), pull, run, texts }))
     }
 
     /// A read can be older than the read before it. So a run that closely follows another may be of a head that

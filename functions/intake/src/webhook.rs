@@ -37,7 +37,8 @@ impl Payload<'_> {
         Ok(Some(match (name, action.as_str()) {
             (
                 "pull_request",
-                "opened" | "reopened" | "synchronize" | "edited" | "ready_for_review" | "converted_to_draft" | "closed",
+                "opened" | "reopened" | "synchronize" | "edited" | "ready_for_review" | "converted_to_draft"
+                | "stacked" | "closed",
             ) => Happened::Pull {
                 number: self.number("/pull_request/number")?,
                 hint: Some(self.hint("/pull_request/head/sha", "/pull_request/base/ref")?),

@@ -20,13 +20,8 @@ impl Post {
         let mut runs = Run::on_head(&self.table, repository, &asker.head).await?;
         runs.retain(|(run, _)| run.check.as_deref() == Some(name));
 
-        let mut shown: Vec<&Run> =
-            runs.iter().filter(|(run, pull)| pull.is_live(&run.id)).map(|(run, _)| run).collect();
-        if shown.is_empty() {
-            shown.extend(runs.last().map(|(run, _)| run).filter(|run| run.stray));
-        }
         let mut outlooks = Vec::new();
-        for run in shown {
+        for (run, _) in runs.iter().filter(|(run, pull)| pull.is_live(&run.id) || pull.strays.contains(&run.id)) {
             outlooks.push((run, Outlook::of(&self.table, run).await?));
         }
         let Some((run, outlook)) = outlooks.iter().max_by_key(|(_, outlook)| strictness(outlook)) else {
@@ -54,10 +49,14 @@ impl Post {
     /// An open pull request with this head that has changed without Gavel having heard. It is told.
     async fn unnoticed_pull(&self, run: &Run) -> Result<Option<u64>, Failure> {
         let repository = &run.target.repository;
-        if run.target.number().is_none() {
-            return Ok(None);
+        let Some(number) = run.target.number() else { return Ok(None) };
+        let repo = self.repo(repository, Persona::Gatekeeper);
+        let mut pulls = repo.pulls_for_commit(&run.head).await?;
+        // GitHub lists none for a commit that is only in a fork.
+        if pulls.iter().all(|live| live.number != number) {
+            pulls = repo.open_pulls().await?;
         }
-        for live in self.repo(repository, Persona::Gatekeeper).pulls_for_commit(&run.head).await? {
+        for live in pulls {
             let is_here = live.state == State::Open && live.head.sha == run.head && live.base.repo.id == repository.id;
             if !is_here {
                 continue;

@@ -117,10 +117,15 @@ impl Review {
                 }
             }
         }
-        let answered = Answered { opinion: read.opinion(task), attempts };
+        let mut answered = Answered { opinion: read.opinion(task), attempts };
         let stored = self.table.save(&answered, Retention::Source).await?;
-        remember::remember(&self.table, run, &envelope.task, task, &answered.opinion, stored).await?;
-        Ok(stored)
+        let earlier = remember::remember(&self.table, run, &envelope.task, task, &answered.opinion, stored).await?;
+        if earlier.is_empty() {
+            return Ok(stored);
+        }
+        // Asking twice at once must not be a second chance.
+        answered.opinion.findings.extend(earlier);
+        self.table.save(&answered, Retention::Source).await
     }
 
     async fn ask(

@@ -86,7 +86,8 @@ impl Read {
             })
         });
         let mut reply = self.reply.clone();
-        let mut findings = if is_invalid(&reply) { Vec::new() } else { self.findings.clone() };
+        let mut findings = self.findings.clone();
+        findings.retain(|finding| holds(finding) || !is_invalid(&reply));
         findings.dedup();
         let Reply::Cast(cast) = &mut reply else {
             return Opinion { model: Some(self.model.clone()), findings, ..Opinion::none(reply) };

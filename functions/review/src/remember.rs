@@ -6,6 +6,7 @@ use gavel_pipeline::{Failure, PayloadRef, Retention, Table, TaskId};
 use gavel_records::{FAN_OUT, Memo, Opinion, Run, Sighting, Task};
 use gavel_verdict::{Reply, Vote, undecided_vote};
 
+/// Returns the findings of any answer about the same pieces that was remembered first.
 pub async fn remember(
     table: &Table,
     run: &Run,
@@ -13,9 +14,9 @@ pub async fn remember(
     task: &Task,
     opinion: &Opinion,
     answered: PayloadRef,
-) -> Result<(), Failure> {
+) -> Result<Vec<Sighting>, Failure> {
     if undecided_vote(&opinion.reply, &run.policy) != Vote::Go {
-        return Ok(());
+        return Ok(Vec::new());
     }
     let mut reply = opinion.reply.clone();
     if let Reply::Cast(cast) = &mut reply {
@@ -35,14 +36,18 @@ pub async fn remember(
         };
         let key = Memo::key(&run.target.repository, &task.memory, &piece.digest);
         let memo = Memo { ballot: ballot.clone(), answered, opinion };
-        if table.first(&key, &memo, Retention::Source).await?.passes(&run.policy) {
-            return Ok(());
+        let first = table.first(&key, &memo, Retention::Source).await?;
+        if first.passes(&run.policy) {
+            // Where earlier findings were asked about, the piece was read again on purpose.
+            let raced = first.answered != answered && task.questions.is_empty();
+            return Ok(if raced { first.opinion.findings } else { Vec::new() });
         }
         // The policy has become too strict for the earlier answer.
-        table.update(&key, Retention::Source, |_| Ok(memo.clone())).await.map(drop)
+        table.update(&key, Retention::Source, |_| Ok(memo.clone())).await.map(|_| Vec::new())
     };
+    let mut earlier = Vec::new();
     for pieces in task.pieces.chunks(FAN_OUT) {
-        try_join_all(pieces.iter().map(&keep)).await?;
+        earlier.extend(try_join_all(pieces.iter().map(&keep)).await?.into_iter().flatten());
     }
-    Ok(())
+    Ok(earlier)
 }

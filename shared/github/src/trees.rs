@@ -135,7 +135,7 @@ impl Repo {
     }
 
     async fn listing(&self, ref_or_sha: &str, recursive: bool) -> Result<Reply, Failure> {
-        let call = self.at(format!("/git/trees/{}", segment(ref_or_sha)));
+        let call = self.at(format!("/git/trees/{}", segments(ref_or_sha)));
         self.send(&if recursive { call.query("recursive", 1) } else { call }).await
     }
 }

@@ -15,6 +15,8 @@ pub struct Pull {
     pub run: Option<RunId>,
     /// The run that it replaced, whose check may need closing.
     pub previous: Option<RunId>,
+    /// Runs that only show a failed event. They hold their commits until the pull request is read again.
+    pub strays: Vec<RunId>,
     /// The event that started the current run.
     pub started_by: Option<RunId>,
     pub head: String,

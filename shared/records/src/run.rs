@@ -33,7 +33,7 @@ pub struct Run {
     pub obstacle: Option<Obstacle>,
     /// The pull requests of a merge group.
     pub queued: Vec<Queued>,
-    /// It only shows that an event failed, and gives way to any real run on its head.
+    /// It only shows that an event failed.
     pub stray: bool,
     pub budgets: Budgets,
     pub started: Time,

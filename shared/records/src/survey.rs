@@ -144,7 +144,8 @@ impl<'a> Survey<'a> {
         };
         // Once it was reverted, new work in the same place is not the old fault.
         if let Some(file) = here.iter().find(touches).filter(|_| entry.finding.fix != Some(Fix::Reverted)) {
-            let nearby = self.likest(anchor, origin, [*file]);
+            // An unlike line is not the fault reworded, and as a trail it would block other people's changes.
+            let nearby = self.likest(anchor, origin, [*file]).filter(|(likeness, _)| *likeness >= ALIKE);
             let best = self.likest(anchor, origin, &self.change.files).filter(|(likeness, _)| *likeness >= 1.0);
             let trail = best.or(nearby).map(|(_, trail)| trail);
             return Some((trail.as_ref().map_or(&file.path, |trail| &trail.path).clone(), trail));

@@ -6,6 +6,10 @@ use gavel_verdict::{POLICY_PATH, Part, Policy, Reading, Reviewer, Role};
 use super::is_standard;
 
 const PROSE: [&str; 4] = ["md", "markdown", "rst", "adoc"];
+/// Interpreters for these skip what they can't parse, so an image's first bytes would hide a working program.
+const PROGRAMS: &str = "sh bash zsh ksh fish env envrc bashrc profile bat cmd ps1 vbs py pth rb pl lua tcl mk makefile \
+    php phtml jsp asp aspx erb js mjs cjs ts html htm jar";
+const EXECUTABLE: u32 = 0o100_755;
 const CODEOWNERS: [&str; 3] = ["CODEOWNERS", ".github/CODEOWNERS", "docs/CODEOWNERS"];
 
 pub struct Router<'a> {
@@ -25,6 +29,10 @@ impl Router<'_> {
         let readers: Vec<usize> = (0..self.panel.len()).filter(reads).collect();
         let reading = match (self.exemption(file).filter(|_| !guarded), &file.content) {
             (Some(why), _) => Reading::Exempt(why.into()),
+            // The diff shows only what the move changed, and the rest has never been read.
+            (None, Content::Text(_)) if self.leaves_exemption(file) => {
+                Reading::Unread("it was exempt under its old name, so its content has never been read".into())
+            }
             (None, Content::Text(_)) if readers.is_empty() => Reading::Unread("no reviewer is routed to it".into()),
             (None, Content::Text(_)) => {
                 return (Part { names, guarded, reading: Reading::Routed(Vec::new()) }, readers);
@@ -37,13 +45,21 @@ impl Router<'_> {
     }
 
     fn exemption(&self, file: &FileChange) -> Option<&'static str> {
-        let of = |name: &str| match self.policy.exempt.matches(name) {
+        let by_name: Option<Vec<_>> = file.names().map(|name| self.exemption_of(name)).collect();
+        let is_media = file.content == Content::Media && !could_be_run(file);
+        by_name.and_then(|reasons| reasons.first().copied()).or(is_media.then_some("an image or font"))
+    }
+
+    fn exemption_of(&self, name: &str) -> Option<&'static str> {
+        match self.policy.exempt.matches(name) {
             true => Some("exempt by policy"),
             // Teams mark lock files as generated to fold them in diffs, but that is where a source is swapped.
             false => self.attributes.exemption(name).filter(|_| !is_lock_file(name)),
-        };
-        let by_name = file.names().map(of).collect::<Option<Vec<_>>>().and_then(|reasons| reasons.first().copied());
-        by_name.or((file.content == Content::Media).then_some("an image or font"))
+        }
+    }
+
+    fn leaves_exemption(&self, file: &FileChange) -> bool {
+        file.old_path.as_ref().is_some_and(|old| self.exemption_of(old).is_some() && !self.is_guarded(old))
     }
 
     /// The gate's own files. Nothing exempts them, and a person must approve each change to them.
@@ -83,4 +99,11 @@ pub fn unshown_parts(change: &Change) -> impl Iterator<Item = Part> {
 pub fn is_light(name: &str) -> bool {
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     is_lock_file(name) || PROSE.iter().any(|prose| extension.eq_ignore_ascii_case(prose))
+}
+
+fn could_be_run(file: &FileChange) -> bool {
+    let name = file.path.rsplit('/').next().unwrap_or_default();
+    let ending = name.rsplit('.').next().unwrap_or_default();
+    (file.new_mode == Some(EXECUTABLE) && ending == name)
+        || PROGRAMS.split_whitespace().any(|program| ending.eq_ignore_ascii_case(program))
 }

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use gavel_fakes::github::{FakePull, Fault, NewPull};
 use gavel_intake::{Intake, Request};
 use gavel_pipeline::{Envelope, Failure, Queue, Stage};
-use gavel_system_tests::{Shown, World, high};
+use gavel_system_tests::{Shown, World, approve, high};
 
 const CHANGE: [(&str, &str); 1] = [("src/a.rs", "first();\n")];
 
@@ -240,4 +240,74 @@ async fn installations_share_no_answer_and_no_verdict() {
 
     assert_eq!((theirs.head(), theirs.number), (ours.head(), ours.number));
     assert_eq!([ours.conclusion(), theirs.conclusion()], ["success", "failure"]);
+}
+
+#[tokio::test]
+async fn a_pull_request_that_could_not_be_read_does_not_borrow_anothers_pass() {
+    let (world, lax) = passed_on_a_lax_base("branches = [\"lax\"]").await;
+    world.github.fail("GET", "/pulls/2", usize::MAX, Fault::status(403));
+    let strict = world.author.open_pull_from(&lax.branch(), "main");
+    world.drain().await;
+    strict.assert_gate("action_required", "GitHub answered 403");
+
+    world.github.clear_faults();
+    strict.close();
+    world.drain().await;
+
+    assert_eq!(lax.conclusion(), "success");
+}
+
+#[tokio::test]
+async fn a_forks_lost_retarget_is_noticed_before_a_pass() {
+    let world = World::start();
+    world.policy("branches = [\"lax\"]\nforks = \"review\"");
+    world.model.finds([high("src/old.rs", "oops();")]);
+    world.repo.commit("lax", [("src/old.rs", "oops();\n")]);
+    world.pause(Stage::Decide);
+    let new = NewPull { base: Some("lax".into()), fork: true, ..NewPull::default() };
+    let pull = world.repo.by("stranger").open_pull_with(new, CHANGE);
+    world.drain().await;
+    pull.retarget("main");
+    world.lose_webhooks();
+
+    world.resume(Stage::Decide);
+    world.drain().await;
+
+    assert_eq!(pull.conclusion(), "failure");
+    assert!(!world.repo.check_runs(&pull.head()).iter().any(|check| check.passes()));
+}
+
+#[tokio::test]
+async fn joining_a_stack_that_lands_on_a_gated_branch_starts_a_gated_run() {
+    let (world, pull) = passed_on_a_lax_base("").await;
+    assert!(pull.check("gavel").is_none());
+
+    pull.stack_on("main");
+    world.drain().await;
+
+    assert_eq!(pull.conclusion(), "success");
+}
+
+#[tokio::test]
+async fn the_same_change_asked_twice_at_once_keeps_the_first_answers_blocker() {
+    let world = World::start();
+    let asked = std::sync::atomic::AtomicBool::new(false);
+    world.model.reviews(move |_| match asked.swap(true, std::sync::atomic::Ordering::Relaxed) {
+        false => approve().with(high("src/a.rs", "first();")),
+        true => approve(),
+    });
+    world.pause(Stage::Aggregate);
+    world.pause(Stage::Review);
+    let pulls = [world.author.open_pull(CHANGE), world.repo.by("other").open_pull(CHANGE)];
+    pulls[1].push_empty_commit();
+    world.drain().await;
+
+    world.resume(Stage::Review);
+    world.drain().await;
+    pulls[0].close();
+    world.resume(Stage::Aggregate);
+    world.drain().await;
+
+    assert_eq!(world.model.take_reviews().len(), 2);
+    assert_eq!(pulls[1].listed("reviewers", "vote"), ["no_go"]);
 }

@@ -171,3 +171,17 @@ async fn a_blocker_is_not_lost_to_a_re_run_after_its_repair_failed() {
 
     assert_eq!(pull.listed("findings", "status"), ["unverified"]);
 }
+
+#[tokio::test]
+async fn a_blocker_that_could_be_read_from_an_invalid_answer_outlasts_a_retry() {
+    let world = World::start();
+    world.model.answers(Reply::CutOff(approve().with(high("a.rs", "drop_table();")).0.to_string()));
+    let pull = world.opens([("a.rs", "drop_table();\n")]).await;
+    pull.assert_gate("action_required", "cut off");
+
+    world.model.answers(approve());
+    pull.rerun("gavel");
+    world.drain().await;
+
+    pull.assert_gate("failure", "drop_table();");
+}

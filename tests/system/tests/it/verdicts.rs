@@ -188,3 +188,16 @@ async fn a_blocked_review_reads_well() {
 async fn a_clean_review_reads_well() {
     insta::assert_snapshot!(review_of_a_retry(vec![bare_number()], "The change retries once after a 401.").await);
 }
+
+#[tokio::test]
+async fn a_line_that_only_replaced_a_blocker_blocks_nobody_else() {
+    let world = World::start();
+    world.model.finds([high("a.py", "total = price - shipping_cost")]);
+    let blocked = world.opens([("a.py", "total = price - shipping_cost\n")]).await;
+    world.pushes(&blocked, [("a.py", "return None\n")]).await;
+    assert_eq!(blocked.conclusion(), "failure");
+
+    let other = world.opens([("a.py", "def nothing():\n    return None\n")]).await;
+
+    assert_eq!(other.conclusion(), "success");
+}

@@ -181,3 +181,25 @@ async fn an_ordinary_run_makes_3_writes_and_at_most_20_reads() {
     let (writes, reads): (Vec<_>, Vec<_>) = world.github.calls().into_iter().partition(|call| call.write);
     assert!(writes.len() == 3 && reads.len() <= 20, "{writes:#?}\n{reads:#?}");
 }
+
+#[tokio::test]
+async fn an_images_first_bytes_do_not_exempt_a_program() {
+    let world = World::start();
+    let program = [PNG, b"\nrm -rf /srv\n"].concat();
+
+    let edits = [Edit::write("a.sh", program.clone()), Edit::executable("b", program), Edit::write("c.dat", PNG)];
+    let pull = world.opens(edits).await;
+
+    assert_eq!(statuses(&pull), ["a.sh unread", "b unread", "c.dat exempt"]);
+}
+
+#[tokio::test]
+async fn a_file_that_moves_out_of_an_exempt_place_has_not_been_read() {
+    let world = World::start();
+    world.policy("exempt = [\"vendor/\"]");
+    world.repo.commit("main", [("vendor/x.sh", "rm -rf /srv\n")]);
+
+    let pull = world.opens([Edit::delete("vendor/x.sh"), Edit::write("src/x.sh", "rm -rf /srv\n")]).await;
+
+    pull.assert_gate("action_required", "its content has never been read");
+}

@@ -45,6 +45,11 @@ impl FakePull {
         self.act(Act::Retarget { base: base.into() })
     }
 
+    /// Joins a stack that lands on `target`.
+    pub fn stack_on(&self, target: &str) {
+        self.act(Act::Stack { target: target.into() })
+    }
+
     pub fn convert_to_draft(&self) {
         self.act(Act::Draft)
     }

@@ -38,6 +38,9 @@ pub(in crate::github) enum Act {
     Retarget {
         base: String,
     },
+    Stack {
+        target: String,
+    },
     Draft,
     Ready,
     Merge,
@@ -126,6 +129,10 @@ impl State {
                 pull.base = to;
                 found.catch_up(number);
                 self.announce(repo, number, by, "edited", json!({ "changes": changes }));
+            }
+            Act::Stack { target } => {
+                pull.stack_base = Some(target);
+                self.announce(repo, number, by, "stacked", json!({}));
             }
             Act::Draft | Act::Ready => {
                 pull.draft = matches!(act, Act::Draft);
