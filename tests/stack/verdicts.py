@@ -1,9 +1,12 @@
 """Signed webhooks go in at the API, and computed verdicts come out on GitHub."""
 
+import functools
 import hashlib
 import hmac
 import json
+import shutil
 import subprocess
+import tempfile
 import time
 import urllib.request
 from typing import Any
@@ -17,30 +20,31 @@ from world import ROOT, wait_for
 EXAMPLES = ROOT / "tests/contracts/node_modules/@octokit/webhooks-examples/api.github.com/index.json"
 
 
-def git(*arguments: str) -> str:
-    return subprocess.run(["git", "-C", ROOT, *arguments], check=True, capture_output=True, text=True).stdout
-
-
-def real_commit() -> tuple[str, list[str]]:
-    """This repository's oldest commit, after the first, that changes five Rust files; and those files."""
-    for commit in git("rev-list", "--reverse", "--min-parents=1", "--max-parents=1", "HEAD").split():
-        files = git("diff", "--name-only", "--diff-filter=A", f"{commit}^", commit, "--", "*.rs").split()
-        if len(files) >= 5:
-            return commit, files
-    raise AssertionError("the test needs this repository's history: run `git fetch --unshallow`")
+@functools.cache
+def clone() -> tempfile.TemporaryDirectory[str]:
+    """A repository whose last commit adds this project's pipeline crate. It needs none of the project's history."""
+    directory = tempfile.TemporaryDirectory()
+    shutil.copy(ROOT / "Cargo.toml", directory.name)
+    shutil.copytree(ROOT / "shared/pipeline", f"{directory.name}/shared/pipeline")
+    git = ["git", "-C", directory.name, "-c", "user.name=author", "-c", "user.email=author@example.com"]
+    subprocess.run([*git, "init", "--quiet"], check=True)
+    for path in ["Cargo.toml", "shared"]:
+        subprocess.run([*git, "add", path], check=True)
+        subprocess.run([*git, "commit", "--quiet", "--no-gpg-sign", "--message", f"Add {path}"], check=True)
+    return directory
 
 
 def open_real(stack: Stack, name: str) -> Pull:
-    commit, repository = real_commit()[0], Repository(stack, name)
-    repository.act("import", directory=str(ROOT), revision=f"{commit}^", branch="main")
-    repository.act("import", directory=str(ROOT), revision=commit, branch="topic")
+    repository = Repository(stack, name)
+    repository.act("import", directory=clone().name, revision="HEAD^", branch="main")
+    repository.act("import", directory=clone().name, revision="HEAD", branch="topic")
     return Pull(repository, repository.act("open_pull", by="author", pull={"branch": "topic"}))
 
 
 def a_real_commit_is_blocked_held_or_approved(stack: Stack) -> None:
     world = stack.world
-    commit, files = real_commit()
-    lines = git("show", f"{commit}:{files[-1]}").splitlines()
+    files = sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("shared/pipeline/src/*.rs"))
+    lines = (ROOT / files[-1]).read_text().splitlines()
     quote = max(lines, key=len)
     world.script(approves_beside_blocker(files[-1], lines.index(quote) + 1, quote.strip()))
     pull = open_real(stack, "blocked")
@@ -57,7 +61,7 @@ def a_real_commit_is_blocked_held_or_approved(stack: Stack) -> None:
     asked = len(world.model_calls())
     open_real(stack, "clean").expect(APPROVED)
     read = "".join(call["user"] for call in world.model_calls()[asked:])
-    assert all(line in read for file in files for line in git("show", f"{commit}:{file}").splitlines())
+    assert all(line in read for file in files for line in (ROOT / file).read_text().splitlines())
 
 
 def an_ordinary_run_is_timed(stack: Stack) -> None:
