@@ -71,7 +71,7 @@ impl Wait {
                 }
             };
             if left.is_zero() || wait > left {
-                return Ok(hold(Next::Retry, format!("no verdict came within {} seconds: {state}", self.timeout)));
+                return Ok(hold(Next::Retry, format!("no verdict came within {} s: {state}", self.timeout)));
             }
             tokio::time::sleep(wait).await;
             pause = LONGEST_PAUSE.min(pause.mul_f32(1.5));

@@ -66,10 +66,12 @@ export class GavelFunction extends Construct {
     // Naming the role already orders the two, and cfn-lint objects to saying so twice.
     (this.function.node.defaultChild as lambda.CfnFunction).addDeletionOverride("DependsOn");
     if (plan.consumes) {
+      const most = plan.name === "review" ? settings.GAVEL_REVIEW_CONCURRENCY : undefined;
       this.function.addEventSourceMapping("Source", {
         eventSourceArn: queues[plan.consumes.stage].queue.queueArn,
         batchSize: plan.consumes.batchSize,
         reportBatchItemFailures: true,
+        ...(most && { maxConcurrency: Number(most) }),
       });
     }
   }

@@ -8,6 +8,7 @@ const RULES = {
   GAVEL_ZIPS: rules.matching(/./, "a directory"),
   GAVEL_ARCHITECTURE: rules.oneOf("x86_64", "arm64"),
   GAVEL_LOG_DAYS: rules.oneOf("1", "3", "5", "7", "14", "30", "60", "90", "180", "365", "400", "731"),
+  GAVEL_REVIEW_CONCURRENCY: rules.wholeNumber(2, 1_000),
   GAVEL_ALARM_EMAIL: rules.matching(/^[^\s@]+@[^\s@]+$/, "an email address"),
   GITHUB_API_URL: rules.baseUrl,
   GAVEL_ALLOWED_OWNERS: rules.owners,

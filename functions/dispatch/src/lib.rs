@@ -72,7 +72,14 @@ impl Worker for Dispatch {
 
     async fn work(&self, delivery: &Delivery) -> Result<(), Failure> {
         match &delivery.envelope.payload_ref {
-            Some(event) => self.handle(&self.table.load(event).await?, delivery.receives).await,
+            Some(event) => match self.handle(&self.table.load(event).await?, delivery.receives).await {
+                // Anyone can install a public App, and must not be able to set off its alarms.
+                Err(failure) if failure.is_unserved() => {
+                    tracing::warn!(%failure, "an event was dropped");
+                    Ok(())
+                }
+                handled => handled,
+            },
             None => self.planner.work(delivery).await,
         }
     }

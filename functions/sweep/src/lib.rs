@@ -63,13 +63,16 @@ impl Sweep {
             return Ok(Found::Moving);
         }
         let Outlook { progress, report } = Outlook::of(table, &run).await?;
+        // Each try at a check that GitHub refuses ends as a dead letter, so the tries grow rarer.
+        let is_refused = progress.halt.is_some_and(|halt| halt.stage == Some(Stage::Post));
+        let patience = if is_refused { STALLED.max(open.moved.since(run.started)) } else { STALLED };
         let found = if is_late && report.is_none() && run.is_live(table).await? {
             let last = progress.wait.map(|wait| format!("; it last waited for: {}", wait.cause)).unwrap_or_default();
             let minutes = run.deadline.since(run.started).as_secs() / 60;
             let halt = Halt { stage: None, cause: format!("it passed its deadline of {minutes} minutes{last}") };
             Progress::halt(table, &*self.queue, &run.id, halt).await?;
             Found::Overdue
-        } else if now.since(open.moved) < STALLED
+        } else if now.since(open.moved) < patience
             || (report.is_none() && progress.wait.is_some_and(|wait| wait.until > now))
         {
             return Ok(Found::Moving);

@@ -21,6 +21,6 @@ impl AllowedOwners {
         if self.0.iter().any(|allowed| allowed.eq_ignore_ascii_case(owner)) {
             return Ok(());
         }
-        Err(Failure::permanent(format!("this Gavel does not serve {owner}: it is not in GAVEL_ALLOWED_OWNERS")))
+        Err(Failure::unserved(owner))
     }
 }

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use crate::mask;
 
+const UNSERVED: &str = "this Gavel does not serve";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Recovery {
     /// Something outside failed. Come back after the wait that it asked for, or with backoff.
@@ -45,6 +47,15 @@ impl Failure {
 
     pub fn permanent(message: impl AsRef<str>) -> Self {
         Self::new(Recovery::Permanent, message)
+    }
+
+    /// `token` refuses an account that the operator has not listed. Only the message crosses to its caller.
+    pub fn unserved(owner: &str) -> Self {
+        Self::permanent(format!("{UNSERVED} {owner}: it is not in GAVEL_ALLOWED_OWNERS"))
+    }
+
+    pub fn is_unserved(&self) -> bool {
+        self.message.starts_with(UNSERVED)
     }
 
     #[must_use]

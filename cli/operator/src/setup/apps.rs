@@ -17,7 +17,10 @@ const BETWEEN_TRIES: Duration = Duration::from_secs(5);
 
 impl Session<'_> {
     pub(super) async fn complete_apps(&mut self) -> Result<AppSecret, Failure> {
-        let mut apps = self.stack.secret(&self.stack.deployment.description.secrets.apps).await?;
+        // A secret can't be emptied, so an operator who starts over writes `null`.
+        let stored: Option<Option<AppSecret>> =
+            self.stack.secret(&self.stack.deployment.description.secrets.apps).await?;
+        let mut apps = stored.flatten();
         if let Some(key) = &self.wanted.app_key {
             apps = Some(self.take_key(apps, key).await?);
         }
@@ -78,12 +81,20 @@ impl Session<'_> {
 
     /// `None` for a code that was used before, as when the page is reloaded.
     async fn convert(&self, code: &str) -> Result<Option<NewApp>, Failure> {
+        let mut repeated = false;
         loop {
             let transport = self.stack.transport.clone();
             match convert_manifest(&self.stack.api_url, transport, Arc::new(SystemClock), code).await {
+                Ok(None) if repeated => {
+                    return Err(Failure::permanent(
+                        "GitHub made the App, but the reply with its key was lost; generate a key in the App's \
+                         settings and add `--app-id ID --app-key FILE` to the same command",
+                    ));
+                }
                 Err(failure) if !failure.is_permanent() => (self.tell)(&format!("{failure}. Trying again.")),
                 converted => return converted,
             }
+            repeated = true;
             sleep(BETWEEN_TRIES).await;
         }
     }

@@ -1,12 +1,14 @@
 //! A gate that sticks gets switched off. Every run ends, and a failure costs only what failed.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use gavel_fakes::github::{FakePull, Fault};
-use gavel_pipeline::{Envelope, Failure, Queue, Stage};
-use gavel_records::Run;
+use gavel_github::GitHub;
+use gavel_pipeline::{Envelope, Failure, Queue, Stage, Token, TokenReply, TokenRequest, Tokens};
+use gavel_records::{Open, Run};
 use gavel_sweep::{Swept, redrive};
-use gavel_system_tests::{Reply, Shown, World, approve};
+use gavel_system_tests::{Ports, Reply, Shown, Stages, World, approve, default_settings};
 
 const CHANGE: [(&str, &str); 2] = [("README.md", "Hello\n"), ("src/a.rs", "call();\n")];
 
@@ -173,4 +175,43 @@ async fn a_run_past_its_deadline_holds_and_spends_no_more() {
     world.drain().await;
     assert!(world.model.calls().is_empty());
     assert_eq!((pull.review_states(), world.sweep().await.unwrap()), (vec!["COMMENTED"], Swept::default()));
+}
+
+#[tokio::test]
+async fn a_check_that_github_keeps_refusing_is_tried_ever_more_rarely() {
+    let world = World::start();
+    world.github.fail("POST", "/check-runs", usize::MAX, Fault::status(403));
+    world.opens(CHANGE).await;
+
+    let mut restarts = 0;
+    for _ in 0..100 {
+        restarts += sweeps_after(&world, 20).await.restarted;
+    }
+
+    assert!((4..=8).contains(&restarts), "{restarts} in 35 hours");
+}
+
+struct ServesNobody;
+
+#[async_trait::async_trait]
+impl Tokens for ServesNobody {
+    async fn token(&self, _: &TokenRequest) -> Result<Token, Failure> {
+        TokenReply::from(Failure::unserved("acme")).into_token()
+    }
+
+    fn forget(&self, _: &TokenRequest) {}
+}
+
+#[tokio::test]
+async fn an_owner_who_is_not_served_leaves_no_run_and_no_dead_letter() {
+    let mut world = World::start();
+    let (transport, tokens) = (Arc::new(world.github.clone()), Arc::new(ServesNobody));
+    let github = GitHub::new("http://127.0.0.1", transport, tokens, world.clock.clone());
+    let ports = Ports { table: world.table.clone(), queue: world.queue.clone(), github, model: world.model.clone() };
+    world.stages = Stages::new(ports, default_settings());
+
+    world.opens(CHANGE).await;
+
+    assert!(world.queue.dead_letters().is_empty());
+    assert_eq!(Open::list(&world.table).await.unwrap(), []);
 }
