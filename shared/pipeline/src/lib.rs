@@ -30,7 +30,9 @@ pub use queue::Queue;
 pub use store::{Expect, Item, Key, Store, Written};
 pub use table::{Seen, Table};
 pub use token::{Grant, Persona, Redelivery, Repository, Token, TokenRequest, Tokens};
-pub use token_call::{AppDescription, Description, InstallationDescription, InstalledRepository, TokenCall, TokenReply};
+pub use token_call::{
+    AppDescription, Description, InstallationDescription, InstalledRepository, TokenCall, TokenReply,
+};
 pub use worker::{Delivery, Disposition, MAX_RECEIVES, Patience, Worker, deliver};
 
 /// Every envelope, record and payload carries this, so that a later release can tell what it reads.

@@ -1,14 +1,14 @@
 //! Whole-system tests.
 
-mod reading;
-mod stores;
 mod client;
-mod verdicts;
 mod deliveries;
 mod isolation;
 mod models;
 mod policies;
 mod posting;
+mod reading;
 mod recovery;
 mod sample_events;
+mod stores;
+mod verdicts;
 mod whole_change;
