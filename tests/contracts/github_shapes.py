@@ -100,6 +100,7 @@ class Rest:
 class Webhooks:
     def __init__(self) -> None:
         self.description = load("openapi-webhooks")
+        self.newer = load("openapi")
         # An error in the description: this one list of an App's events lacks an event that it describes elsewhere.
         schemas = self.description["components"]["schemas"]
         suite = schemas["webhook-check-suite-rerequested"]["properties"]["check_suite"]
@@ -107,11 +108,14 @@ class Webhooks:
 
     def check(self, webhook: Json) -> tuple[str, list[str]]:
         name = f"{webhook['webhook']}-{webhook['payload']['action']}".replace("_", "-")
-        described = self.description["webhooks"].get(name)
+        description, described = self.description, self.description["webhooks"].get(name)
+        if described is None:
+            # The REST description is published more often, and has the newest webhooks.
+            description, described = self.newer, self.newer["x-webhooks"].get(name)
         if described is None:
             return name, ["GitHub has no such webhook"]
         schema = described["post"]["requestBody"]["content"]["application/json"]["schema"]
-        return name, list(mismatches(self.description, schema, webhook["payload"]))
+        return name, list(mismatches(description, schema, webhook["payload"]))
 
 
 def outline(value: Any) -> Any:
