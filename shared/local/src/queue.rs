@@ -1,6 +1,6 @@
 //! The queues of every stage, in one process. A message is delivered until it is done or dead-lettered.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
@@ -30,15 +30,19 @@ impl LocalQueue {
 
     /// Works until no message is left, on at most `parallel` at a time. One that is waiting takes no place.
     ///
-    /// A message for a stage that has no worker is dead-lettered.
+    /// Messages for the same task take turns, so that none waits out another's claim. One for a stage that has no
+    /// worker is dead-lettered.
     pub async fn drain(&self, workers: &[Arc<dyn Worker>], patience: Patience, parallel: usize) {
         let places = Semaphore::new(parallel.clamp(1, Semaphore::MAX_PERMITS));
+        let mut turns: HashMap<String, Arc<Semaphore>> = HashMap::new();
         let mut running = FuturesUnordered::new();
         loop {
             let arrived = std::mem::take(&mut self.messages().waiting);
             for envelope in arrived {
+                let task = format!("{} {} {}", envelope.stage, envelope.run, envelope.task);
+                let turn = turns.entry(task).or_insert_with(|| Arc::new(Semaphore::new(1))).clone();
                 match workers.iter().find(|worker| worker.stage() == envelope.stage) {
-                    Some(worker) => running.push(self.see_through(worker.as_ref(), envelope, patience, &places)),
+                    Some(worker) => running.push(self.see_through(worker.as_ref(), envelope, patience, &places, turn)),
                     None => self.messages().dead.push(envelope),
                 }
             }
@@ -56,11 +60,18 @@ impl LocalQueue {
         self.messages().dead.clone()
     }
 
-    async fn see_through(&self, worker: &dyn Worker, envelope: Envelope, patience: Patience, places: &Semaphore) {
+    async fn see_through(
+        &self,
+        worker: &dyn Worker,
+        envelope: Envelope,
+        patience: Patience,
+        places: &Semaphore,
+        turn: Arc<Semaphore>,
+    ) {
         let mut delivery = Delivery { envelope, receives: 1 };
         // The bound is the redrive policy: it ends a message whose failure can't even be recorded.
         while delivery.receives <= patience.receives.saturating_add(RECEIVES_TO_GIVE_UP) {
-            let place = places.acquire().await;
+            let place = (turn.acquire().await, places.acquire().await);
             let Disposition::Again(wait) = deliver(worker, self, &delivery, patience).await else { return };
             drop(place);
             tokio::time::sleep(wait).await;

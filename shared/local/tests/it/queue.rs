@@ -56,8 +56,14 @@ async fn drained(envelopes: &[Envelope], parallel: usize) -> (String, Vec<Envelo
 
 #[tokio::test]
 async fn messages_run_side_by_side_up_to_the_limit() {
-    let (notes, _) = drained(&["slow"; 3].map(review), 2).await;
+    let task = |name: &str| Envelope { task: name.parse().expect("a task id"), ..review("slow") };
+    let (notes, _) = drained(&["a", "b", "c"].map(task), 2).await;
     assert!(notes.starts_with("slow, slow, slow ends") && notes.matches("ends").count() == 3, "{notes}");
+}
+
+#[tokio::test]
+async fn messages_for_the_same_task_take_turns() {
+    assert_eq!(drained(&["slow"; 2].map(review), 2).await.0, "slow, slow ends, slow, slow ends");
 }
 
 #[tokio::test]
