@@ -6,5 +6,6 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source tests/bench/release.sh
 
-cargo install --locked --git "file://$PWD" --root "$scratch/installed" "$@" gavel
+# Cargo takes a git checkout to be unchanged, so a target directory of the workspace could supply stale crates.
+env --unset CARGO_TARGET_DIR cargo install --locked --git "file://$PWD" --root "$scratch/installed" "$@" gavel
 python -u tests/bench/installed.py --release "$release" --fakes "$fakes" --installed "$scratch/installed/bin/gavel"
