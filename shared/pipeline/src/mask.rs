@@ -1,30 +1,46 @@
 //! The one place that hides credentials, for reviews, checks, pages and logs.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use regex::Regex;
 
+/// Each pattern follows its cues: lower-case words, one of which is in everything that it matches.
 /// Group `keep` is what names the secret and stays visible.
-const SHAPES: [&str; 9] = [
-    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.*?-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|[A-Za-z0-9+/=\\\r\n]*)",
+const SHAPES: [(&str, &str); 9] = [
+    (
+        "-----begin",
+        r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.*?-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|[A-Za-z0-9+/=\\\r\n]*)",
+    ),
     // Installation tokens may be `ghs_APPID_JWT`, with dots.
-    r"(?-u:\b)(?:gh[pousr]_|github_pat_|glpat-|npm_)[A-Za-z0-9_.-]{20,}",
-    r"(?-u:\b)(?:sk-|[sr]k_(?:live|test)_|xox[abeprs]-|AIza)[A-Za-z0-9_-]{16,}",
-    r"(?-u:\b)(?:AKIA|ASIA)[A-Z0-9]{16}",
-    r"(?-u:\b)eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
-    r"(?<keep>://[^ \t\n/:@]+:)[^ \t\n/@$\{]+(?<tail>@)",
-    r"(?<keep>(?i-u:bearer|basic) )[A-Za-z0-9_.+/=-]{24,}",
-    r#"(?<keep>(?i-u:secret|passw(?:or)?d|token|(?:api|access|private)[_-]?key)[A-Za-z_]*["']?(?: *: *&?(?:str|[Ss]tring))? *(?::=|=>|[:=]) *["'])[^"' \n$\{]{6,}(?<tail>["'])"#,
-    r"(?m)(?<keep>(?:SECRET|PASSWORD|TOKEN|_KEY|secret_access_key|password)[A-Z_]* ?[:=] ?)[A-Za-z+/_!@#%-]*[0-9][A-Za-z0-9+/=_!@#%-]{7,}(?<tail>$|[ `])",
+    (
+        "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- npm_",
+        r"(?-u:\b)(?:gh[pousr]_|github_pat_|glpat-|npm_)[A-Za-z0-9_.-]{20,}",
+    ),
+    ("sk- k_live_ k_test_ xox aiza", r"(?-u:\b)(?:sk-|[sr]k_(?:live|test)_|xox[abeprs]-|AIza)[A-Za-z0-9_-]{16,}"),
+    ("akia asia", r"(?-u:\b)(?:AKIA|ASIA)[A-Z0-9]{16}"),
+    ("eyj", r"(?-u:\b)eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*"),
+    ("://", r"(?<keep>://[^ \t\n/:@]+:)[^ \t\n/@$\{]+(?<tail>@)"),
+    ("bearer basic", r"(?<keep>(?i-u:bearer|basic) )[A-Za-z0-9_.+/=-]{24,}"),
+    (
+        "secret passw token key",
+        r#"(?<keep>(?i-u:secret|passw(?:or)?d|token|(?:api|access|private)[_-]?key)[A-Za-z_]*["']?(?: *: *&?(?:str|[Ss]tring))? *(?::=|=>|[:=]) *["'])[^"' \n$\{]{6,}(?<tail>["'])"#,
+    ),
+    (
+        "secret password token _key",
+        r"(?m)(?<keep>(?:SECRET|PASSWORD|TOKEN|_KEY|secret_access_key|password)[A-Z_]* ?[:=] ?)[A-Za-z+/_!@#%-]*[0-9][A-Za-z0-9+/=_!@#%-]{7,}(?<tail>$|[ `])",
+    ),
 ];
 
-static PATTERNS: LazyLock<Vec<Regex>> =
-    LazyLock::new(|| SHAPES.iter().map(|shape| Regex::new(shape).expect("a fixed pattern compiles")).collect());
+/// Compiling them all is a large part of a short run, so each waits for its cue.
+static PATTERNS: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
 
 /// Replaces whatever has the shape of a credential with `[masked]`.
 pub fn mask(text: &str) -> Cow<'_, str> {
-    PATTERNS.iter().fold(Cow::Borrowed(text), |text, pattern| {
+    let lower = text.to_ascii_lowercase();
+    let cued = SHAPES.iter().zip(&PATTERNS).filter(|((cues, _), _)| cues.split(' ').any(|cue| lower.contains(cue)));
+    cued.fold(Cow::Borrowed(text), |text, ((_, shape), pattern)| {
+        let pattern = pattern.get_or_init(|| Regex::new(shape).expect("a fixed pattern compiles"));
         match pattern.replace_all(&text, "${keep}[masked]${tail}") {
             Cow::Borrowed(_) => text,
             Cow::Owned(masked) => Cow::Owned(masked),
@@ -49,6 +65,20 @@ mod tests {
             (format!("-----BEGIN RSA PRIVATE KEY-----\n{filler}"), "[masked]"),
         ] {
             assert_eq!(mask(&text), masked);
+        }
+    }
+
+    #[test]
+    fn every_spelling_has_its_cue() {
+        let filler = "a1B2".repeat(9);
+        let prefixes =
+            "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- npm_ sk- sk_live_ rk_test_ xoxb- AIza ASIAAAAAAAAAAAAAAAAA";
+        let prefixed = prefixes.split(' ').map(|prefix| format!("{prefix}{filler}"));
+        let schemes = ["Bearer", "BASIC"].map(|scheme| format!("{scheme} {filler}"));
+        let quoted = ["Secret", "passwd", "token", "apiKey"].map(|name| format!("{name} = '{filler}'"));
+        let bare = ["SECRET", "TOKEN", "MY_KEY", "password"].map(|name| format!("{name}={filler}"));
+        for text in prefixed.chain(schemes).chain(quoted).chain(bare).chain([format!("eyJ{filler}.{filler}.")]) {
+            assert!(mask(&text).contains("[masked]"), "{text}");
         }
     }
 
