@@ -10,7 +10,6 @@ mod scheduler;
 mod store;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use chaos::Mishap;
@@ -19,6 +18,8 @@ use scheduler::{Options, Outcome, simulate};
 use store::Safeguard;
 
 const DEFAULT_SEEDS: u64 = 1_000;
+/// Always tried. In these, a lagging API shows an old head with a new base.
+const ONCE_FAILED: [u64; 5] = [8_806, 12_644, 44_221, 55_282, 74_134];
 const ENOUGH_FAILURES: usize = 5;
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -30,7 +31,7 @@ fn number(variable: &str) -> Option<u64> {
 }
 
 /// Tries the seeds on every core, until a few have failed. Returns those, and how often each mishap struck.
-fn explore(seeds: Range<u64>) -> (BTreeMap<u64, Violation>, BTreeMap<Mishap, u64>) {
+fn explore(seeds: impl Iterator<Item = u64> + Send) -> (BTreeMap<u64, Violation>, BTreeMap<Mishap, u64>) {
     let (seeds, failed, struck) = (Mutex::new(seeds), Mutex::new(BTreeMap::new()), Mutex::new(BTreeMap::new()));
     let next = || locked(&seeds).next().filter(|_| locked(&failed).len() < ENOUGH_FAILURES);
     let work = || {
@@ -55,7 +56,7 @@ fn simulation_keeps_every_promise() {
         return assert_eq!(violation, None, "seed {seed}");
     }
     let seeds = number("GAVEL_SEEDS").unwrap_or(DEFAULT_SEEDS);
-    let (failed, struck) = explore(0..seeds);
+    let (failed, struck) = explore((0..seeds).chain(ONCE_FAILED.into_iter().filter(|seed| *seed >= seeds)));
     let failed: String = failed.iter().map(|(seed, violation)| format!("GAVEL_SEED={seed}: {violation:?}\n")).collect();
     assert!(failed.is_empty(), "set one of these to see its steps:\n{failed}");
     println!("{seeds} seeds: {struck:?}");

@@ -116,7 +116,7 @@ impl Oracle {
                 let copies = reviews.iter().filter(|other| decision(other) == decision(review)).count();
                 self.require(copies == 1, Promise::OneReview, || format!("{:?}", decision(review)));
                 let earned =
-                    pull.history.iter().any(|past| past.head == review.commit_id && self.has_earned_a_pass(past));
+                    pull.ever_shown().any(|past| past.head == review.commit_id && self.has_earned_a_pass(past));
                 self.require(earned || review.state != "APPROVED", Promise::PassIsEarned, || format!("{review:?}"));
             }
         }
@@ -128,7 +128,7 @@ impl Oracle {
         }
         let is_here =
             |version: &&Version| version.open && version.head == check.head_sha && version.check == check.name;
-        let mut ever = people.pulls.iter().flat_map(|pull| &pull.history).filter(is_here);
+        let mut ever = people.pulls.iter().flat_map(Pull::ever_shown).filter(is_here);
         let what = || format!("{} passed on {}", check.name, check.head_sha);
         self.require(ever.any(|version| self.has_earned_a_pass(version)), Promise::PassIsEarned, what);
         // A write that is already on its way can't know of what people do meanwhile.

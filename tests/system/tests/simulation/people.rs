@@ -50,11 +50,17 @@ pub struct Pull {
     pub fake: FakePull,
     pub history: Vec<Version>,
     pub pushed: Time,
+    /// What a lagging API has shown instead: the head before, with the base of now.
+    pub lagged: Vec<Version>,
 }
 
 impl Pull {
     pub fn now(&self) -> &Version {
         self.history.last().expect("a pull request was opened")
+    }
+
+    pub fn ever_shown(&self) -> impl Iterator<Item = &Version> {
+        self.history.iter().chain(&self.lagged)
     }
 }
 
@@ -132,7 +138,8 @@ impl People {
     fn open(&mut self, head: &str, base: &'static str, since: Time) -> String {
         let branch = format!("work-{}", self.pulls.len());
         self.repo.set_branch(&branch, head);
-        self.pulls.push(Pull { fake: self.repo.open_pull_from(&branch, base), history: Vec::new(), pushed: Time(0) });
+        let fake = self.repo.open_pull_from(&branch, base);
+        self.pulls.push(Pull { fake, history: Vec::new(), pushed: Time(0), lagged: Vec::new() });
         let (head, lines) = (head.into(), BTreeSet::new());
         self.enter(self.pulls.len() - 1, Version { head, base, check: "", open: true, draft: false, lines, since })
     }
@@ -152,9 +159,22 @@ impl People {
         head
     }
 
+    /// The API is about to show the pull request at this path with its previous head.
+    pub fn lag(&mut self, path: &str) {
+        let is_it = |pull: &Pull| path.ends_with(&format!("/pulls/{}", pull.fake.number));
+        let Some(index) = self.pulls.iter().position(is_it) else { return };
+        let (pull, now) = (&self.pulls[index], self.pulls[index].now());
+        let Some(before) = pull.history.iter().rev().find(|past| past.head != now.head) else { return };
+        let shown = Version { head: before.head.clone(), lines: self.added(&before.head, now.base), ..now.clone() };
+        self.pulls[index].lagged.push(shown);
+    }
+
+    fn added(&self, head: &str, base: &str) -> BTreeSet<Line> {
+        self.commits[head].iter().filter(|line| base == "main" || **line != self.in_release).cloned().collect()
+    }
+
     fn enter(&mut self, index: usize, mut version: Version) -> String {
-        version.lines = self.commits[&version.head].clone();
-        version.lines.retain(|line| version.base == "main" || *line != self.in_release);
+        version.lines = self.added(&version.head, version.base);
         version.check = if version.base == "main" || self.release_is_gated { "gavel" } else { "gavel/advisory" };
         let said = format!("#{} is now {version:?}", self.pulls[index].fake.number);
         self.pulls[index].history.push(version);

@@ -141,7 +141,10 @@ impl Transport for Shaky {
                 () if strikes(Mishap::Failed(Port::GitHub)) => Some(Fault::status(fastrand::u16(502..=504))),
                 () if strikes(Mishap::Throttled(Port::GitHub)) => Some(Fault::throttled(429, fastrand::u64(1..=300))),
                 () if is_write && strikes(Mishap::LandedButFailed(Port::GitHub)) => Some(Fault::LandedButFailed),
-                () if is_lagging && strikes(Mishap::StaleHead) => Some(Fault::StaleHead),
+                () if is_lagging && strikes(Mishap::StaleHead) => {
+                    locked(&self.oracle.people).lag(request.uri().path());
+                    Some(Fault::StaleHead)
+                }
                 () => None,
             };
             if let Some(fault) = fault {
