@@ -21,6 +21,8 @@ struct Reviews {
     last_stands: bool,
     /// One that was begun. It may have landed.
     draft: Option<Draft>,
+    /// How often a worker has found another's draft. That one, if it is still alive, must no longer post it.
+    takeovers: u32,
     /// Approvals and requests for changes that have not been dismissed.
     standing: Vec<u64>,
     /// Findings that have been set out in full.
@@ -71,6 +73,9 @@ impl Post {
         let repo = self.repo(&run.target.repository, Persona::Reviewer);
         let mut desk = Desk { post: self, repo, run, number, reviews: reviews.unwrap_or_default(), seen };
         if let Some(draft) = desk.reviews.draft.clone() {
+            // Written before the effect is read, as its writer starts the effect before reading this.
+            desk.reviews.takeovers += 1;
+            desk.save().await?;
             let effect = desk.effect(&draft);
             if let Looked::Landed(posted) = effect.look(desk.find(&effect)).await? {
                 desk.enter(draft, posted).await?;
@@ -98,6 +103,10 @@ impl<'a> Desk<'a> {
 
     /// One bad anchor makes GitHub refuse the whole review, and an App can only comment on its own pull request.
     async fn create(&self, effect: &Effect<'_>, report: &Report) -> Result<Posted, Failure> {
+        let stored: Option<Reviews> = self.post.table.get(&self.run.target.key("reviews")).await?;
+        if stored.is_none_or(|stored| stored.takeovers != self.reviews.takeovers) {
+            return Err(Failure::wait(Duration::from_secs(1), "another worker has taken over this review"));
+        }
         let event = match report.verdict {
             _ if self.run.check.as_deref() != Some(GATE_CHECK) => ReviewEvent::Comment,
             Verdict::Approve => ReviewEvent::Approve,

@@ -76,7 +76,12 @@ impl Caller for Repo {
             return Ok(reply);
         }
         self.github.tokens.forget(&self.request);
-        self.attempt(call).await
+        let reply = self.attempt(call).await?;
+        // A person's token stays bad, but an App's was minted just now, and the next may be good.
+        if reply.status() == StatusCode::UNAUTHORIZED && self.identity().await?.app_id != 0 {
+            return Err(Failure::retry(reply.failure().message));
+        }
+        Ok(reply)
     }
 }
 

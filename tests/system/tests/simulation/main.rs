@@ -18,8 +18,8 @@ use scheduler::{Options, Outcome, simulate};
 use store::Safeguard;
 
 const DEFAULT_SEEDS: u64 = 1_000;
-/// Always tried. In these, a lagging API shows an old head with a new base.
-const ONCE_FAILED: [u64; 5] = [8_806, 12_644, 44_221, 55_282, 74_134];
+/// Always tried: an old head shown with a new base, two expired tokens in a row, and a review that lost its lease.
+const ONCE_FAILED: [u64; 7] = [8_806, 12_644, 44_221, 55_282, 74_134, 74_871, 90_892];
 const ENOUGH_FAILURES: usize = 5;
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -66,7 +66,7 @@ async fn an_expired_token_is_replaced_once() {
     assert_eq!(site.calls_to("/pulls/1"), [200, 401, 200]);
 
     site.fake.fail("GET", "/issues/1", 9, Fault::status(401));
-    assert!(site.reader().issue(1).await.unwrap_err().is_permanent());
+    assert_eq!(site.reader().issue(1).await.unwrap_err().recovery, Recovery::Retry(None));
     assert_eq!(site.calls_to("/issues/1"), [401, 401]);
 }
 
