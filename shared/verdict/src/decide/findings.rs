@@ -50,14 +50,14 @@ pub(crate) fn names(facts: &Facts) -> Vec<Vec<String>> {
     facts.findings.iter().map(|finding| of(&finding.reported.path)).collect()
 }
 
-pub(super) fn statuses(facts: &Facts, policy: &Policy) -> Vec<Status> {
-    let findings = facts.findings.iter().zip(names(facts));
-    findings.map(|(finding, names)| status(finding, &names, &facts.base_branch, policy)).collect()
+pub(super) fn statuses(facts: &Facts, policy: &Policy, names: &[Vec<String>]) -> Vec<Status> {
+    let findings = facts.findings.iter().zip(names);
+    findings.map(|(finding, names)| status(finding, names, &facts.base_branch, policy)).collect()
 }
 
-pub(super) fn rows(facts: &Facts, policy: &Policy, statuses: &[Status]) -> Vec<Row> {
-    let with = |wanted: Status| -> Vec<(&Finding, Vec<String>)> {
-        let findings = facts.findings.iter().zip(names(facts)).zip(statuses);
+pub(super) fn rows(facts: &Facts, policy: &Policy, names: &[Vec<String>], statuses: &[Status]) -> Vec<Row> {
+    let with = |wanted: Status| -> Vec<(&Finding, &Vec<String>)> {
+        let findings = facts.findings.iter().zip(names).zip(statuses);
         findings.filter(|(_, status)| **status == wanted).map(|(finding, _)| finding).collect()
     };
     let (blocking, unverified) = (with(Status::Blocking), with(Status::Unverified));

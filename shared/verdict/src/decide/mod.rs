@@ -25,11 +25,12 @@ impl Row {
 }
 
 pub fn decide(facts: &Facts, policy: &Policy) -> Decision {
-    let statuses = findings::statuses(facts, policy);
+    let names = names(facts);
+    let statuses = findings::statuses(facts, policy, &names);
     let votes = votes::votes(facts, policy, &statuses);
     let coverage = coverage::Coverage::of(facts, policy, &votes);
 
-    let mut rows = findings::rows(facts, policy, &statuses);
+    let mut rows = findings::rows(facts, policy, &names, &statuses);
     rows.extend(no_verdict(facts));
     rows.extend(coverage.rows);
     rows.extend(obstacles(facts));
