@@ -68,6 +68,8 @@ class Rest:
 
     @staticmethod
     def parameter(found: re.Match[str]) -> str:
+        if found[1] == "ref":
+            return "(?:heads/)?[^/]+"
         return ".+" if found[1] in LONG_PARAMETERS else "[^/]+"
 
     def check(self, exchange: Json) -> tuple[str, list[str]]:

@@ -5,14 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures::{StreamExt, TryStreamExt, stream};
 use gavel_pipeline::Failure;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::Repo;
 use crate::api::{Caller, segment, segments};
-use crate::reply::Reply;
+use crate::reply::{Created, Reply};
 
 /// Well under GitHub's limit of 100 requests at once.
 pub(crate) const CONCURRENCY: usize = 16;
 const TREE_MODE: &str = "040000";
+const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 
 /// A file, a symlink (mode `120000`) or a submodule (mode `160000`).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,7 +64,7 @@ struct Directory {
 impl Repo {
     /// Every file of a commit, branch or tree, in path order.
     pub async fn tree(&self, ref_or_sha: &str) -> Result<Option<Vec<TreeEntry>>, Failure> {
-        let Some(whole) = self.listing(ref_or_sha, true).await?.optional::<Listing>()? else { return Ok(None) };
+        let Some(whole) = self.listing(ref_or_sha, true).await? else { return Ok(None) };
         let mut difference = TreeDifference::default();
         let root = Directory { prefix: String::new(), old: None, new: Some(whole.sha.clone()) };
         let (old, new) = self.untruncated(&root, Listing::default(), whole).await?;
@@ -127,16 +129,26 @@ impl Repo {
     async fn both_sides(&self, directory: &Directory, recursive: bool) -> Result<(Listing, Listing), Failure> {
         let side = |sha: Option<String>| async move {
             match sha {
-                Some(sha) => self.listing(&sha, recursive).await?.json(),
+                Some(sha) => (self.listing(&sha, recursive).await?)
+                    .ok_or_else(|| Failure::permanent(format!("GitHub answers 404 for the tree of {sha}"))),
                 None => Ok(Listing::default()),
             }
         };
         futures::future::try_join(side(directory.old.clone()), side(directory.new.clone())).await
     }
 
-    async fn listing(&self, ref_or_sha: &str, recursive: bool) -> Result<Reply, Failure> {
+    async fn listing(&self, ref_or_sha: &str, recursive: bool) -> Result<Option<Listing>, Failure> {
         let call = self.at(format!("/git/trees/{}", segments(ref_or_sha)));
-        self.send(&if recursive { call.query("recursive", 1) } else { call }).await
+        let listing = self.send(&if recursive { call.query("recursive", 1) } else { call }).await?.optional()?;
+        if listing.is_some() {
+            return Ok(listing);
+        }
+        // GitHub has been seen to answer 404 for the empty tree, which many a first commit has. Only the commit's
+        // own word makes it empty: a tree that is merely hidden would otherwise hide the policy too.
+        let call = self.at(format!("/commits/{}", segments(ref_or_sha))).query("per_page", 1);
+        let commit = self.send(&call).await?.found().map(|reply| reply.created::<Value>()).transpose()?;
+        let is_empty = matches!(commit, Some(Created::Yes(commit)) if commit["commit"]["tree"]["sha"] == EMPTY_TREE);
+        Ok(is_empty.then(Listing::default))
     }
 }
 

@@ -203,3 +203,19 @@ async fn a_file_that_moves_out_of_an_exempt_place_has_not_been_read() {
 
     pull.assert_gate("action_required", "its content has never been read");
 }
+
+#[tokio::test]
+async fn a_tree_that_github_does_not_list_is_empty_only_if_its_commit_says_so() {
+    for (files, conclusion, words) in
+        [(vec![], "failure", "1 blocker"), (vec![("a", "a\n")], "action_required", "main")]
+    {
+        let world = World::start();
+        let base = world.repo.commit("main", files);
+        for name in ["heads/main", &base] {
+            world.github.fail("GET", &format!("/git/trees/{name}"), usize::MAX, Fault::status(404));
+        }
+        world.model.finds([high("src/a.rs", "oops();")]);
+
+        world.opens([("src/a.rs", "oops();\n")]).await.assert_gate(conclusion, words);
+    }
+}

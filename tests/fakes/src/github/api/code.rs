@@ -47,6 +47,11 @@ impl View<'_> {
         Ok(Reply::ok(branch).with("_links", json!({ "self": self.url("/branches"), "html": self.page("/tree") })))
     }
 
+    pub(super) fn get_commit(&self, name: &str) -> Answer {
+        let unknown = || Reply::error(422, &format!("No commit found for SHA: {name}"));
+        Ok(Reply::ok(self.commit(&self.repo.git.commits[self.repo.resolve(name).ok_or_else(unknown)?])))
+    }
+
     pub(super) fn branch_rules(&self, request: &Request, branch: &str) -> Answer {
         Ok(request.page(&self.state.url, self.required(branch, false), |check| {
             let mut required = json!({ "context": check.name });

@@ -115,6 +115,7 @@ impl State {
             (_, ["pulls", pull, rest @ ..]) => self.route_pull(request, repo, number(pull)?, &login, rest),
             (_, ["issues", rest @ ..]) => self.route_issues(request, repo, &login, rest),
             ("GET", ["commits", sha, "check-runs"]) => view.list_check_runs(request, sha),
+            ("GET", ["commits", name @ ..]) => view.get_commit(&name.join("/")),
             ("POST", ["check-runs"]) => self.write_check_run(request, repo, None),
             ("PATCH", ["check-runs", id]) => self.write_check_run(request, repo, Some(number(id)?)),
             ("GET", ["actions", "jobs", job, "logs"]) => view.job_log(number(job)?),
