@@ -83,7 +83,7 @@ export const PLANS: readonly FunctionPlan[] = [
     megabytes: 1024,
     tableActions: [...RECORDS, "Query"],
     consumes: { stage: "aggregate", batchSize: 5 },
-    sendsTo: ["decide", "post"],
+    sendsTo: ["dispatch", "decide", "post"],
   },
   {
     name: "decide",

@@ -72,7 +72,7 @@ test("a function sends only along the pipeline and to its own dead letters", () 
     intake: ["dispatch"],
     dispatch: ["aggregate", "dispatch", "dispatch-dead-letters", "post", "review"],
     review: ["aggregate", "post", "review-dead-letters"],
-    aggregate: ["aggregate-dead-letters", "decide", "post"],
+    aggregate: ["aggregate-dead-letters", "decide", "dispatch", "post"],
     decide: ["decide-dead-letters", "post"],
     post: ["dispatch", "post", "post-dead-letters"],
     sweep: ["aggregate", "decide", "dispatch", "post", "review"],

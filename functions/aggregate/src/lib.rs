@@ -1,6 +1,7 @@
 //! Joins a run's answers into facts. The findings are sealed once; what people decide later only revises them.
 
 mod join;
+mod late;
 mod people;
 mod round;
 
@@ -8,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use gavel_pipeline::{Delivery, Envelope, Failure, PayloadRef, Queue, Retention, Stage, Table, Worker};
+use gavel_pipeline::{Delivery, Envelope, Failure, Key, PayloadRef, Queue, Retention, RunId, Stage, Table, Worker};
 use gavel_records::{Halt, Plan, Planned, Progress, Published, Pull, Run, Tally};
 use gavel_verdict::{Facts, Obstacle};
 use serde::{Deserialize, Serialize};
@@ -31,6 +32,12 @@ struct Sealed {
     same_heads: Vec<String>,
 }
 
+impl Sealed {
+    fn claim_key(run: &RunId) -> Key {
+        Run::key(run, "seal")
+    }
+}
+
 #[async_trait]
 impl Worker for Aggregate {
     fn stage(&self) -> Stage {
@@ -43,20 +50,27 @@ impl Worker for Aggregate {
         // Kept as long as the facts, since an approval may come after the run's source has expired.
         let kept = Run::key(id, "sealed");
         let sealed = match (run.is_live(table).await?, table.get(&kept).await?) {
-            (false, Some(_)) => return Ok(()),
-            (false, None) => return self.salvage(&run).await,
+            (false, sealed) => {
+                if sealed.is_none() {
+                    self.salvage(&run).await?;
+                }
+                return self.announce_late_blockers(&run).await;
+            }
             (true, Some(sealed)) => sealed,
             (true, None) => {
                 let (planned, halt) = (Planned::find(table, id).await?, Progress::load(table, id).await?.halt);
                 if halt.is_none() && !join::all_answered(table, id, planned.as_ref()).await? {
                     return Ok(());
                 }
-                let sealed = table.once(&Run::key(id, "seal"), CLAIM, self.seal(&run, planned, halt)).await?;
+                let sealed = table.once(&Sealed::claim_key(id), CLAIM, self.seal(&run, planned, halt)).await?;
                 table.put(&kept, &sealed, Retention::Record).await?;
                 sealed
             }
         };
         self.publish(&run, &sealed).await?;
+        if !run.is_live(table).await? {
+            self.announce_late_blockers(&run).await?;
+        }
         self.queue.send(&[Envelope::nudge(Stage::Decide, id)]).await
     }
 

@@ -93,7 +93,7 @@ pub async fn salvage(table: &Table, run: &Run, change: &PayloadRef, answers: &[A
     if ledger.entries.len() == entered { Ok(()) } else { ledger.write(table, &run.target, seen).await }
 }
 
-/// They stand from the next run on.
+/// They stand in each run that is sealed from now on.
 async fn enter_blockers(
     table: &Table,
     run: &Run,
@@ -102,11 +102,14 @@ async fn enter_blockers(
     now: PayloadRef,
     answers: Vec<&Answer>,
 ) -> Result<(), Failure> {
-    let known: BTreeSet<_> = ledger.entries.iter().map(|entry| entry.finding.reported.sameness()).collect();
+    // The same code may have drawn only a suggestion before.
+    let blocks = |one: &&Finding| unfixed_status(run, one, &survey.names(&one.reported.path)) == Status::Blocking;
+    let known = ledger.entries.iter().map(|entry| &entry.finding).filter(blocks);
+    let known: BTreeSet<_> = known.map(|finding| finding.reported.sameness()).collect();
     for answer in answers {
         for sighting in answer.findings.iter().filter(|sighting| !known.contains(&sighting.reported.sameness())) {
             let mut new = sighted(ledger, survey, now, answer, sighting);
-            if unfixed_status(run, &new.finding, &survey.names(&sighting.reported.path)) == Status::Blocking {
+            if blocks(&&new.finding) {
                 new.finding.code = survey.code(&new.finding);
                 index_blocker(table, &run.target.repository, &new).await?;
                 ledger.admit(new);
@@ -119,13 +122,16 @@ async fn enter_blockers(
 /// When the change was not read, earlier blockers stand as they were, so no override can get past them.
 fn unread(run: &Run, ledger: Ledger) -> Closed {
     let findings = ledger.entries.into_iter().map(|entry| Finding { ballot: None, ..entry.finding });
-    let could_block =
-        |finding: &Finding| unfixed_status(run, finding, std::slice::from_ref(&finding.reported.path)).stands();
     Closed {
         number: ledger.rounds.last().map_or(1, |round| round.number),
-        findings: findings.filter(could_block).collect(),
+        findings: findings.filter(|finding| could_block(run, finding)).collect(),
         same_heads: vec![run.head.clone()],
     }
+}
+
+/// Judged without the change, and so by one name of its file.
+pub fn could_block(run: &Run, finding: &Finding) -> bool {
+    unfixed_status(run, finding, std::slice::from_ref(&finding.reported.path)).stands()
 }
 
 fn unfixed_status(run: &Run, finding: &Finding, names: &[String]) -> Status {

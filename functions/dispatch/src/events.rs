@@ -7,6 +7,7 @@ use gavel_records::{Errand, Event, Halt, Happened, Hint, Outlook, Progress, Pull
 use gavel_verdict::Policy;
 
 use crate::open::check_name;
+use crate::people::{act, push_new};
 use crate::sync::{API_LAG, Asked};
 use crate::{CLAIM, Dispatch};
 
@@ -45,6 +46,10 @@ impl Dispatch {
             Happened::Group { hint, destroyed: false } => self.gate_group(event, hint, may_lag, false).await,
             Happened::Group { hint, destroyed: true } => self.end_group(event, hint).await,
             Happened::JobFailed { head, job, name } => self.call_doctor(event, head, *job, name).await,
+            Happened::LateBlocker { number, run } => {
+                let again = Pull::load(&self.table, &Target::pull(&event.repository, *number)).await?.is_live(run);
+                self.sync(event, *number, Asked { again, ..Asked::default() }).await.map(drop)
+            }
             Happened::Order { run, who, command } => self.ordered(event, run, who, command).await,
         }
     }
@@ -56,7 +61,7 @@ impl Dispatch {
             if (run.stray || pull.is_live(&run.id)) && !subjects.contains(&run.target.subject) {
                 subjects.push(run.target.subject.clone());
                 self.retry(event, run, Some(head)).await?;
-                self.audit(event, &run.target, login, "Re-run", "Started again.").await?;
+                self.audit(event, &run.target, act(event, login, "", false), "Re-run", "Started again.").await?;
             }
         }
         let left = runs.iter().filter(|(run, _)| !subjects.contains(&run.target.subject));
@@ -92,6 +97,7 @@ impl Dispatch {
         let (subject, hint) = match &event.happened {
             Happened::Pull { number, hint, .. } => (Subject::Pull(*number), hint.as_ref()),
             Happened::Review(reviewed) => (Subject::Pull(reviewed.number), None),
+            Happened::LateBlocker { number, .. } => (Subject::Pull(*number), None),
             Happened::Group { hint, destroyed: false } => (Subject::Group(hint.head.clone()), Some(hint)),
             Happened::Comment { number, .. } => {
                 let text = format!("That command could not be carried out: {failure}");
@@ -126,11 +132,7 @@ impl Dispatch {
             ..self.settings.new_run(id, target, hint.head, hint.base_branch, policy, self.table.now())
         };
         run.record(&self.table).await?;
-        Pull::update(&self.table, &run.target, |pull| {
-            pull.strays.retain(|stray| *stray != run.id);
-            pull.strays.push(run.id.clone());
-        })
-        .await?;
+        Pull::update(&self.table, &run.target, |pull| push_new(&mut pull.strays, &run.id)).await?;
         Progress::halt(&self.table, &*self.queue, &run.id, halt).await
     }
 }

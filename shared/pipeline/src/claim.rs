@@ -41,16 +41,12 @@ impl Table {
                 Some(State::Done(result)) => return Ok(Claim::Done(result)),
                 // Our own write landed, though the SDK's repeat of it reported a conflict.
                 Some(State::Held { owner: holder, .. }) if holder == owner => return Ok(won(seen)),
-                // Most claims end at once, so look again soon, then ever more rarely.
-                Some(State::Held { since, until, .. }) if until > now => {
-                    let wait = now.since(since).min(until.since(now)).max(SHORTEST_WAIT);
-                    return Err(Failure::wait(wait, "another worker has this task"));
-                }
+                Some(State::Held { since, until, .. }) if until > now => return Err(held(since, until, now)),
                 // Never claimed, released, or its holder died.
                 _ => {}
             }
-            let held = State::<R>::Held { owner, since: now, until: now + span };
-            if let Some(seen) = self.swap(key, seen, &held, Retention::Source).await? {
+            let ours = State::<R>::Held { owner, since: now, until: now + span };
+            if let Some(seen) = self.swap(key, seen, &ours, Retention::Source).await? {
                 return Ok(won(seen));
             }
         }
@@ -103,11 +99,25 @@ impl Table {
         })
     }
 
+    /// Likewise, but while a worker holds the task this fails with a wait.
+    pub async fn awaited_result<R: DeserializeOwned>(&self, key: &Key) -> Result<Option<R>, Failure> {
+        match (self.get(key).await?, self.now()) {
+            (Some(State::Done(result)), _) => Ok(Some(result)),
+            (Some(State::Held { since, until, .. }), now) if until > now => Err(held(since, until, now)),
+            _ => Ok(None),
+        }
+    }
+
     /// How many of the tasks under a prefix have a result.
     pub async fn count_results(&self, partition: &str, prefix: &str) -> Result<usize, Failure> {
         let states: Vec<State<serde::de::IgnoredAny>> = self.list(partition, prefix).await?;
         Ok(states.iter().filter(|state| matches!(state, State::Done(_))).count())
     }
+}
+
+/// Most claims end at once, so look again soon, then ever more rarely.
+fn held(since: Time, until: Time, now: Time) -> Failure {
+    Failure::wait(now.since(since).min(until.since(now)).max(SHORTEST_WAIT), "another worker has this task")
 }
 
 impl Lease {

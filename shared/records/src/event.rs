@@ -48,6 +48,11 @@ pub enum Happened {
         job: u64,
         name: String,
     },
+    /// The ledger has a blocker that came too late for this run.
+    LateBlocker {
+        number: u64,
+        run: RunId,
+    },
     /// A command given with the operator's credentials, about one run.
     Order {
         run: RunId,

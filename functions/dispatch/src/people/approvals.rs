@@ -13,27 +13,26 @@ use crate::sync::Asked;
 impl Dispatch {
     pub(crate) async fn reviewed(&self, event: &Event, reviewed: &Reviewed) -> Result<(), Failure> {
         let target = Target::pull(&event.repository, reviewed.number);
+        let actor = act(event, &reviewed.login, "", false);
         let approval = Approval {
             review: Some(reviewed.review),
             head: reviewed.commit.clone(),
             base_branch: reviewed.base_branch.clone(),
             withdrawn: !reviewed.approves,
-            act: act(event, &reviewed.login, "", false),
+            act: actor.clone(),
         };
         if !reviewed.approves {
             self.add_approval(&target, approval).await?;
-            return self
-                .audit(event, &target, &reviewed.login, "Withdraw", "Their earlier approvals no longer count.")
-                .await;
+            return self.audit(event, &target, actor, "Withdraw", "Their earlier approvals no longer count.").await;
         }
         self.sync(event, reviewed.number, Asked::default()).await?;
-        let answer = match self.bar(&target, &approval.act, Permission::Write).await? {
+        let answer = match self.bar(&target, &actor, Permission::Write).await? {
             Some(why) => Err(why),
             None => {
                 self.add_approval(&target, approval).await.map(|()| Ok(format!("Approved {}.", reviewed.commit)))?
             }
         };
-        self.audit(event, &target, &reviewed.login, "Approve", &worded(answer)).await
+        self.audit(event, &target, actor, "Approve", &worded(answer)).await
     }
 
     /// A person's withdrawal ends their approvals up to that review, in whichever order the two arrive.

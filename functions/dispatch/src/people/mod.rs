@@ -9,6 +9,7 @@ mod rights;
 use gavel_pipeline::{Failure, RunId, Stage};
 use gavel_records::{Audit, Command, Errand, Event, Run, Target, scope};
 use gavel_verdict::Act;
+pub(crate) use obey::push_new;
 pub use obey::waive;
 pub(crate) use rights::writers;
 
@@ -26,7 +27,7 @@ const HELP: &str = "Each command starts a line of a new comment:\n\n\
     `/gavel explain` shows the reasons for the verdict.\n\n\
     Waiving, approving and overriding need write access, and someone who neither wrote nor pushed the change.";
 
-fn act(event: &Event, who: &str, why: &str, operator: bool) -> Act {
+pub(crate) fn act(event: &Event, who: &str, why: &str, operator: bool) -> Act {
     Act { who: who.into(), when: event.at.to_string(), why: why.into(), operator }
 }
 
@@ -55,15 +56,14 @@ impl Dispatch {
         let obey_all = async {
             let mut answers = Vec::new();
             for (line, command) in commands {
+                let actor = act(event, login, command.as_ref().map_or("", reason), false);
                 let answer = worded(match command {
                     Err(why) => Err(why),
                     Ok(Command::Help) => Ok(HELP.into()),
-                    Ok(command) if on_pull => {
-                        self.obey_on(event, number, act(event, login, "", false), &command).await?
-                    }
+                    Ok(command) if on_pull => self.obey_on(event, number, actor.clone(), &command).await?,
                     Ok(command) => self.obey_on_issue(event, number, login, thread, &command).await?,
                 });
-                self.audit(event, &Target::pull(&event.repository, number), login, &line, &answer).await?;
+                self.audit(event, &Target::pull(&event.repository, number), actor, &line, &answer).await?;
                 answers.push(answer);
             }
             Ok(answers.join("\n\n"))
@@ -83,7 +83,7 @@ impl Dispatch {
         command: &Command,
     ) -> Result<(), Failure> {
         let obey = async {
-            let named = Run::load(&self.table, run).await?;
+            let (named, actor) = (Run::load(&self.table, run).await?, act(event, who, reason(command), true));
             let answer = worded(match (named.target.number(), command) {
                 _ if scope(&named.target.repository) != scope(&event.repository) => {
                     Err("that run is of another repository".into())
@@ -97,15 +97,13 @@ impl Dispatch {
                         .as_ref()
                         .is_some_and(|run| (&run.head, &run.base_branch) == (&named.head, &named.base_branch))
                     {
-                        self.obey(event, synced, act(event, who, "", true), command).await?
+                        self.obey(event, synced, actor.clone(), command).await?
                     } else {
                         Err("the pull request has changed since that run; use the command on its newest check".into())
                     }
                 }
             });
-            let audit =
-                Audit { act: act(event, who, reason(command), true), what: described(command), answer: answer.clone() };
-            audit.record(&self.table, &named.target, &event.id).await?;
+            self.audit(event, &named.target, actor, &described(command), &answer).await?;
             Ok(answer)
         };
         self.table.once(&event.answer_key(), CLAIM, obey).await.map(drop)
@@ -119,12 +117,10 @@ impl Dispatch {
         &self,
         event: &Event,
         target: &Target,
-        who: &str,
+        act: Act,
         what: &str,
         answer: &str,
     ) -> Result<(), Failure> {
-        let why = parse::commands(what).pop().and_then(|(_, command)| command.ok());
-        let act = act(event, who, why.as_ref().map_or("", reason), false);
         Audit { act, what: what.into(), answer: answer.into() }.record(&self.table, target, &event.id).await
     }
 

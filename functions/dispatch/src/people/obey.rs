@@ -8,7 +8,7 @@ use gavel_records::{
 use gavel_verdict::{Act, Facts, FindingId, Obstacle, Reason, Verdict};
 
 use super::rights::is_unseen;
-use super::{Answer, HELP, reason};
+use super::{Answer, HELP};
 use crate::Dispatch;
 use crate::sync::{Asked, Synced};
 
@@ -27,7 +27,6 @@ impl Dispatch {
         let Some(run) = synced.run.as_ref().filter(|_| synced.pull.state == PullState::Open) else {
             return Ok(Err("the pull request is closed".into()));
         };
-        let actor = Act { why: reason(command).into(), ..actor };
         let needs = match command {
             Command::Help => return Ok(Ok(HELP.into())),
             Command::Explain => return self.explain(run).await.map(Ok),
@@ -189,7 +188,7 @@ async fn facts(table: &Table, run: &Run) -> Result<Option<Facts>, Failure> {
     }
 }
 
-pub(super) fn push_new<T: Clone + PartialEq>(list: &mut Vec<T>, item: &T) {
+pub(crate) fn push_new<T: Clone + PartialEq>(list: &mut Vec<T>, item: &T) {
     if !list.contains(item) {
         list.push(item.clone());
     }

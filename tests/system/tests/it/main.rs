@@ -9,6 +9,7 @@ mod posting;
 mod reading;
 mod recovery;
 mod sample_events;
+mod stalls;
 mod stores;
 mod verdicts;
 mod whole_change;

@@ -1,0 +1,147 @@
+//! Work that stands still while a push overtakes it.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use gavel_fakes::github::FakePull;
+use gavel_pipeline::{Delivery, Envelope, Expect, Failure, Item, Key, RunId, Stage, Store, Table, Time, Written};
+use gavel_system_tests::{MemoryStore, Ports, Shown, Stages, World, approve, default_settings, high, low};
+use tokio::sync::{Notify, Semaphore};
+
+const PATH: &str = "src/a.rs";
+const BUG: &str = "let total = price - fee;";
+
+/// Holds up each read of a key that `stalls_at` picks, until it is let go.
+struct Stalling {
+    store: Arc<MemoryStore>,
+    stalls_at: fn(&Key) -> bool,
+    reached: Notify,
+    barrier: Semaphore,
+}
+
+#[async_trait]
+impl Store for Stalling {
+    async fn get(&self, key: &Key) -> Result<Option<Item>, Failure> {
+        if (self.stalls_at)(key) {
+            self.reached.notify_one();
+            let _closed = self.barrier.acquire().await;
+        }
+        self.store.get(key).await
+    }
+
+    async fn put(&self, key: &Key, item: Item, expect: Expect) -> Result<Written, Failure> {
+        self.store.put(key, item, expect).await
+    }
+
+    async fn delete(&self, key: &Key) -> Result<(), Failure> {
+        self.store.delete(key).await
+    }
+
+    async fn list(&self, partition: &str, prefix: &str) -> Result<Vec<(String, Item)>, Failure> {
+        self.store.list(partition, prefix).await
+    }
+
+    async fn add(&self, key: &Key, amount: i64, ceiling: i64, expires: Time) -> Result<Option<i64>, Failure> {
+        self.store.add(key, amount, ceiling, expires).await
+    }
+}
+
+/// Gives the envelope to a worker that stands still at that key for as long as `meanwhile` takes.
+async fn stall(world: &World, envelope: Envelope, stalls_at: fn(&Key) -> bool, meanwhile: impl Future<Output = ()>) {
+    let store = Stalling { store: world.store.clone(), stalls_at, reached: Notify::new(), barrier: Semaphore::new(0) };
+    let store = Arc::new(store);
+    let (table, queue) = (Table::new(store.clone(), world.clock.clone()), world.queue.clone());
+    let ports = Ports { table, queue, github: world.github.client(), model: world.model.clone() };
+    let (stages, delivery) = (Stages::new(ports, default_settings()), Delivery { envelope, receives: 1 });
+    let mut work = pin!(stages.deliver(&delivery));
+    tokio::select! {
+        _ = &mut work => panic!("the worker never stalled"),
+        () = store.reached.notified() => meanwhile.await,
+    }
+    store.barrier.close();
+    work.await;
+    world.drain().await;
+}
+
+/// Runs the pull request up to a stage, and takes a message for that stage off its queue.
+async fn up_to(world: &World, stage: Stage, pull: &FakePull) -> (RunId, Envelope) {
+    world.pause(stage);
+    world.drain().await;
+    let envelope = std::mem::take(&mut *world.queue.waiting()).pop().expect("a message").envelope;
+    world.resume(stage);
+    (world.run_of(pull).await, envelope)
+}
+
+/// The reviewer misses the bug on the new head, and finds it on the old one.
+async fn overtaken_by(world: &World, pull: &FakePull, text: &str) {
+    world.pushes(pull, [(PATH, text)]).await;
+    assert_eq!(pull.conclusion(), "success");
+    world.model.finds([high(PATH, BUG)]);
+}
+
+/// After `review` has found its run live, and before it asks the model.
+fn is_first_answer(key: &Key) -> bool {
+    key.sort.starts_with("first#")
+}
+
+#[tokio::test]
+async fn a_blocker_that_comes_after_the_next_heads_pass_takes_the_pass_back() {
+    for earlier in [approve(), approve().with(low(PATH, BUG))] {
+        let world = World::start();
+        world.policy("threshold = \"medium\"");
+        world.model.answers(earlier);
+        let pull = world.author.open_pull([(PATH, format!("{BUG}\n"))]);
+        let (_, review) = up_to(&world, Stage::Review, &pull).await;
+
+        stall(&world, review, is_first_answer, overtaken_by(&world, &pull, &format!("{BUG}\nlog(total);\n"))).await;
+
+        pull.assert_gate("failure", "1 blocker");
+        assert_eq!(pull.review_states(), ["APPROVED", "CHANGES_REQUESTED"]);
+    }
+}
+
+#[tokio::test]
+async fn a_late_blocker_in_code_that_is_gone_leaves_the_pass() {
+    let world = World::start();
+    world.repo.commit("main", [(PATH, "start();\n")]);
+    let pull = world.author.open_pull([(PATH, format!("start();\n{BUG}\n")), ("src/b.rs", "other();\n".into())]);
+    let (_, review) = up_to(&world, Stage::Review, &pull).await;
+
+    stall(&world, review, is_first_answer, overtaken_by(&world, &pull, "start();\n")).await;
+
+    assert_eq!((pull.conclusion(), pull.listed("findings", "status")), ("success".into(), vec!["fixed".into()]));
+}
+
+#[tokio::test]
+async fn a_late_answer_with_no_blocker_starts_no_run() {
+    let world = World::start();
+    world.policy("threshold = \"medium\"");
+    let pull = world.author.open_pull([(PATH, format!("{BUG}\n"))]);
+    let (_, review) = up_to(&world, Stage::Review, &pull).await;
+
+    let meanwhile = async {
+        overtaken_by(&world, &pull, &format!("{BUG}\nlog(total);\n")).await;
+        world.model.finds([low(PATH, BUG)]);
+    };
+    stall(&world, review, is_first_answer, meanwhile).await;
+
+    assert_eq!(pull.review_states(), ["APPROVED"]);
+}
+
+#[tokio::test]
+async fn a_post_that_lost_its_lease_does_not_put_an_old_review_last() {
+    let world = World::start();
+    let pull = world.author.open_pull([(PATH, "fine();\n")]);
+    let (run, _) = up_to(&world, Stage::Post, &pull).await;
+
+    let meanwhile = async {
+        world.clock.advance(Duration::from_mins(3));
+        world.model.finds([high(PATH, BUG)]);
+        world.pushes(&pull, [(PATH, format!("{BUG}\n"))]).await;
+    };
+    stall(&world, Envelope::nudge(Stage::Post, &run), |key| key.partition.starts_with("effect#"), meanwhile).await;
+
+    assert_eq!(pull.review_states(), ["CHANGES_REQUESTED"]);
+}
