@@ -1,7 +1,7 @@
 //! The lines around a finding, masked.
 
 use gavel_change::{Hunk, LineKind, Side};
-use gavel_pipeline::mask;
+use gavel_pipeline::mask_lines;
 use gavel_records::Files;
 use gavel_verdict::ReportedFinding;
 use serde::Serialize;
@@ -9,6 +9,8 @@ use serde::Serialize;
 const AROUND: usize = 4;
 const MAX_QUOTED: usize = 30;
 const LINE_CHARS: usize = 400;
+/// More lines than a private key has. They are masked with the excerpt, which may start or end inside one.
+const MARGIN: usize = 200;
 
 #[derive(Debug, Serialize)]
 pub struct CodeLine {
@@ -45,28 +47,19 @@ fn around(hunk: &Hunk, side: Side, line: u32, length: usize, quote: &str) -> Opt
     let quoted = &on_side[first..on_side.len().min(first + length.max(1))];
     let shown = quoted.first()?.saturating_sub(AROUND)..rows.len().min(quoted.last()? + AROUND + 1);
 
-    let mut in_key = false;
-    let mut lines = Vec::new();
-    for (index, &(old, new, line)) in rows.iter().enumerate().take(shown.end) {
-        // A private key spans lines, and those in its middle have no shape of their own.
-        let is_fence = line.text.contains("PRIVATE KEY") && line.text.contains("-----");
-        let is_hidden = is_fence || (in_key && has_base64(&line.text));
-        in_key = if is_fence { !line.text.contains("-----END") } else { in_key };
-        if shown.contains(&index) && lines.len() < MAX_QUOTED + 2 * AROUND {
-            lines.push(CodeLine {
-                kind: line.kind,
-                old: line.is_on(Side::Old).then_some(old),
-                new: line.is_on(Side::New).then_some(new),
-                text: if is_hidden { "[masked]".into() } else { shortened(&mask(line.text.trim_end()), LINE_CHARS) },
-                quoted: quoted.contains(&index),
-            });
+    let from = shown.start.saturating_sub(MARGIN);
+    let masked = mask_lines(rows[from..rows.len().min(shown.end + MARGIN)].iter().map(|row| row.2.text.trim_end()));
+    let lines = shown.take(MAX_QUOTED + 2 * AROUND).map(|index| {
+        let (old, new, line) = rows[index];
+        CodeLine {
+            kind: line.kind,
+            old: line.is_on(Side::Old).then_some(old),
+            new: line.is_on(Side::New).then_some(new),
+            text: shortened(&masked[index - from], LINE_CHARS),
+            quoted: quoted.contains(&index),
         }
-    }
-    Some(lines)
-}
-
-fn has_base64(text: &str) -> bool {
-    text.split(|letter: char| !letter.is_ascii_alphanumeric() && !"+/".contains(letter)).any(|run| run.len() >= 16)
+    });
+    Some(lines.collect())
 }
 
 /// Text is masked first, since half a credential no longer has the shape of one.

@@ -1,17 +1,15 @@
 //! The one place that hides credentials, for reviews, checks, pages and logs.
 
 use std::borrow::Cow;
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
 
+use crate::mask_key::mask_key_bodies;
+
 /// Each pattern follows its cues: lower-case words, one of which is in everything that it matches.
 /// Group `keep` is what names the secret and stays visible.
-const SHAPES: [(&str, &str); 9] = [
-    (
-        "-----begin",
-        r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.*?-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|[A-Za-z0-9+/=\\\r\n]*)",
-    ),
+const SHAPES: [(&str, &str); 8] = [
     // Installation tokens may be `ghs_APPID_JWT`, with dots.
     (
         "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- npm_",
@@ -35,8 +33,31 @@ const SHAPES: [(&str, &str); 9] = [
 /// Compiling them all is a large part of a short run, so each waits for its cue.
 static PATTERNS: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
 
+/// A whole private key, or else one of its fences.
+static FENCED: LazyLock<Regex> = LazyLock::new(|| {
+    let fence = |edge| format!("-----{edge} [A-Z ]*PRIVATE KEY[A-Z ]*-----");
+    let (begin, end) = (fence("BEGIN"), fence("END"));
+    Regex::new(&format!(r"{begin}(?s:.*?{end}|[A-Za-z0-9+/=\\]*)|{end}")).expect("a fixed pattern compiles")
+});
+
 /// Replaces whatever has the shape of a credential with `[masked]`.
 pub fn mask(text: &str) -> Cow<'_, str> {
+    mask_fenced(mask_key_bodies(mask_shapes(text)))
+}
+
+/// The same for lines that are shown one by one. Each is masked in the light of its neighbours, and none is dropped.
+pub fn mask_lines<'a>(lines: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    let text: String = lines.into_iter().flat_map(|line| [line, "\n"]).collect();
+    let masked = mask_key_bodies(mask_shapes(&text));
+    masked.split_terminator('\n').map(|line| mask_fenced(line.into()).into_owned()).collect()
+}
+
+fn mask_fenced(text: Cow<'_, str>) -> Cow<'_, str> {
+    if text.contains("PRIVATE KEY") { FENCED.replace_all(&text, "[masked]").into_owned().into() } else { text }
+}
+
+/// None of these spans lines.
+fn mask_shapes(text: &str) -> Cow<'_, str> {
     let lower = text.to_ascii_lowercase();
     let cued = SHAPES.iter().zip(&PATTERNS).filter(|((cues, _), _)| cues.split(' ').any(|cue| lower.contains(cue)));
     cued.fold(Cow::Borrowed(text), |text, ((_, shape), pattern)| {
@@ -62,7 +83,7 @@ mod tests {
             (format!("postgres://app:{filler}@db/x"), "postgres://app:[masked]@db/x"),
             (format!("const API_KEY: &str = \"{filler}\";"), "const API_KEY: &str = \"[masked]\";"),
             (format!("DB_PASSWORD={filler}"), "DB_PASSWORD=[masked]"),
-            (format!("-----BEGIN RSA PRIVATE KEY-----\n{filler}"), "[masked]"),
+            (format!("-----BEGIN RSA PRIVATE KEY-----\n{filler}"), "[masked]\n[masked]"),
         ] {
             assert_eq!(mask(&text), masked);
         }

@@ -73,3 +73,25 @@ async fn no_credential_is_shown_in_code_answers_or_commands() {
     let json = serde_json::to_string(&detail).unwrap();
     assert!(!json.contains(&secret), "{json}");
 }
+
+#[tokio::test]
+async fn a_key_is_not_shown_when_the_hunk_starts_inside_it() {
+    // The hunk shows neither fence, or only the last.
+    for edited in [200, 399] {
+        let world = World::start();
+        let line = |number: usize| format!("{}{number:04}", "q7Zx".repeat(15));
+        let key = |edit: usize| {
+            let body = (0..400).map(|number| format!("  {}\n", line(if number == edited { edit } else { number })));
+            let fence = |edge| format!("  -----{edge} RSA PRIVATE KEY-----\n");
+            format!("key: |\n{}{}  q7ZxAA==\n{}", fence("BEGIN"), body.collect::<String>(), fence("END"))
+        };
+        world.repo.commit("main", [("deploy.yml", key(edited))]);
+        world.model.answers(approve().with(high("deploy.yml", &line(9999))));
+        world.opens([("deploy.yml", key(9999))]).await;
+
+        let detail = detail(&world).await;
+        assert!(code(&detail).len() > 5 && code(&detail).iter().all(|(_, text, _)| *text == "  [masked]"));
+        let json = serde_json::to_string(&detail).unwrap();
+        assert!(!json.contains("q7Zx"), "{json}");
+    }
+}
