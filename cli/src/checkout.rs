@@ -3,11 +3,14 @@
 use std::path::Path;
 
 use anyhow::Context;
-use gavel_local::{Branch, Git, Tree};
+use gavel_dispatch::BrokenPolicy;
+use gavel_local::{Branch, Git};
 use gavel_pipeline::{Repository, digest};
 use gavel_records::NO_REPOSITORY;
 use gavel_verdict::{POLICY_PATH, Policy};
 
+use crate::committed::Committed;
+use crate::error::hinted;
 use crate::{input, output};
 
 /// Whose rules apply where no branch is known.
@@ -17,8 +20,6 @@ pub struct Checkout {
     /// `None` outside a repository.
     pub git: Option<Git>,
     pub default_branch: Option<Branch>,
-    /// The default branch's files.
-    pub standards: Option<Tree>,
 }
 
 /// A repository that git can't read is an error: taking it for no repository would drop its policy.
@@ -46,35 +47,44 @@ pub fn named(identity: &str, name: String) -> Repository {
 
 impl Checkout {
     pub fn here() -> anyhow::Result<Self> {
-        let Some(git) = git_here()? else { return Ok(Self { git: None, default_branch: None, standards: None }) };
-        let default_branch = git.default_branch()?;
-        let standards = default_branch.as_ref().map(|branch| git.tree(&branch.commit)).transpose()?;
-        Ok(Self { git: Some(git), default_branch, standards })
+        let git = git_here()?;
+        let default_branch = git.as_ref().map(Git::default_branch).transpose()?.flatten();
+        Ok(Self { git, default_branch })
     }
 
     pub fn base_branch(&self) -> String {
         self.default_branch.as_ref().map_or(USUAL_BRANCH, |branch| &branch.name).to_owned()
     }
 
-    /// The file that was named, else the default branch's, else the defaults.
-    pub fn policy(&self, named: Option<&Path>) -> anyhow::Result<Policy> {
-        if let Some(path) = named {
-            return input::policy(path);
+    /// The policy is the file that was named, else the default branch's, else the defaults.
+    pub async fn standards(&self, named: Option<&Path>) -> anyhow::Result<(Policy, Option<Committed>)> {
+        let instead = named.map(input::policy).transpose()?;
+        let (policy, committed) = match self.git.as_ref().zip(self.default_branch.as_ref()) {
+            None => (instead.unwrap_or_default(), None),
+            Some((git, Branch { name, commit })) => {
+                let (committed, policy) = Committed::read(git, commit, instead).await?;
+                let policy = policy.map_err(|broken| match broken {
+                    BrokenPolicy::Invalid(error) => input::mistake(&format!("{POLICY_PATH} on {name}"), error),
+                    broken => hinted(format!("on {name}, {broken}"), "repair it, or name a policy with --config"),
+                })?;
+                (policy, Some(committed))
+            }
+        };
+        if let Some(git) = self.git.as_ref().filter(|_| named.is_none()) {
+            self.note_unused(git, &policy);
         }
-        let Some(git) = &self.git else { return Ok(Policy::default()) };
-        let committed = self.standards.as_ref().map(|tree| tree.file(POLICY_PATH)).transpose()?.flatten();
-        let name = format!("{POLICY_PATH} on {}", self.base_branch());
-        let policy = committed.map(|bytes| input::parse_policy(&name, &bytes)).transpose()?.unwrap_or_default();
+        Ok((policy, committed))
+    }
 
+    fn note_unused(&self, git: &Git, policy: &Policy) {
         let path = git.root().join(POLICY_PATH);
         let working = if path.is_file() { input::policy(&path).ok() } else { Some(Policy::default()) };
-        if working.as_ref() != Some(&policy) {
+        if working.as_ref() != Some(policy) {
             let why = match &self.default_branch {
                 Some(branch) => format!("the policy comes from {}, where it differs", branch.name),
                 None => "the policy comes from the default branch, and none was found".into(),
             };
             output::note(format!("the working tree's {POLICY_PATH} is not used: {why}. Name a file with --config."));
         }
-        Ok(policy)
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use gavel_change::Change;
-use gavel_verdict::Policy;
+use gavel_verdict::{Policy, PolicyError};
 
 use crate::error::hinted;
 
@@ -47,13 +47,11 @@ pub fn diff(path: &Path) -> anyhow::Result<Change> {
 }
 
 pub fn policy(path: &Path) -> anyhow::Result<Policy> {
-    parse_policy(&name(path), &read(path)?)
+    Policy::read(&read(path)?).map_err(|error| mistake(&name(path), error))
 }
 
-pub fn parse_policy(name: &str, bytes: &[u8]) -> anyhow::Result<Policy> {
-    Policy::read(bytes).map_err(|error| {
-        let line = error.line.map(|line| format!(", line {line}")).unwrap_or_default();
-        let hint = error.hint.unwrap_or_else(|| "`gavel schema config` describes every key".into());
-        hinted(format!("{name}{line}: {}", error.message), hint)
-    })
+pub fn mistake(name: &str, error: PolicyError) -> anyhow::Error {
+    let line = error.line.map(|line| format!(", line {line}")).unwrap_or_default();
+    let hint = error.hint.unwrap_or_else(|| "`gavel schema config` describes every key".into());
+    hinted(format!("{name}{line}: {}", error.message), hint)
 }

@@ -1,6 +1,7 @@
 //! The `gavel` command. It exits 0, 1 or 3 for a verdict, and 2 whenever it could not do what was asked.
 
 mod checkout;
+mod committed;
 mod config;
 mod decide;
 mod demo;
@@ -89,7 +90,7 @@ impl Command {
     async fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Command::Review(command) => command.run().await,
-            Command::Decide(command) => command.run(),
+            Command::Decide(command) => command.run().await,
             Command::Demo(command) => command.run().await,
             Command::Explain(command) => command.run().await,
             Command::Replay(command) => command.run().await,

@@ -40,11 +40,15 @@ struct Decided {
 }
 
 impl Decide {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
         let answers = self.answers.iter().find(|path| input::is_stdin(path));
         input::stdin_at_most_once(answers.into_iter().chain(&self.diff).chain(&self.config).map(PathBuf::as_path))?;
         let checkout = Checkout::here()?;
-        let policy = checkout.policy(self.config.as_deref())?.within(Settings::floors_from_env()?);
+        let policy = match &self.config {
+            Some(path) => input::policy(path)?,
+            None => checkout.standards(None).await?.0,
+        };
+        let policy = policy.within(Settings::floors_from_env()?);
         let change = self.diff.as_deref().map(input::diff).transpose()?;
         let files = answers::read(&self.answers)?;
 

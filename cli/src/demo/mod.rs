@@ -52,7 +52,7 @@ impl Demo {
             author: String::new(),
             policy: Policy { summary: false, ..Policy::default() },
         };
-        let source = Snapshot { change, standards: None };
+        let source = Snapshot { change, committed: None };
         let (_, report) = stages.review(&scratch_table()?, run, source, &Progress::silent()).await?;
         // The run is not kept, so its id leads nowhere.
         let report = Report { run: None, ..report };

@@ -15,6 +15,7 @@ use gavel_verdict::Policy;
 
 use self::labels::Case;
 use self::score::{Scored, Scores};
+use crate::committed::Committed;
 use crate::output::{Format, Page, Tone};
 use crate::progress::Progress;
 use crate::review::Snapshot;
@@ -61,7 +62,8 @@ impl Eval {
         let Case { name, git, labels } = case;
         let (base, head) = (&labels.merge_base_sha, &labels.head_sha);
         // Today's authority docs might describe the very bug.
-        let source = Snapshot { change: git.change(base, Some(head))?, standards: Some(git.tree(base)?) };
+        let (committed, _) = Committed::read(git, base, Some(policy.clone())).await?;
+        let source = Snapshot { change: git.change(base, Some(head))?, committed: Some(committed) };
         let run = LocalRun {
             id: new_run_id(),
             target: Target { repository: checkout::repository(Some(git)), subject: Subject::Local(name.clone()) },

@@ -5,11 +5,11 @@ use std::path::Path;
 use async_trait::async_trait;
 use gavel_change::Change;
 use gavel_dispatch::{LocalRun, Source};
-use gavel_local::Tree;
 use gavel_pipeline::Failure;
 use gavel_records::{Subject, Target};
 
 use crate::checkout::{self, Checkout};
+use crate::committed::Committed;
 use crate::error::hinted;
 use crate::input;
 use crate::stages::new_run_id;
@@ -20,7 +20,7 @@ const SHORT_ID: usize = 12;
 /// A change that has been read, and the commit that its standards come from.
 pub struct Snapshot {
     pub change: Change,
-    pub standards: Option<Tree>,
+    pub committed: Option<Committed>,
 }
 
 #[async_trait]
@@ -30,15 +30,23 @@ impl Source for Snapshot {
     }
 
     async fn standard(&self, path: &str) -> Result<Option<Vec<u8>>, Failure> {
-        // A diff can name any path, but only a plain one is in a commit.
-        let is_plain = !path.contains('\0') && path.split('/').all(|part| !matches!(part, "" | "." | ".."));
-        self.standards.as_ref().filter(|_| is_plain).map_or(Ok(None), |tree| tree.file(path))
+        let Some(committed) = &self.committed else { return Ok(None) };
+        committed.standards.file(path, committed).await
+    }
+
+    fn linked(&self) -> &[String] {
+        self.committed.as_ref().map_or(&[], |committed| &committed.standards.linked)
+    }
+
+    fn policy_links(&self) -> &[String] {
+        self.committed.as_ref().map_or(&[], |committed| &committed.standards.policy_links)
     }
 }
 
-pub fn diff(path: &Path, config: Option<&Path>) -> anyhow::Result<(LocalRun, Snapshot)> {
+pub async fn diff(path: &Path, config: Option<&Path>) -> anyhow::Result<(LocalRun, Snapshot)> {
     let change = input::diff(path)?;
     let checkout = Checkout::here()?;
+    let (policy, committed) = checkout.standards(config).await?;
     let head = change.digest();
     let run = LocalRun {
         id: new_run_id(),
@@ -47,12 +55,12 @@ pub fn diff(path: &Path, config: Option<&Path>) -> anyhow::Result<(LocalRun, Sna
         base: String::new(),
         base_branch: checkout.base_branch(),
         author: String::new(),
-        policy: checkout.policy(config)?,
+        policy,
     };
-    Ok((run, Snapshot { change, standards: checkout.standards }))
+    Ok((run, Snapshot { change, committed }))
 }
 
-pub fn working_tree(base: Option<&str>, config: Option<&Path>) -> anyhow::Result<(LocalRun, Snapshot)> {
+pub async fn working_tree(base: Option<&str>, config: Option<&Path>) -> anyhow::Result<(LocalRun, Snapshot)> {
     let checkout = Checkout::here()?;
     let Some(git) = &checkout.git else {
         return Err(hinted(
@@ -75,11 +83,11 @@ pub fn working_tree(base: Option<&str>, config: Option<&Path>) -> anyhow::Result
         Some(branch) if branch != checkout.base_branch() => branch,
         branch => format!("{} at {}", branch.as_deref().unwrap_or(DETACHED), &base[..SHORT_ID]),
     };
-    let policy = checkout.policy(config)?;
+    let (policy, committed) = checkout.standards(config).await?;
     let change = git.change(&base, None)?;
     let target = target(&checkout, ledger);
     let run = LocalRun { id: new_run_id(), target, head, base, base_branch, author: String::new(), policy };
-    Ok((run, Snapshot { change, standards: checkout.standards }))
+    Ok((run, Snapshot { change, committed }))
 }
 
 /// Whether someone on `branch` could mean this ledger: it is that branch's, or a diff's.

@@ -52,8 +52,8 @@ impl Review {
         let stages = Stages::from_env(&self.jobs).await?;
         let Some(address) = self.pr.clone() else {
             let (run, source) = match &self.diff {
-                Some(path) => local::diff(path, config)?,
-                None => local::working_tree(self.base.as_deref(), config)?,
+                Some(path) => local::diff(path, config).await?,
+                None => local::working_tree(self.base.as_deref(), config).await?,
             };
             let (_, report) = self.review(&stages, &place::local_table()?, run, source).await?;
             return Ok(report.verdict.exit_code().into());

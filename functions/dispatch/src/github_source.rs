@@ -1,29 +1,16 @@
 //! A change on GitHub, pinned to its commits, and the default branch's standards, pinned to their blobs.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use gavel_change::Change;
-use gavel_github::{GitHub, Repo, TreeEntry};
+use gavel_github::{GitHub, Repo};
 use gavel_pipeline::{Failure, Grant, Persona, Table};
 use gavel_records::Run;
-use gavel_verdict::{POLICY_PATH, Policy};
-use serde::{Deserialize, Serialize};
+use gavel_verdict::Policy;
 
-use crate::plan::is_standard;
-use crate::{MAX_FILES, Source, Sources};
-
-const MAX_LINK_HOPS: usize = 4;
-
-#[derive(Default, Serialize, Deserialize)]
-pub struct Standards {
-    /// Each path's blob, with symbolic links followed.
-    blobs: BTreeMap<String, String>,
-    linked: Vec<String>,
-    /// Those of `linked` that the policy leads to.
-    policy_links: Vec<String>,
-}
+use crate::{Blobs, MAX_FILES, Source, Sources, Standards};
 
 impl Standards {
     /// Also returns the policy, which is `instead` if that is given, or why it can't be read.
@@ -36,65 +23,18 @@ impl Standards {
         let tree = repo.tree(&format!("heads/{default_branch}")).await?;
         let tree =
             tree.ok_or_else(|| Failure::permanent(format!("the default branch {default_branch} can't be found")))?;
-        let mut links =
-            Links { repo, tree: tree.iter().map(|entry| (&*entry.path, entry)).collect(), texts: HashMap::new() };
-        let mut standards = Self::default();
-        let policy = match (instead, links.tree.contains_key(POLICY_PATH)) {
-            (Some(policy), _) => Ok(policy),
-            (None, false) => Ok(Policy::default()),
-            (None, true) => match links.follow(POLICY_PATH, &mut standards.linked).await? {
-                Some(sha) => Policy::read(&blob(repo, &sha).await?).map_err(|error| format!("{POLICY_PATH}: {error}")),
-                None => Err(format!("{POLICY_PATH} is not a file of this repository")),
-            },
-        };
-        standards.policy_links = standards.linked.clone();
-        let authority = policy.clone().unwrap_or_default().authority;
-        for entry in tree.iter().filter(|entry| is_standard(&entry.path, &authority)) {
-            if let Some(sha) = links.follow(&entry.path, &mut standards.linked).await? {
-                standards.blobs.insert(entry.path.clone(), sha);
-            }
-        }
-        Ok((standards, policy))
+        let (standards, policy) = Self::of(&tree, repo, instead).await?;
+        Ok((standards, policy.map_err(|broken| broken.to_string())))
     }
 }
 
-struct Links<'a> {
-    repo: &'a Repo,
-    tree: HashMap<&'a str, &'a TreeEntry>,
-    /// Each link's text by its blob, since many links say the same.
-    texts: HashMap<String, String>,
-}
-
-impl Links<'_> {
-    /// The blob that a path leads to. The paths on the way are added to `linked`.
-    async fn follow(&mut self, path: &str, linked: &mut Vec<String>) -> Result<Option<String>, Failure> {
-        let mut path = path.to_owned();
-        for _ in 0..MAX_LINK_HOPS {
-            let Some(entry) = self.tree.get(path.as_str()).filter(|entry| !entry.is_submodule()) else { break };
-            if !entry.is_symlink() {
-                return Ok(Some(entry.sha.clone()));
-            }
-            if !self.texts.contains_key(&entry.sha) {
-                let text = String::from_utf8_lossy(&blob(self.repo, &entry.sha).await?).into_owned();
-                self.texts.insert(entry.sha.clone(), text);
-            }
-            let mut parts: Vec<&str> = path.split('/').collect();
-            for step in std::iter::once("..").chain(self.texts[&entry.sha].split('/')) {
-                match step {
-                    "." => {}
-                    ".." => drop(parts.pop()),
-                    name => parts.push(name),
-                }
-            }
-            path = parts.join("/");
-            linked.push(path.clone());
-        }
-        Ok(None)
+#[async_trait]
+impl Blobs for Repo {
+    async fn read(&self, sha: &str) -> Result<Vec<u8>, Failure> {
+        self.blob(sha)
+            .await?
+            .ok_or_else(|| Failure::retry(format!("GitHub lists the blob {sha} but does not serve it")))
     }
-}
-
-async fn blob(repo: &Repo, sha: &str) -> Result<Vec<u8>, Failure> {
-    repo.blob(sha).await?.ok_or_else(|| Failure::retry(format!("GitHub lists the blob {sha} but does not serve it")))
 }
 
 pub struct GitHubSource {
@@ -117,10 +57,7 @@ impl Source for GitHubSource {
     }
 
     async fn standard(&self, path: &str) -> Result<Option<Vec<u8>>, Failure> {
-        match self.standards.blobs.get(path) {
-            Some(sha) => blob(&self.repo, sha).await.map(Some),
-            None => Ok(None),
-        }
+        self.standards.file(path, &self.repo).await
     }
 
     fn linked(&self) -> &[String] {

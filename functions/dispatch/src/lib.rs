@@ -14,6 +14,7 @@ mod plan;
 mod sections;
 mod settings;
 mod source;
+mod standards;
 mod sync;
 
 use std::sync::Arc;
@@ -23,13 +24,14 @@ use async_trait::async_trait;
 use gavel_github::{GitHub, Repo};
 use gavel_pipeline::{Delivery, Envelope, Failure, Grant, Persona, Queue, Repository, RunId, Stage, Table, Worker};
 use gavel_records::Run;
-pub use github_source::{GitHubSource, Standards};
+pub use github_source::GitHubSource;
 pub use local::LocalRun;
 pub use open::check_name;
 pub use people::waive;
 pub use plan::{MAX_FILES, MAX_LINES, Planner, authority_paths, unshown_parts};
 pub use settings::Settings;
 pub use source::{Source, Sources};
+pub use standards::{Blobs, BrokenPolicy, Standards};
 
 /// Outlasts the function's time-out.
 const CLAIM: Duration = Duration::from_mins(11);

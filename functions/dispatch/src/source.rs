@@ -20,14 +20,10 @@ pub trait Source: Send + Sync {
     async fn standard(&self, path: &str) -> Result<Option<Vec<u8>>, Failure>;
 
     /// The files that standards are symbolic links to. They are guarded as the standards are.
-    fn linked(&self) -> &[String] {
-        &[]
-    }
+    fn linked(&self) -> &[String];
 
     /// Those of them that the policy leads to. A change to one may repair it.
-    fn policy_links(&self) -> &[String] {
-        &[]
-    }
+    fn policy_links(&self) -> &[String];
 }
 
 #[async_trait]

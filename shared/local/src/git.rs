@@ -40,21 +40,35 @@ pub struct Tree {
     objects: Mutex<Objects>,
 }
 
+/// A file, a symlink or a submodule.
+pub struct Entry {
+    pub path: String,
+    /// In octal, as git writes it.
+    pub mode: String,
+    pub id: String,
+}
+
 impl Tree {
-    /// Follows a symlink that stays in the repository. `None` if no file is there.
-    pub fn file(&self, path: &str) -> Result<Option<Vec<u8>>, Failure> {
-        let mut name = format!("{}:{path}", self.commit);
-        // `cat-file` takes one name to a line.
-        if name.contains(['\n', '\r']) {
-            let Some(id) = answer(self.git.git().args(["rev-parse", "--verify", "--quiet", &name]))? else {
-                return Ok(None);
-            };
-            name = id;
-        }
-        match self.objects.lock().unwrap_or_else(PoisonError::into_inner).read(&name)? {
-            Object::Blob(bytes) => Ok(Some(bytes)),
-            Object::Absent => Ok(None),
-            Object::TooLarge => Err(Failure::permanent(format!("{path:?} is too large to read"))),
+    pub fn entries(&self) -> Result<Vec<Entry>, Failure> {
+        let listing = run(self.git.git().args(["ls-tree", "-r", "-z", &self.commit]))?;
+        // Each is `MODE TYPE ID`, a tab and the path.
+        let entry = |row: &str| {
+            let (summary, path) = row.split_once('\t')?;
+            let (mode, id) = (summary.split(' ').next()?, summary.split(' ').nth(2)?);
+            Some(Entry { path: path.into(), mode: mode.into(), id: id.into() })
+        };
+        let entries: Option<_> = String::from_utf8_lossy(&listing).split_terminator('\0').map(entry).collect();
+        entries.ok_or_else(|| Failure::permanent("git listed a tree in an unknown form"))
+    }
+
+    /// An entry's content. A symlink's is its target.
+    pub fn blob(&self, id: &str) -> Result<Vec<u8>, Failure> {
+        let unread =
+            |why| Failure::permanent(format!("the blob {id} {why}; `git ls-tree -r {}` names it", self.commit));
+        match self.objects.lock().unwrap_or_else(PoisonError::into_inner).read(id)? {
+            Object::Blob(bytes) => Ok(bytes),
+            Object::Absent => Err(unread("is not in the repository")),
+            Object::TooLarge => Err(unread("is too large to read")),
         }
     }
 }

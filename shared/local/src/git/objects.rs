@@ -23,7 +23,7 @@ pub(super) struct Objects {
 
 impl Objects {
     pub fn open(mut git: Command) -> Result<Self, Failure> {
-        git.args(["cat-file", "--batch=%(objecttype) %(objectsize)", "--follow-symlinks"]);
+        git.args(["cat-file", "--batch=%(objecttype) %(objectsize)"]);
         git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut process = git.spawn().map_err(not_started)?;
         let (questions, answers) = process.stdin.take().zip(process.stdout.take()).expect("both are piped");

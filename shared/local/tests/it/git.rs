@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use gavel_change::{Change, Content, FileChange, FileStatus, SYMLINK_MODE};
-use gavel_local::Git;
+use gavel_local::{Entry, Git};
 use tempfile::TempDir;
 
 const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01";
@@ -140,17 +140,18 @@ fn a_revision_is_never_an_option() {
 }
 
 #[test]
-fn a_file_is_read_through_links_that_stay_inside() {
+fn a_tree_lists_every_path_and_reads_a_link_as_its_target() {
     let checkout = Checkout::with(&[("AGENTS.md", "rules"), ("d\n/x", "odd"), ("docs/a 1", "a")]);
     symlink("../AGENTS.md", checkout.path("docs/CLAUDE.md")).unwrap();
-    symlink("../outside", checkout.path("out")).unwrap();
     checkout.commit();
     let tree = checkout.git().tree("HEAD").unwrap();
-    assert_eq!(tree.file("docs/CLAUDE.md").unwrap().unwrap(), b"rules");
-    assert_eq!(tree.file("d\n/x").unwrap().unwrap(), b"odd");
-    for path in ["out", "docs", "missing 1"] {
-        assert_eq!(tree.file(path).unwrap(), None, "{path}");
-    }
+    let read =
+        |Entry { path, mode, id }| format!("{mode} {path} {}", String::from_utf8(tree.blob(&id).unwrap()).unwrap());
+    assert_eq!(
+        tree.entries().unwrap().into_iter().map(read).collect::<Vec<_>>(),
+        ["100644 AGENTS.md rules", "100644 d\n/x odd", "120000 docs/CLAUDE.md ../AGENTS.md", "100644 docs/a 1 a"]
+    );
+    assert!(tree.blob(&"1".repeat(40)).is_err());
 }
 
 #[test]

@@ -1,0 +1,123 @@
+//! A commit's policy, authority docs and attributes, pinned to their blobs. GitHub and a local repository are both
+//! read through here, so they follow the same symbolic links and guard the same files.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+
+use async_trait::async_trait;
+use gavel_github::TreeEntry;
+use gavel_pipeline::Failure;
+use gavel_verdict::{POLICY_PATH, Policy, PolicyError};
+use serde::{Deserialize, Serialize};
+
+use crate::plan::is_standard;
+
+const MAX_LINK_HOPS: usize = 4;
+
+/// The content behind a tree's entries.
+#[async_trait]
+pub trait Blobs: Sync {
+    async fn read(&self, sha: &str) -> Result<Vec<u8>, Failure>;
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Standards {
+    /// Each path's blob, with symbolic links followed.
+    blobs: BTreeMap<String, String>,
+    /// The paths that links lead to or through.
+    pub linked: Vec<String>,
+    /// Those of `linked` that the policy leads to.
+    pub policy_links: Vec<String>,
+}
+
+pub enum BrokenPolicy {
+    NotAFile,
+    Invalid(PolicyError),
+}
+
+impl fmt::Display for BrokenPolicy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotAFile => write!(f, "{POLICY_PATH} is not a file of this repository"),
+            Self::Invalid(error) => write!(f, "{POLICY_PATH}: {error}"),
+        }
+    }
+}
+
+impl Standards {
+    /// Also returns the policy, which is `instead` if that is given, or why it can't be read.
+    pub async fn of(
+        tree: &[TreeEntry],
+        blobs: &dyn Blobs,
+        instead: Option<Policy>,
+    ) -> Result<(Self, Result<Policy, BrokenPolicy>), Failure> {
+        let mut links =
+            Links { blobs, tree: tree.iter().map(|entry| (&*entry.path, entry)).collect(), texts: HashMap::new() };
+        let mut standards = Self::default();
+        // The committed policy is guarded even when another is tried in its place.
+        let committed = links.follow(POLICY_PATH, &mut standards.linked).await?;
+        let policy = match (instead, committed) {
+            (Some(policy), _) => Ok(policy),
+            (None, Some(sha)) => Policy::read(&blobs.read(&sha).await?).map_err(BrokenPolicy::Invalid),
+            (None, None) if links.tree.contains_key(POLICY_PATH) => Err(BrokenPolicy::NotAFile),
+            (None, None) => Ok(Policy::default()),
+        };
+        standards.policy_links = standards.linked.clone();
+        let authority = policy.as_ref().map_or_else(|_| Policy::default().authority, |policy| policy.authority.clone());
+        for entry in tree.iter().filter(|entry| is_standard(&entry.path, &authority)) {
+            if let Some(sha) = links.follow(&entry.path, &mut standards.linked).await? {
+                standards.blobs.insert(entry.path.clone(), sha);
+            }
+        }
+        Ok((standards, policy))
+    }
+
+    /// An authority doc or a `.gitattributes`.
+    pub async fn file(&self, path: &str, blobs: &dyn Blobs) -> Result<Option<Vec<u8>>, Failure> {
+        match self.blobs.get(path) {
+            Some(sha) => blobs.read(sha).await.map(Some),
+            None => Ok(None),
+        }
+    }
+}
+
+struct Links<'a> {
+    blobs: &'a dyn Blobs,
+    tree: HashMap<&'a str, &'a TreeEntry>,
+    /// Each link's text by its blob, since many links say the same.
+    texts: HashMap<String, String>,
+}
+
+impl Links<'_> {
+    /// The blob that a path leads to. The paths on the way are added to `linked`.
+    async fn follow(&mut self, path: &str, linked: &mut Vec<String>) -> Result<Option<String>, Failure> {
+        let mut path = path.to_owned();
+        for _ in 0..MAX_LINK_HOPS {
+            let Some(entry) = self.tree.get(path.as_str()).filter(|entry| !entry.is_submodule()) else { break };
+            if !entry.is_symlink() {
+                return Ok(Some(entry.sha.clone()));
+            }
+            if !self.texts.contains_key(&entry.sha) {
+                let text = String::from_utf8_lossy(&self.blobs.read(&entry.sha).await?).into_owned();
+                self.texts.insert(entry.sha.clone(), text);
+            }
+            let Some(target) = target(&path, &self.texts[&entry.sha]) else { break };
+            path = target;
+            linked.push(path.clone());
+        }
+        Ok(None)
+    }
+}
+
+/// `None` for a link that leaves the repository.
+fn target(link: &str, text: &str) -> Option<String> {
+    let mut parts: Vec<&str> = link.split('/').collect();
+    for step in std::iter::once("..").chain(text.split('/')) {
+        match step {
+            "." | "" => {}
+            ".." => _ = parts.pop()?,
+            name => parts.push(name),
+        }
+    }
+    (!text.starts_with('/')).then(|| parts.join("/"))
+}
