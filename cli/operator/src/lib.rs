@@ -13,7 +13,7 @@ pub use backfill::{Backfill, Waiting};
 pub use doctor::{Check, Checkup};
 pub use order::Answer;
 pub use redrive::Redriven;
-pub use setup::{Rotation, SetUp, Setup};
+pub use setup::{MAX_APP_NAME, Rotation, SetUp, Setup};
 pub use stack::Stack;
 
 /// Tells the person at the terminal what is happening, a line at a time.

@@ -7,25 +7,23 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::{Args, ValueEnum};
-use gavel_operator::Rotation;
+use gavel_operator::{MAX_APP_NAME, Rotation};
 
 use super::{StackArgs, tell};
 
 /// Several times the largest RSA key.
 const MAX_KEY_BYTES: u64 = 16_384;
-/// GitHub allows 34 characters, and the longest persona adds ten.
-const MAX_NAME: usize = 24;
 
 #[derive(Args)]
 #[command(after_help = "Model keys are taken from ANTHROPIC_API_KEY and OPENAI_API_KEY.")]
 pub struct Setup {
-    /// The organisation that will own the App [default: the person signed in to GitHub]
+    /// The organisation that will own the App [default: the first App's owner, or else the person signed in to GitHub]
     #[arg(long)]
     org: Option<String>,
     /// Create an App for each persona, instead of one for all
     #[arg(long)]
     four_apps: bool,
-    /// The App's name, which must be free on GitHub [default: gavel- and six characters]
+    /// The App's name, which must be free on GitHub [default: after the first App, or else gavel- and six characters]
     #[arg(long, value_parser = app_name)]
     name: Option<String>,
     /// Let other accounts install the App; only GAVEL_ALLOWED_OWNERS are served
@@ -84,6 +82,6 @@ fn read_key(path: &Path) -> io::Result<String> {
 }
 
 fn app_name(name: &str) -> Result<String, String> {
-    let fits = (1..=MAX_NAME).contains(&name.trim().chars().count());
-    fits.then(|| name.trim().to_owned()).ok_or(format!("a name has 1 to {MAX_NAME} characters"))
+    let fits = (1..=MAX_APP_NAME).contains(&name.trim().chars().count());
+    fits.then(|| name.trim().to_owned()).ok_or(format!("a name has 1 to {MAX_APP_NAME} characters"))
 }

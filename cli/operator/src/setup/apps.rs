@@ -1,19 +1,17 @@
-//! Creates the Apps that are missing and takes in new keys. GitHub shows a key once, so it is stored before all else.
+//! Finds which Apps are missing and takes in new keys. GitHub shows a key once, so it is stored before all else.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use gavel_github::{NewApp, PERSONAS, convert_manifest};
-use gavel_pipeline::{AppKeys, AppSecret, Failure, Persona, SystemClock, digest};
+use gavel_github::PERSONAS;
+use gavel_pipeline::{AppKeys, AppSecret, Failure, Persona, SystemClock};
 use gavel_token::{AllowedOwners, Minter};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::time::sleep;
 
 use super::Session;
-use super::manifest::Blueprint;
-use super::page::Page;
 
-const BETWEEN_TRIES: Duration = Duration::from_secs(5);
+pub(super) const BETWEEN_TRIES: Duration = Duration::from_secs(3);
 
 impl Session<'_> {
     pub(super) async fn complete_apps(&mut self) -> Result<AppSecret, Failure> {
@@ -38,7 +36,7 @@ impl Session<'_> {
     }
 
     /// The personas of the next App to create. Once there is a second App, there are meant to be four.
-    fn next_role(&self, apps: Option<&AppSecret>) -> Option<Vec<Persona>> {
+    pub(super) fn next_role(&self, apps: Option<&AppSecret>) -> Option<Vec<Persona>> {
         let Some(apps) = apps else {
             return Some(if self.wanted.four_apps { vec![Persona::Gatekeeper] } else { PERSONAS.into() });
         };
@@ -46,61 +44,8 @@ impl Session<'_> {
         lacking.next().filter(|_| self.wanted.four_apps || apps.reviewer.is_some()).map(|persona| vec![*persona])
     }
 
-    async fn create(&mut self, mut apps: Option<AppSecret>) -> Result<AppSecret, Failure> {
-        let stack = self.stack;
-        let mut page = Page::open(self.wanted.port).await?;
-        (self.tell)(&format!("Open this in a browser that is signed in to GitHub: {}?state={}", page.url, page.state));
-        // An App's name is unique across GitHub.
-        let name = self.wanted.name.clone().unwrap_or_else(|| format!("gavel-{}", &digest(&stack.webhook_url())[..6]));
-        loop {
-            let visit = page.visit().await?;
-            if let (Some(code), Some(role)) = (&visit.code, self.next_role(apps.as_ref()))
-                && let Some(NewApp { id, slug, pem, .. }) = self.convert(code).await?
-            {
-                let app = AppKeys { id, slug: slug.clone(), keys: vec![pem] };
-                let grown = with_app(apps.take(), role[0], app);
-                self.keep(apps.insert(grown), id).await;
-                self.did(format!("Created the App {slug} and stored its key."));
-            }
-            match (self.next_role(apps.as_ref()), &apps) {
-                (None, Some(apps)) => {
-                    visit.show_links(distinct(apps).map(|app| (app.slug.clone(), self.site.install(&app.slug))));
-                    page.close().await;
-                    return Ok(apps.clone());
-                }
-                (role, _) => {
-                    let (public, webhook_url) = (self.wanted.public, stack.webhook_url());
-                    let plan =
-                        Blueprint { name: &name, public, site: &self.site, webhook_url, redirect_url: &page.url };
-                    let action = self.site.new_app(self.wanted.org.as_deref(), &page.state);
-                    visit.show_form(&action, &plan.manifest(&role.unwrap_or(PERSONAS.into())));
-                }
-            }
-        }
-    }
-
-    /// `None` for a code that was used before, as when the page is reloaded.
-    async fn convert(&self, code: &str) -> Result<Option<NewApp>, Failure> {
-        let mut repeated = false;
-        loop {
-            let transport = self.stack.transport.clone();
-            match convert_manifest(&self.stack.api_url, transport, Arc::new(SystemClock), code).await {
-                Ok(None) if repeated => {
-                    return Err(Failure::permanent(
-                        "GitHub made the App, but the reply with its key was lost; generate a key in the App's \
-                         settings and add `--app-id ID --app-key FILE` to the same command",
-                    ));
-                }
-                Err(failure) if !failure.is_permanent() => (self.tell)(&format!("{failure}. Trying again.")),
-                converted => return converted,
-            }
-            repeated = true;
-            sleep(BETWEEN_TRIES).await;
-        }
-    }
-
     /// Never gives up, since the only copy of the key is in this process.
-    async fn keep(&self, apps: &AppSecret, id: u64) {
+    pub(super) async fn keep(&self, apps: &AppSecret, id: u64) {
         while let Err(failure) = self.stack.put_secret(&self.stack.deployment.description.secrets.apps, apps).await {
             (self.tell)(&format!(
                 "The App's key is not stored yet: {failure}. Trying again. If you stop this, generate a key on GitHub \
@@ -134,14 +79,20 @@ impl Session<'_> {
             };
             let fallback = earlier.iter().find(|old| old.expose_secret() != key.expose_secret());
             let keys = [key].into_iter().chain(fallback).cloned().collect();
-            let apps = with_app(apps.clone(), persona, AppKeys { id, slug: slug.clone(), keys });
+            let done = match earlier {
+                [] => format!("Stored the key of the App {slug}."),
+                _ => format!("Stored a new key for {slug}. Any older key can now be deleted on GitHub."),
+            };
+            let apps = with_app(apps.clone(), persona, AppKeys { id, slug, keys });
             self.stack.put_secret(&self.stack.deployment.description.secrets.apps, &apps).await?;
-            self.did(format!("Stored a new key for {slug}. Any older key can now be deleted on GitHub."));
+            self.did(done);
             return Ok(apps);
         }
-        Err(Failure::permanent(
-            "GitHub does not take that as the private key of any of the stack's Apps; for another App, give --app-id",
-        ))
+        let whose = match self.wanted.app_id {
+            Some(id) => format!("the App {id}; its settings page shows its id"),
+            None => "any of the stack's Apps; for another App, give --app-id".into(),
+        };
+        Err(Failure::permanent(format!("GitHub does not take that as the private key of {whose}")))
     }
 }
 
@@ -150,7 +101,7 @@ pub(super) fn distinct(apps: &AppSecret) -> impl Iterator<Item = &AppKeys> {
     [&apps.gatekeeper].into_iter().chain(&apps.reviewer).chain(&apps.secretary).chain(&apps.ci_doctor)
 }
 
-fn with_app(apps: Option<AppSecret>, persona: Persona, app: AppKeys) -> AppSecret {
+pub(super) fn with_app(apps: Option<AppSecret>, persona: Persona, app: AppKeys) -> AppSecret {
     match (apps, persona) {
         (None, _) => AppSecret::new(app),
         (Some(apps), Persona::Gatekeeper) => AppSecret { gatekeeper: app, ..apps },

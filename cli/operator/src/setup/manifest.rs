@@ -5,6 +5,9 @@ use gavel_pipeline::{Failure, Persona};
 use serde_json::{Value, json};
 use url::Url;
 
+/// GitHub allows 34 characters, and the longest persona adds ten.
+pub const MAX_APP_NAME: usize = 24;
+
 /// The web site that goes with an API.
 pub(crate) struct Site {
     url: Url,

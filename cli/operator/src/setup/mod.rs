@@ -1,6 +1,7 @@
 //! Gives a deployed stack its GitHub Apps and its secrets. Each step does only what is still missing.
 
 mod apps;
+mod create;
 mod manifest;
 mod model_keys;
 mod page;
@@ -8,6 +9,7 @@ mod summary;
 mod webhook;
 
 use gavel_pipeline::Failure;
+pub use manifest::MAX_APP_NAME;
 use secrecy::SecretString;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -18,7 +20,7 @@ use crate::{Stack, Tell};
 
 pub struct Setup {
     pub four_apps: bool,
-    /// The organisation that owns new Apps. Without one, the person who is signed in does.
+    /// The organisation that owns new Apps. Without one, the first App's owner or else the person who is signed in does.
     pub org: Option<String>,
     pub name: Option<String>,
     /// Whether accounts other than the owner can install new Apps.

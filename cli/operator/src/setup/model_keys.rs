@@ -1,5 +1,5 @@
 //! Copies model keys from the environment, for the providers that the stack uses.
-//! A stored key is replaced only on request, and only by one that the provider has accepted.
+//! Each is tried first. A stored key is replaced only on request, and only by one that the provider has accepted.
 
 use std::collections::BTreeMap;
 
@@ -22,14 +22,25 @@ impl Session<'_> {
             let Some(model) = models.iter().find(|model| model.provider() == provider) else { continue };
             let given = std::env::var(variable).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
             any_given |= given.is_some();
+            let not_stored = |failure| Failure::permanent(format!("{variable} was not stored: {failure}"));
             let key = match (given, keys.get(provider.as_str())) {
                 (None, None) => {
                     missing.push(variable);
                     continue;
                 }
-                (Some(key), None) => key,
+                (Some(key), None) => {
+                    match self.try_key(model, variable, &key).await {
+                        Err(failure) if failure.is_permanent() => return Err(not_stored(failure)),
+                        // There is no good key to lose, and the stack may reach a provider that this machine can't.
+                        Err(failure) => {
+                            (self.tell)(&format!("{variable} could not be tried: {failure}. `gavel doctor` tries it."));
+                        }
+                        Ok(()) => {}
+                    }
+                    key
+                }
                 (Some(key), Some(stored)) if key != *stored && rotate => {
-                    self.try_key(model, variable, &key).await?;
+                    self.try_key(model, variable, &key).await.map_err(not_stored)?;
                     key
                 }
                 (Some(key), Some(stored)) if key != *stored => {
@@ -52,7 +63,6 @@ impl Session<'_> {
 
     async fn try_key(&self, model: &ModelId, variable: &str, key: &str) -> Result<(), Failure> {
         let settings = self.stack.deployment.description.settings.iter().map(|(name, value)| (&**name, &**value));
-        let tried = probe(&Providers::from_vars(settings.chain([(variable, key)]))?, &model.to_string()).await;
-        tried.map_err(|failure| Failure::permanent(format!("{variable} was not stored: {failure}")))
+        probe(&Providers::from_vars(settings.chain([(variable, key)]))?, &model.to_string()).await
     }
 }

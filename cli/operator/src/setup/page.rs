@@ -80,14 +80,24 @@ impl Page {
 }
 
 impl Visit {
-    pub fn show_form(self, action: &Url, manifest: &Value) {
+    /// `personal` is the owner that `action` takes for an organisation, and where to go if it is a person.
+    pub fn show_form(self, action: &Url, personal: Option<(&str, Url)>, manifest: &Value) {
         let name = escaped(manifest["name"].as_str().unwrap_or_default());
+        let otherwise = personal.map(|(owner, action)| {
+            format!(
+                "<p>It will belong to the organisation {owner}, as the first App does. If {owner} is your personal \
+                 account: <button formaction=\"{}\">Create it there</button>",
+                escaped(action.as_str()),
+                owner = escaped(owner),
+            )
+        });
         self.show(&format!(
             "<p>GitHub will ask you to confirm the App, and lets you change its name.\
              <form method=\"post\" action=\"{}\"><input type=\"hidden\" name=\"manifest\" value=\"{}\">\
-             <button>Create {name} on GitHub</button></form>",
+             <button>Create {name} on GitHub</button>{}</form>",
             escaped(action.as_str()),
             escaped(&manifest.to_string()),
+            otherwise.unwrap_or_default(),
         ));
     }
 

@@ -40,7 +40,18 @@ impl Session<'_> {
             sleep(INTAKE_NOTICES).await;
         }
         // GitHub never shows its secret, so only setting it makes sure of it.
-        self.sign_in(apps.clone()).set_hook(self.stack.webhook_url(), &secret.current).await?;
+        match self.sign_in(apps.clone()).set_hook(self.stack.webhook_url(), &secret.current).await {
+            // An App that was made by hand may have no webhook, and the API can't add one.
+            Err(failure) if failure.is_permanent() => {
+                return Err(Failure::permanent(format!(
+                    "the webhook of {} was not set: {failure}. If the App has none, make its webhook active in its \
+                     settings, with the address {}, and run `gavel setup` again",
+                    apps.gatekeeper.slug,
+                    self.stack.webhook_url(),
+                )));
+            }
+            set => set?,
+        }
         if secret.previous.is_some() {
             sleep(DELIVERIES_END).await;
             self.store_webhook_secret(secret.current, None).await?;

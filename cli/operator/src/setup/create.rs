@@ -1,0 +1,89 @@
+//! Creates the missing Apps from manifests, one visit of the browser for each.
+
+use std::sync::Arc;
+
+use gavel_github::{NewApp, PERSONAS, convert_manifest};
+use gavel_pipeline::{AppKeys, AppSecret, Failure, SystemClock};
+use tokio::time::sleep;
+
+use super::Session;
+use super::apps::{BETWEEN_TRIES, distinct, with_app};
+use super::manifest::{Blueprint, MAX_APP_NAME};
+use super::page::Page;
+use crate::stack::random;
+
+impl Session<'_> {
+    pub(super) async fn create(&mut self, apps: Option<AppSecret>) -> Result<AppSecret, Failure> {
+        // A private App can be installed only on its owner, so further Apps belong with the first.
+        let first_owner = match (&self.wanted.org, &apps) {
+            (None, Some(apps)) => self.sign_in(apps.clone()).gatekeeper().await?.owner,
+            _ => None,
+        };
+        if self.wanted.app_id.is_some() {
+            (self.tell)("More Apps are needed. If the next one exists too, stop this and give its --app-id and key.");
+        }
+        let mut page = Page::open(self.wanted.port).await?;
+        (self.tell)(&format!("Open this in a browser that is signed in to GitHub: {}?state={}", page.url, page.state));
+        let created = self.serve(&mut page, apps, first_owner.as_deref()).await;
+        page.close().await;
+        created
+    }
+
+    async fn serve(
+        &mut self,
+        page: &mut Page,
+        mut apps: Option<AppSecret>,
+        first_owner: Option<&str>,
+    ) -> Result<AppSecret, Failure> {
+        // An App's name is unique across GitHub, and an App of an earlier attempt may still have its own.
+        let fresh_name = format!("gavel-{}", &random()?[..6]);
+        loop {
+            let visit = page.visit().await?;
+            if let (Some(code), Some(role)) = (&visit.code, self.next_role(apps.as_ref()))
+                && let Some(NewApp { id, slug, pem, .. }) = self.convert(code).await?
+            {
+                let app = AppKeys { id, slug: slug.clone(), keys: vec![pem] };
+                let grown = with_app(apps.take(), role[0], app);
+                self.keep(apps.insert(grown), id).await;
+                self.did(format!("Created the App {slug} and stored its key."));
+            }
+            let role = self.next_role(apps.as_ref());
+            if let (None, Some(apps)) = (&role, &apps) {
+                visit.show_links(distinct(apps).map(|app| (app.slug.clone(), self.site.install(&app.slug))));
+                return Ok(apps.clone());
+            }
+            let first_name = apps.as_ref().map(|apps| &apps.gatekeeper.slug).filter(|slug| slug.len() <= MAX_APP_NAME);
+            let plan = Blueprint {
+                name: self.wanted.name.as_ref().or(first_name).unwrap_or(&fresh_name),
+                public: self.wanted.public,
+                site: &self.site,
+                webhook_url: self.stack.webhook_url(),
+                redirect_url: &page.url,
+            };
+            let action = self.site.new_app(self.wanted.org.as_deref().or(first_owner), &page.state);
+            // The owner is known by name alone, and a person's Apps are made at another address than an organisation's.
+            let personal = first_owner.map(|owner| (owner, self.site.new_app(None, &page.state)));
+            visit.show_form(&action, personal, &plan.manifest(&role.unwrap_or(PERSONAS.into())));
+        }
+    }
+
+    /// `None` for a code that was used before, as when the page is reloaded.
+    async fn convert(&self, code: &str) -> Result<Option<NewApp>, Failure> {
+        let mut repeated = false;
+        loop {
+            let transport = self.stack.transport.clone();
+            match convert_manifest(&self.stack.api_url, transport, Arc::new(SystemClock), code).await {
+                Ok(None) if repeated => {
+                    return Err(Failure::permanent(
+                        "GitHub made the App, but the reply with its key was lost; generate a key in the App's \
+                         settings and add `--app-id ID --app-key FILE` to the same command",
+                    ));
+                }
+                Err(failure) if !failure.is_permanent() => (self.tell)(&format!("{failure}. Trying again.")),
+                converted => return converted,
+            }
+            repeated = true;
+            sleep(BETWEEN_TRIES).await;
+        }
+    }
+}
