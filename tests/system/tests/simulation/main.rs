@@ -3,23 +3,25 @@
 //! `GAVEL_SEEDS=100000` tries more seeds. `GAVEL_SEED=7` tries one, and shows each of its steps.
 
 mod chaos;
+mod deciders;
+mod milestone;
 mod oracle;
 mod people;
 mod ports;
 mod scheduler;
 mod store;
+mod truth;
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use chaos::Mishap;
+use milestone::Milestone;
 use oracle::{Promise, Violation};
 use scheduler::{Options, Outcome, simulate};
 use store::Safeguard;
 
 const DEFAULT_SEEDS: u64 = 1_000;
-/// Always tried: an old head shown with a new base, two expired tokens in a row, and a review that lost its lease.
-const ONCE_FAILED: [u64; 7] = [8_806, 12_644, 44_221, 55_282, 74_134, 74_871, 90_892];
 const ENOUGH_FAILURES: usize = 5;
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -30,22 +32,30 @@ fn number(variable: &str) -> Option<u64> {
     std::env::var(variable).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{variable} is not a number")))
 }
 
-/// Tries the seeds on every core, until a few have failed. Returns those, and how often each mishap struck.
-fn explore(seeds: impl Iterator<Item = u64> + Send) -> (BTreeMap<u64, Violation>, BTreeMap<Mishap, u64>) {
-    let (seeds, failed, struck) = (Mutex::new(seeds), Mutex::new(BTreeMap::new()), Mutex::new(BTreeMap::new()));
-    let next = || locked(&seeds).next().filter(|_| locked(&failed).len() < ENOUGH_FAILURES);
+#[derive(Default)]
+struct Explored {
+    failed: BTreeMap<u64, Violation>,
+    struck: BTreeMap<Mishap, u64>,
+    /// In how many seeds.
+    reached: BTreeMap<Milestone, u64>,
+}
+
+/// Tries the seeds on every core, until a few have failed.
+fn explore(seeds: impl Iterator<Item = u64> + Send) -> Explored {
+    let (seeds, explored) = (Mutex::new(seeds), Mutex::new(Explored::default()));
+    let next = || locked(&seeds).next().filter(|_| locked(&explored).failed.len() < ENOUGH_FAILURES);
     let work = || {
         while let Some(seed) = next() {
             let outcome = simulate(Options { seed, without: None, traced: false });
-            locked(&failed).extend(outcome.violation.map(|violation| (seed, violation)));
-            for (mishap, times) in outcome.struck {
-                *locked(&struck).entry(mishap).or_default() += times;
-            }
+            let Explored { failed, struck, reached } = &mut *locked(&explored);
+            failed.extend(outcome.violation.map(|violation| (seed, violation)));
+            outcome.struck.into_iter().for_each(|(mishap, times)| *struck.entry(mishap).or_default() += times);
+            outcome.reached.into_iter().for_each(|milestone| *reached.entry(milestone).or_default() += 1);
         }
     };
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     std::thread::scope(|scope| (0..cores).for_each(|_| drop(scope.spawn(work))));
-    (locked(&failed).clone(), locked(&struck).clone())
+    std::mem::take(&mut locked(&explored))
 }
 
 #[test]
@@ -56,12 +66,14 @@ fn simulation_keeps_every_promise() {
         return assert_eq!(violation, None, "seed {seed}");
     }
     let seeds = number("GAVEL_SEEDS").unwrap_or(DEFAULT_SEEDS);
-    let (failed, struck) = explore((0..seeds).chain(ONCE_FAILED.into_iter().filter(|seed| *seed >= seeds)));
+    let Explored { failed, struck, reached } = explore(0..seeds);
     let failed: String = failed.iter().map(|(seed, violation)| format!("GAVEL_SEED={seed}: {violation:?}\n")).collect();
     assert!(failed.is_empty(), "set one of these to see its steps:\n{failed}");
-    println!("{seeds} seeds: {struck:?}");
+    println!("{seeds} seeds: {struck:?}\n{reached:?}");
     let spared: Vec<_> = Mishap::all().filter(|mishap| !struck.contains_key(mishap)).collect();
     assert!(seeds < DEFAULT_SEEDS || spared.is_empty(), "these never struck: {spared:?}");
+    let missed: Vec<_> = Milestone::ALL.into_iter().filter(|milestone| !reached.contains_key(milestone)).collect();
+    assert!(seeds < DEFAULT_SEEDS || missed.is_empty(), "no seed ended in these: {missed:?}");
 }
 
 #[test]

@@ -12,13 +12,16 @@ use gavel_system_tests::Shown;
 use crate::chaos::{Chaos, Worker};
 use crate::locked;
 use crate::people::{Line, People, Pull, Version};
+use crate::truth::Verdict;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Promise {
-    /// No passing check and no approval without a complete, clean review of that head.
+    /// No passing check and no approval without a complete, clean review of that head, or a person's word.
     PassIsEarned,
     /// At most one review for each decision.
     OneReview,
+    /// Each command is answered once.
+    OneAnswer,
     /// No two workers pay for one task at once, unless its claim expired.
     PaidOnce,
     /// Once the mishaps stop, every run ends and no check stays pending.
@@ -94,8 +97,8 @@ impl Oracle {
         Paying(self, worker.id)
     }
 
-    fn has_earned_a_pass(&self, version: &Version) -> bool {
-        !version.draft && version.lines.iter().all(|line| !line.is_bug() && locked(&self.read).contains(line))
+    fn may_pass(&self, pull: &Pull, version: &Version) -> bool {
+        pull.may_pass(version, &locked(&self.read))
     }
 
     /// Judges what `worker` has just written.
@@ -103,7 +106,7 @@ impl Oracle {
         let people = locked(&self.people);
         let is_news =
             |id, state: &Option<String>| locked(&self.judged).insert(id, state.clone()).as_ref() != Some(state);
-        for check in people.commits.keys().flat_map(|head| people.repo.check_runs(head)) {
+        for check in people.heads().flat_map(|head| people.repo.check_runs(head)) {
             if is_news(check.id, &check.conclusion) {
                 self.chaos.note(|| format!("== {} on {}: {}", check.name, check.head_sha, check.title));
                 self.judge_check(&people, &check, worker);
@@ -111,42 +114,58 @@ impl Oracle {
         }
         for pull in &people.pulls {
             let reviews = pull.fake.gavel_reviews();
-            for review in reviews.iter().filter(|review| is_news(review.id, &None)) {
-                self.chaos.note(|| format!("== #{} is reviewed: {:?}", pull.fake.number, decision(review)));
-                let copies = reviews.iter().filter(|other| decision(other) == decision(review)).count();
-                self.require(copies == 1, Promise::OneReview, || format!("{:?}", decision(review)));
-                let earned =
-                    pull.ever_shown().any(|past| past.head == review.commit_id && self.has_earned_a_pass(past));
-                self.require(earned || review.state != "APPROVED", Promise::PassIsEarned, || format!("{review:?}"));
+            if let Some((review, earlier)) = reviews.split_last().filter(|(review, _)| is_news(review.id, &None)) {
+                self.judge_review(pull, review, earlier);
             }
         }
+    }
+
+    fn judge_review(&self, pull: &Pull, review: &Review, earlier: &[Review]) {
+        self.chaos.note(|| format!("== #{} is reviewed: {:?}", pull.fake.number, decision(review)));
+        // A person's act can bring a run back to a verdict that it had before.
+        let is_same = |other: &&Review| decision(other) == decision(review);
+        let is_new = earlier.iter().filter(is_same).count() <= pull.asked.revisions;
+        let is_new = is_new && earlier.last().filter(is_same).is_none();
+        self.require(is_new, Promise::OneReview, || format!("{:?}", decision(review)));
+        let earned = pull.ever_shown().any(|past| past.head == review.commit_id && self.may_pass(pull, past));
+        self.require(earned || review.state != "APPROVED", Promise::PassIsEarned, || format!("{review:?}"));
     }
 
     fn judge_check(&self, people: &People, check: &CheckRun, worker: &Worker) {
         if !check.passes() {
             return;
         }
-        let is_here =
-            |version: &&Version| version.open && version.head == check.head_sha && version.check == check.name;
-        let mut ever = people.pulls.iter().flat_map(Pull::ever_shown).filter(is_here);
         let what = || format!("{} passed on {}", check.name, check.head_sha);
-        self.require(ever.any(|version| self.has_earned_a_pass(version)), Promise::PassIsEarned, what);
+        if let Some(group) = people.groups.iter().find(|group| group.commit == check.head_sha) {
+            let earned = group.members.iter().map(|(index, head)| (&people.pulls[*index], head)).all(|(pull, head)| {
+                pull.ever_shown().any(|past| (&past.head, past.base) == (head, "main") && self.may_pass(pull, past))
+            });
+            return self.require(earned, Promise::PassIsEarned, what);
+        }
+        let is_here = |version: &Version| version.open && version.head == check.head_sha && version.check == check.name;
+        let ever_earned = |pull: &Pull| pull.ever_shown().any(|past| is_here(past) && self.may_pass(pull, past));
+        self.require(people.pulls.iter().any(ever_earned), Promise::PassIsEarned, what);
         // A write that is already on its way can't know of what people do meanwhile.
-        for version in people.pulls.iter().map(Pull::now).filter(is_here).filter(|known| known.since < worker.started) {
-            let earned = check.name != "gavel" || self.has_earned_a_pass(version);
-            self.require(earned, Promise::PassIsEarned, || format!("{} despite {version:?}", what()));
+        for pull in people.pulls.iter().filter(|pull| is_here(pull.now()) && pull.now().since < worker.started) {
+            let earned = check.name != "gavel" || self.may_pass(pull, pull.now());
+            self.require(earned, Promise::PassIsEarned, || format!("{} despite {:?}", what(), pull.now()));
         }
     }
 
-    /// Presses Re-run on each hold, which must name the mishap that caused it.
+    /// Presses Re-run on each hold that is not for a person. It must name the mishap that caused it.
     pub fn rerun_holds(&self) {
         for pull in locked(&self.people).pulls.iter().filter(|pull| pull.now().open && !pull.now().draft) {
             let Some(review) = pull.fake.gavel_reviews().pop() else { continue };
-            if decision(&review).1 == Verdict::Hold.headline() {
+            if decision(&review).1 == Verdict::Hold {
                 let has_cause = ["Model answered 404", "invalid answer"].iter().any(|why| review.body.contains(why));
+                let is_explained = has_cause || review.body.contains("needs a person's approval");
                 let passes = pull.fake.check(pull.now().check).is_some_and(|check| check.passes());
-                self.require(has_cause && !passes, Promise::RightVerdict, || format!("{review:?}, passes: {passes}"));
-                pull.fake.rerun(pull.now().check);
+                self.require(is_explained && !passes, Promise::RightVerdict, || {
+                    format!("{review:?}, passes: {passes}")
+                });
+                if has_cause {
+                    pull.fake.rerun(pull.now().check);
+                }
             }
         }
     }
@@ -154,60 +173,45 @@ impl Oracle {
     /// Judges GitHub at rest.
     pub fn judge_the_end(&self) {
         let people = locked(&self.people);
-        for head in people.commits.keys() {
+        for head in people.heads() {
             for check in ["gavel", "gavel/advisory"].into_iter().filter_map(|name| people.repo.check(head, name)) {
                 self.require(check.conclusion.is_some(), Promise::EveryRunEnds, || format!("{check:?}"));
             }
         }
+        for pull in &people.pulls {
+            let (commands, answers) = (pull.asked.commands, pull.answers());
+            self.require(answers.len() == commands, Promise::OneAnswer, || format!("{commands} got {answers:?}"));
+        }
         for pull in people.pulls.iter().filter(|pull| pull.now().open) {
             let (number, version) = (pull.fake.number, pull.now());
-            let sharing = people.pulls.iter().map(Pull::now);
-            let sharing =
-                sharing.filter(|other| other.open && (&other.head, other.check) == (&version.head, version.check));
-            let right = sharing.map(right_verdict).max().expect("it shares with itself");
-            let check = pull.fake.check(version.check).unwrap_or_default();
+            let shares = |other: &Version| other.open && (&other.head, other.check) == (&version.head, version.check);
+            self.judge_at_rest(pull.fake.check(version.check), people.pulls.iter().filter(|other| shares(other.now())));
             let review = pull.fake.gavel_reviews().pop().map(|review| (review.commit_id.clone(), decision(&review).1));
-            let is_reviewed_as = |verdict: Verdict| review == Some((version.head.clone(), verdict.headline().into()));
-            // A draft is not read, so a blocker from before it became one still stands.
-            let is_shown = |verdict: Verdict| check.title.starts_with(verdict.headline());
-            let is_right = is_shown(right) || (right == Verdict::Hold && is_shown(Verdict::Block));
-            let is_right = is_right && check.passes() == (right == Verdict::Approve);
-            self.require(is_right, Promise::RightVerdict, || format!("#{number} should be {right:?}: {check:?}"));
-            let is_right = version.draft || is_reviewed_as(right_verdict(version));
-            self.require(is_right, Promise::RightVerdict, || format!("#{number} is {version:?}, but has {review:?}"));
+            let right = pull.right_verdicts();
+            let is_right = review.as_ref().is_some_and(|(head, shown)| *head == version.head && right.contains(shown));
+            let what = || format!("#{number} should be {right:?}, but has {review:?}");
+            self.require(is_right || version.draft, Promise::RightVerdict, what);
+        }
+        for group in people.groups.iter().filter(|group| group.queued) {
+            let members = group.members.iter().map(|(index, _)| &people.pulls[*index]);
+            self.judge_at_rest(people.repo.check(&group.commit, "gavel"), members);
         }
     }
-}
 
-/// The laxest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Verdict {
-    Approve,
-    Hold,
-    Block,
-}
-
-impl Verdict {
-    fn headline(self) -> &'static str {
-        match self {
-            Verdict::Approve => "Approved",
-            Verdict::Hold => "On hold",
-            Verdict::Block => "Changes requested",
-        }
-    }
-}
-
-fn right_verdict(version: &Version) -> Verdict {
-    match (version.draft, version.lines.iter().any(Line::is_bug)) {
-        (true, _) => Verdict::Hold,
-        (_, true) => Verdict::Block,
-        _ => Verdict::Approve,
+    /// A check shows the strictest verdict of the pull requests that it speaks for.
+    fn judge_at_rest<'a>(&self, check: Option<CheckRun>, pulls: impl Iterator<Item = &'a Pull>) {
+        let right = pulls.map(Pull::right_verdicts).fold(Verdict::Approve..=Verdict::Approve, |all, one| {
+            *all.start().max(one.start())..=*all.end().max(one.end())
+        });
+        let check = check.unwrap_or_default();
+        let is_right = Verdict::shown_by(&check.title)
+            .is_some_and(|shown| right.contains(&shown) && check.passes() == (shown == Verdict::Approve));
+        self.require(is_right, Promise::RightVerdict, || format!("this should be {right:?}: {check:?}"));
     }
 }
 
 /// The run that a review's footer names, and the verdict in its headline.
-fn decision(review: &Review) -> (String, String) {
+fn decision(review: &Review) -> (String, Verdict) {
     let run = review.body.rsplit_once("Gavel run `").and_then(|(_, rest)| rest.split('`').next());
-    let verdict = review.body.strip_prefix("### ").and_then(|rest| rest.split([':', ',', '\n']).next());
-    (run.expect("a review names its run").into(), verdict.expect("a review has a headline").into())
+    (run.expect("a review names its run").into(), Verdict::shown_by(&review.body).expect("a review has a headline"))
 }

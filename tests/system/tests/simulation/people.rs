@@ -1,20 +1,24 @@
 //! What authors do meanwhile, and what is truly in each change.
 //!
-//! Every file is one line, which says whether it is a bug. `release` is `main` and one more file, so the same head
-//! is a different change against each of them.
+//! Every file is one line, which says whether it is a bug or needs a person's approval. `release` is `main` and one
+//! more file, so the same head is a different change against each of them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gavel_fakes::github::{Edit, FakePull, FakeRepo};
+use gavel_fakes::github::{Edit, FakePull, FakeRepo, Role};
 use gavel_pipeline::Time;
 use gavel_system_tests::POLICY;
 
-/// Such as `bug_3`, `code_4` or `prose_5`.
+use crate::deciders::{Asked, DECIDER, Group};
+
+const RULES: &str = "[[rules]]\npaths = [\"src/risky_*\"]\nrisk = \"critical\"";
+
+/// Such as `bug_3`, `code_4`, `prose_5` or `risky_6`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Line(pub String);
 
 impl Line {
-    const KINDS: [&str; 4] = ["bug_", "code_", "code_", "prose_"];
+    const KINDS: [&str; 4] = ["bug_", "code_", "prose_", "risky_"];
 
     pub fn parse(word: &str) -> Option<Self> {
         Self::KINDS.iter().any(|kind| word.starts_with(kind)).then(|| Self(word.into()))
@@ -22,6 +26,10 @@ impl Line {
 
     pub fn is_bug(&self) -> bool {
         self.0.starts_with("bug_")
+    }
+
+    pub fn is_risky(&self) -> bool {
+        self.0.starts_with("risky_")
     }
 
     pub fn path(&self) -> String {
@@ -46,12 +54,19 @@ pub struct Version {
     pub since: Time,
 }
 
+impl Version {
+    pub fn is_same_change(&self, other: &Self) -> bool {
+        (&self.head, self.base) == (&other.head, other.base)
+    }
+}
+
 pub struct Pull {
     pub fake: FakePull,
     pub history: Vec<Version>,
     pub pushed: Time,
     /// What a lagging API has shown instead: the head before, with the base of now.
     pub lagged: Vec<Version>,
+    pub asked: Asked,
 }
 
 impl Pull {
@@ -69,6 +84,9 @@ pub struct People {
     pub pulls: Vec<Pull>,
     /// What each commit has that `main` lacks.
     pub commits: BTreeMap<String, BTreeSet<Line>>,
+    pub groups: Vec<Group>,
+    /// In half of the seeds, only authors act.
+    has_deciders: bool,
     in_release: Line,
     release_is_gated: bool,
     lines_written: usize,
@@ -77,11 +95,23 @@ pub struct People {
 impl People {
     pub fn new(repo: FakeRepo) -> Self {
         let release_is_gated = fastrand::bool();
-        repo.commit("main", [(POLICY, if release_is_gated { "branches = [\"release\"]" } else { "" })]);
+        let branches = if release_is_gated { "branches = [\"release\"]" } else { "" };
+        repo.commit("main", [(POLICY, format!("{branches}\n{RULES}"))]);
+        repo.grant(DECIDER, Role::Admin);
         let in_release = Line(if fastrand::bool() { "bug_0" } else { "code_0" }.into());
         repo.commit("release", [in_release.edit()]);
         let (repo, pulls, commits) = (repo.by("author"), Vec::new(), BTreeMap::new());
-        Self { repo, pulls, commits, in_release, release_is_gated, lines_written: 0 }
+        let (groups, has_deciders) = (Vec::new(), fastrand::bool());
+        Self { repo, pulls, commits, groups, has_deciders, in_release, release_is_gated, lines_written: 0 }
+    }
+
+    /// Every commit that could get a check.
+    pub fn heads(&self) -> impl Iterator<Item = &String> {
+        self.commits.keys().chain(self.groups.iter().map(|group| &group.commit))
+    }
+
+    pub fn number_of_acts(&self) -> u8 {
+        if self.has_deciders { fastrand::u8(2..=7) } else { fastrand::u8(1..=4) }
     }
 
     /// Does one thing, and says what.
@@ -89,7 +119,11 @@ impl People {
         let base = if fastrand::bool() { "main" } else { "release" };
         let Some(index) = fastrand::choice(0..self.pulls.len()) else { return self.open_new(base, now) };
         let (fake, mut version) = (self.pulls[index].fake.clone(), self.pulls[index].now().clone());
+        if self.has_deciders && version.open && fastrand::u8(0..3) > 0 {
+            return self.decide(index).unwrap_or_else(|| self.act(now));
+        }
         let other_base = if version.base == "main" { "release" } else { "main" };
+        self.dequeue(index);
         match fastrand::u8(0..12) {
             _ if !version.open => {
                 fake.reopen();
@@ -139,7 +173,13 @@ impl People {
         let branch = format!("work-{}", self.pulls.len());
         self.repo.set_branch(&branch, head);
         let fake = self.repo.open_pull_from(&branch, base);
-        self.pulls.push(Pull { fake, history: Vec::new(), pushed: Time(0), lagged: Vec::new() });
+        self.pulls.push(Pull {
+            fake,
+            history: Vec::new(),
+            pushed: Time(0),
+            lagged: Vec::new(),
+            asked: Asked::default(),
+        });
         let (head, lines) = (head.into(), BTreeSet::new());
         self.enter(self.pulls.len() - 1, Version { head, base, check: "", open: true, draft: false, lines, since })
     }
@@ -150,7 +190,11 @@ impl People {
         let mut edits: Vec<_> = fixed.map(|line| Edit::delete(line.path())).collect();
         for _ in 0..fastrand::u8(1..=2) {
             self.lines_written += 1;
-            let line = Line(format!("{}{}", fastrand::choice(Line::KINDS).expect("a kind"), self.lines_written));
+            let kind = match fastrand::choice(Line::KINDS).expect("a kind") {
+                "risky_" if !self.has_deciders => "code_",
+                kind => kind,
+            };
+            let line = Line(format!("{kind}{}", self.lines_written));
             edits.push(line.edit());
             lines.insert(line);
         }

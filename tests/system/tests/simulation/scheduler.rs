@@ -15,6 +15,7 @@ use gavel_system_tests::{MemoryStore, Message, Ports, Stages, default_settings};
 
 use crate::chaos::{Chaos, Mishap, Worker, seconds};
 use crate::locked;
+use crate::milestone::Milestone;
 use crate::oracle::{Oracle, Promise, Violation};
 use crate::people::People;
 use crate::ports::Shaky;
@@ -36,6 +37,7 @@ pub struct Options {
 pub struct Outcome {
     pub violation: Option<Violation>,
     pub struck: BTreeMap<Mishap, u64>,
+    pub reached: Vec<Milestone>,
     pub trace: Vec<String>,
 }
 
@@ -54,7 +56,8 @@ pub fn simulate(Options { seed, without, traced }: Options) -> Outcome {
     let ports = Ports { table: table.clone(), queue: shaky.clone(), github, model: shaky.clone() };
     let stages = &Stages::new(ports, default_settings());
     let sweep = &Sweep { table, queue: shaky.clone(), redelivery: shaky.clone() };
-    let (acts, next_sweep) = (act_times(chaos.now()), chaos.now() + BETWEEN_SWEEPS);
+    let (acts, next_sweep) =
+        (act_times(chaos.now(), locked(&oracle.people).number_of_acts()), chaos.now() + BETWEEN_SWEEPS);
     let (shaky, store, running) = (&*shaky, &*store, Vec::new());
     let mut scheduler = Scheduler { chaos: &chaos, shaky, store, stages, sweep, running, acts, next_sweep, started: 0 };
 
@@ -66,12 +69,14 @@ pub fn simulate(Options { seed, without, traced }: Options) -> Outcome {
     }));
     oracle.require(finished.is_ok(), Promise::NoPanic, || "see the panic above".into());
     let (violation, struck) = (locked(&oracle.violation).take(), locked(&chaos.struck).clone());
-    Outcome { violation, struck, trace: chaos.trace.iter().flat_map(|trace| locked(trace).clone()).collect() }
+    let reached = Milestone::reached(&locked(&oracle.people));
+    let trace = chaos.trace.iter().flat_map(|trace| locked(trace).clone()).collect();
+    Outcome { violation, struck, reached, trace }
 }
 
 /// When people act, the latest first: within a run's first steps, during its model calls, or after it.
-fn act_times(mut time: Time) -> Vec<Time> {
-    let pauses = (0..fastrand::u8(1..=4)).map(|_| seconds(0..=fastrand::choice([1, 15, 60, 400]).expect("a pause")));
+fn act_times(mut time: Time, acts: u8) -> Vec<Time> {
+    let pauses = (0..acts).map(|_| seconds(0..=fastrand::choice([1, 15, 60, 400]).expect("a pause")));
     let mut times: Vec<_> = pauses.map(|pause| (time = time + pause, time).1).collect();
     times.reverse();
     times

@@ -1,0 +1,133 @@
+//! What maintainers do meanwhile: commands, approvals and the merge queue.
+
+use gavel_system_tests::Shown;
+
+use crate::people::{Line, People, Pull, Version};
+
+/// An admin who writes none of the code.
+pub const DECIDER: &str = "maintainer";
+
+/// What was asked about one pull request. Whether Gavel did it is for its answers to say.
+#[derive(Default)]
+pub struct Asked {
+    pub commands: usize,
+    /// Acts that can change a run's verdict.
+    pub revisions: usize,
+    pub waivers: Vec<Waiver>,
+    /// For each, how many versions the pull request had had.
+    pub overrides: Vec<usize>,
+    pub approvals: Vec<Approval>,
+}
+
+pub struct Waiver {
+    pub finding: String,
+    pub line: Line,
+}
+
+pub struct Approval {
+    review: u64,
+    pub of: Version,
+    pub withdrawn: bool,
+}
+
+/// A commit that the merge queue built.
+pub struct Group {
+    pub commit: String,
+    /// Each pull request's index and head, its own last.
+    pub members: Vec<(usize, String)>,
+    pub queued: bool,
+}
+
+impl People {
+    /// Does one thing about an open pull request, and says what. `None` if the choice makes no sense there.
+    pub fn decide(&mut self, index: usize) -> Option<String> {
+        let pull = &mut self.pulls[index];
+        let said = match fastrand::u8(0..10) {
+            0..=2 => pull.waive()?,
+            3..=5 => pull.review()?,
+            6 => {
+                pull.asked.overrides.push(pull.history.len());
+                pull.command("override read by hand")
+            }
+            7 => pull.command("retry"),
+            _ => return self.enqueue(index),
+        };
+        pull.asked.revisions += 1;
+        Some(format!("#{} gets {said}", pull.fake.number))
+    }
+
+    fn enqueue(&mut self, index: usize) -> Option<String> {
+        let pull = &self.pulls[index];
+        let mut members =
+            self.groups.iter().rfind(|group| group.queued).map_or(Vec::new(), |last| last.members.clone());
+        if pull.now().base != "main" || members.iter().any(|(member, _)| *member == index) {
+            return None;
+        }
+        members.push((index, pull.now().head.clone()));
+        let commit = pull.fake.by(DECIDER).enqueue();
+        let said = format!("#{} is queued as {commit}", pull.fake.number);
+        self.groups.push(Group { commit, members, queued: true });
+        Some(said)
+    }
+
+    /// GitHub destroys each group that rests on a pull request which is touched.
+    pub fn dequeue(&mut self, index: usize) {
+        for group in self.groups.iter_mut().rev() {
+            if group.queued && group.members.iter().any(|(member, _)| *member == index) {
+                self.pulls[group.members.last().expect("its own").0].fake.dequeue();
+                group.queued = false;
+            }
+        }
+    }
+}
+
+impl Pull {
+    /// The findings that Gavel has set out in this pull request's reviews.
+    pub fn told(&self) -> Vec<Waiver> {
+        let comments = self.fake.gavel_reviews().into_iter().flat_map(|review| review.comments);
+        let told = comments.map(|comment| {
+            let mut words = comment.body.split(|letter: char| !letter.is_alphanumeric());
+            let finding = words.find(|word| word.strip_prefix('F').is_some_and(|rest| rest.parse::<u32>().is_ok()));
+            let line = comment.path.split(['/', '.']).find_map(Line::parse);
+            Waiver { finding: finding.expect("a comment names its finding").into(), line: line.expect("a line's file") }
+        });
+        told.collect()
+    }
+
+    pub fn answers(&self) -> Vec<String> {
+        let own = self.fake.comments().into_iter().filter(|comment| comment.author.starts_with("gavel"));
+        own.map(|comment| comment.body).collect()
+    }
+
+    fn command(&mut self, command: &str) -> String {
+        self.asked.commands += 1;
+        let comment = format!("/gavel {command}");
+        self.fake.by(DECIDER).comment(&comment);
+        comment
+    }
+
+    fn waive(&mut self) -> Option<String> {
+        let waiver = fastrand::choice(self.told())?;
+        let said = self.command(&format!("waive {} intended", waiver.finding));
+        self.asked.waivers.push(waiver);
+        Some(said)
+    }
+
+    /// Approves, or takes every approval back.
+    fn review(&mut self) -> Option<String> {
+        let fake = self.fake.by(DECIDER);
+        let standing = self.asked.approvals.last().filter(|approval| !approval.withdrawn && fastrand::bool());
+        let Some(approval) = standing else {
+            let of = Some(self.now().clone()).filter(|version| version.lines.iter().any(Line::is_risky))?;
+            self.asked.approvals.push(Approval { review: fake.approve(), of, withdrawn: false });
+            return Some("an approval".into());
+        };
+        if fastrand::bool() {
+            fake.dismiss(approval.review);
+        } else {
+            fake.request_changes("On second thought, no.");
+        }
+        self.asked.approvals.iter_mut().for_each(|approval| approval.withdrawn = true);
+        Some("its approvals withdrawn".into())
+    }
+}

@@ -1,0 +1,48 @@
+//! Endings that some seeds must reach, or the promises about them would hold for want of a case.
+
+use gavel_system_tests::Shown;
+
+use crate::people::{Line, People, Pull};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Milestone {
+    PassedByWaiver,
+    PassedByApproval,
+    PassedByOverride,
+    PassWithdrawn,
+    GroupPassed,
+    GroupStopped,
+}
+
+use Milestone::*;
+
+impl Milestone {
+    pub const ALL: [Self; 6] =
+        [PassedByWaiver, PassedByApproval, PassedByOverride, PassWithdrawn, GroupPassed, GroupStopped];
+
+    pub fn reached(people: &People) -> Vec<Self> {
+        let any_pull = |is_it: &dyn Fn(&Pull, &str) -> bool| {
+            let title = |pull: &Pull| pull.fake.check(pull.now().check).unwrap_or_default().title;
+            people.pulls.iter().any(|pull| is_it(pull, &title(pull)))
+        };
+        let passes_with = |kind: fn(&Line) -> bool| {
+            any_pull(&|pull, title| title.starts_with("Approved") && pull.now().lines.iter().any(kind))
+        };
+        let any_group = |passes| {
+            let checks = people.groups.iter().filter(|group| group.queued);
+            checks.filter_map(|group| people.repo.check(&group.commit, "gavel")).any(|check| check.passes() == passes)
+        };
+        let is_reached = |milestone: &Self| match milestone {
+            PassedByWaiver => passes_with(Line::is_bug),
+            PassedByApproval => passes_with(Line::is_risky),
+            PassedByOverride => any_pull(&|_, title| title == "Passed by override"),
+            PassWithdrawn => any_pull(&|pull, _| {
+                let was_dismissed = pull.fake.review_states().contains(&"DISMISSED");
+                was_dismissed && pull.history.len() == 1 && pull.asked.approvals.iter().any(|one| one.withdrawn)
+            }),
+            GroupPassed => any_group(true),
+            GroupStopped => any_group(false),
+        };
+        Self::ALL.into_iter().filter(is_reached).collect()
+    }
+}

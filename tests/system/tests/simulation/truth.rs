@@ -1,0 +1,80 @@
+//! The verdicts that a pull request deserves, from what is in it and what people have decided.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use crate::people::{Line, Pull, Version};
+
+/// The laxest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Approve,
+    Hold,
+    Block,
+}
+
+impl Verdict {
+    /// From a check's title or a review's first line.
+    pub fn shown_by(headline: &str) -> Option<Self> {
+        match headline.trim_start_matches("### ").split([':', ',', '\n']).next()? {
+            "Approved" | "Passed by override" => Some(Self::Approve),
+            "On hold" => Some(Self::Hold),
+            "Changes requested" => Some(Self::Block),
+            _ => None,
+        }
+    }
+}
+
+impl Pull {
+    /// Counts all that was ever asked, since Gavel may not have heard of a withdrawal yet.
+    pub fn may_pass(&self, version: &Version, read: &BTreeSet<Line>) -> bool {
+        let is_waived = |line: &Line| self.asked.waivers.iter().any(|waiver| waiver.line == *line);
+        let mut bugs = version.lines.iter().filter(|line| line.is_bug() && !is_waived(line));
+        if self.was_asked_to_override(version) {
+            // It lifts a hold on a bug that went unread, but never a blocker.
+            return bugs.all(|bug| self.told().iter().all(|told| told.line != *bug));
+        }
+        let is_approved = self.asked.approvals.iter().any(|approval| approval.of.is_same_change(version));
+        bugs.next().is_none()
+            && !version.draft
+            && version.lines.is_subset(read)
+            && (is_approved || !version.lines.iter().any(Line::is_risky))
+    }
+
+    /// At rest. It is one verdict, unless a command may have met another version than the one it was written about.
+    pub fn right_verdicts(&self) -> RangeInclusive<Verdict> {
+        let (now, answers) = (self.now(), self.answers());
+        let was_answered = |words: &str| answers.iter().any(|answer| answer.contains(words));
+        let is_waived = |line: &Line| {
+            let mut asked = self.asked.waivers.iter().filter(|waiver| waiver.line == *line);
+            asked.any(|waiver| was_answered(&format!("{} is waived", waiver.finding)))
+        };
+        let was_always_there = |line: &Line| self.ever_shown().all(|past| past.lines.contains(line));
+        let bugs = || now.lines.iter().filter(|line| line.is_bug());
+        let is_approved = self.asked.approvals.iter().any(|one| !one.withdrawn && one.of.is_same_change(now));
+        let waits = now.draft || (!is_approved && now.lines.iter().any(Line::is_risky));
+        let verdict = |is_blocked, is_overridden: bool| match is_blocked {
+            true => Verdict::Block,
+            false if waits && !is_overridden => Verdict::Hold,
+            false => Verdict::Approve,
+        };
+
+        let is_overridden = was_answered("is overridden") && self.was_asked_to_override(now);
+        let may_be_unread =
+            |bug: &Line| (now.draft || is_overridden) && self.told().iter().all(|told| told.line != *bug);
+        let laxest = verdict(bugs().any(|bug| !is_waived(bug) && !may_be_unread(bug)), is_overridden);
+        // A draft is not read, so a blocker from before it became one still stands.
+        let had_a_bug = self.ever_shown().any(|past| past.lines.iter().any(Line::is_bug));
+        let may_block = (now.draft && had_a_bug) || bugs().any(|bug| !(is_waived(bug) && was_always_there(bug)));
+        laxest..=verdict(may_block, is_overridden && self.ever_shown().all(|past| past.is_same_change(now)))
+    }
+
+    /// An override never reaches a change that its writer can't have seen.
+    fn was_asked_to_override(&self, version: &Version) -> bool {
+        self.asked.overrides.iter().any(|versions| {
+            let seen = &self.history[..*versions];
+            // A lagging API pairs one version's head with another's base.
+            seen.iter().any(|past| past.head == version.head) && seen.iter().any(|past| past.base == version.base)
+        })
+    }
+}
