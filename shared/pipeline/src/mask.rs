@@ -3,30 +3,38 @@
 use std::borrow::Cow;
 use std::sync::{LazyLock, OnceLock};
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use crate::mask_key::mask_key_bodies;
 
 /// Each pattern follows its cues: lower-case words, one of which is in everything that it matches.
 /// Group `keep` is what names the secret and stays visible.
-const SHAPES: [(&str, &str); 8] = [
+const SHAPES: [(&str, &str); 11] = [
     // Installation tokens may be `ghs_APPID_JWT`, with dots.
     (
-        "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- npm_",
-        r"(?-u:\b)(?:gh[pousr]_|github_pat_|glpat-|npm_)[A-Za-z0-9_.-]{20,}",
+        "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- npm_ hf_ pypi-",
+        r"(?-u:\b)(?:gh[pousr]_|github_pat_|glpat-|npm_|pypi-AgE)[A-Za-z0-9_.-]{20,}|(?-u:\b)hf_[A-Za-z0-9]{30,}",
     ),
     ("sk- k_live_ k_test_ xox aiza", r"(?-u:\b)(?:sk-|[sr]k_(?:live|test)_|xox[abeprs]-|AIza)[A-Za-z0-9_-]{16,}"),
     ("akia asia", r"(?-u:\b)(?:AKIA|ASIA)[A-Z0-9]{16}"),
     ("eyj", r"(?-u:\b)eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*"),
     ("://", r"(?<keep>://[^ \t\n/:@]+:)[^ \t\n/@$\{]+(?<tail>@)"),
+    ("hooks.slack. /api/webhooks/", r"(?<keep>hooks\.slack\.com/[a-z]+/|/api/webhooks/)[A-Za-z0-9/_-]{24,}"),
+    ("accountkey sharedaccesskey", r"(?<keep>(?:Account|SharedAccess)Key=)[A-Za-z0-9+/=]{16,}"),
     ("bearer basic", r"(?<keep>(?i-u:bearer|basic) )[A-Za-z0-9_.+/=-]{24,}"),
     (
         "secret passw token key",
-        r#"(?<keep>(?i-u:secret|passw(?:or)?d|token|(?:api|access|private)[_-]?key)[A-Za-z_]*["']?(?: *: *&?(?:str|[Ss]tring))? *(?::=|=>|[:=]) *["'])[^"' \n$\{]{6,}(?<tail>["'])"#,
+        r#"(?<keep>(?i-u:secret|passw(?:or)?d|token|(?:api|access|private)[_-]?key)[A-Za-z_]*["']?(?: *: *&?(?:str|[Ss]tring))? *(?::=|=>|[:=]) *["'])[^"' \n$\{][^"' \n]{5,}(?<tail>["'])"#,
     ),
+    // As in an env file.
     (
-        "secret password token _key",
-        r"(?m)(?<keep>(?:SECRET|PASSWORD|TOKEN|_KEY|secret_access_key|password)[A-Z_]* ?[:=] ?)[A-Za-z+/_!@#%-]*[0-9][A-Za-z0-9+/=_!@#%-]{7,}(?<tail>$|[ `])",
+        "secret passw token _key",
+        r#"(?m)(?<keep>(?:SECRET|PASSW(?:OR)?D|TOKEN|_KEY)[A-Z_]*=)[^"' \r\n`$\{<\[(][^"' \r\n`(]{5,}(?<tail>\r?$|[ `])"#,
+    ),
+    // Elsewhere, only a digit tells a `bare` value from the name of a variable.
+    (
+        "secret passw token key",
+        r"(?m)(?<keep>(?:_KEY|(?i-u:secret|passw(?:or)?d|token|(?:api|access|private)[_-]?key))[A-Za-z_]* ?[:=] ?)(?<bare>[A-Za-z0-9+/=_!@#%$-]{8,})(?<tail>\r?$|[ `])",
     ),
 ];
 
@@ -62,11 +70,19 @@ fn mask_shapes(text: &str) -> Cow<'_, str> {
     let cued = SHAPES.iter().zip(&PATTERNS).filter(|((cues, _), _)| cues.split(' ').any(|cue| lower.contains(cue)));
     cued.fold(Cow::Borrowed(text), |text, ((_, shape), pattern)| {
         let pattern = pattern.get_or_init(|| Regex::new(shape).expect("a fixed pattern compiles"));
-        match pattern.replace_all(&text, "${keep}[masked]${tail}") {
+        match pattern.replace_all(&text, replacement) {
             Cow::Borrowed(_) => text,
             Cow::Owned(masked) => Cow::Owned(masked),
         }
     })
+}
+
+fn replacement(found: &Captures) -> String {
+    let group = |name| found.name(name).map(|group| group.as_str());
+    if group("bare").is_some_and(|value| !value.contains(|letter: char| letter.is_ascii_digit())) {
+        return found[0].to_owned();
+    }
+    format!("{}[masked]{}", group("keep").unwrap_or_default(), group("tail").unwrap_or_default())
 }
 
 #[cfg(test)]
@@ -83,6 +99,14 @@ mod tests {
             (format!("postgres://app:{filler}@db/x"), "postgres://app:[masked]@db/x"),
             (format!("const API_KEY: &str = \"{filler}\";"), "const API_KEY: &str = \"[masked]\";"),
             (format!("DB_PASSWORD={filler}"), "DB_PASSWORD=[masked]"),
+            ("DB_PASSWORD=SuperSecret123\r\n".into(), "DB_PASSWORD=[masked]\r\n"),
+            ("export DB_PASSWORD=correct.horse".into(), "export DB_PASSWORD=[masked]"),
+            ("  password: Tr0ub4dor".into(), "  password: [masked]"),
+            ("password = \"Tr0ub4dor$3xyz\"".into(), "password = \"[masked]\""),
+            (format!("api_key: {filler}"), "api_key: [masked]"),
+            (format!("Name=a;AccountKey={filler}==;Suffix=b"), "Name=a;AccountKey=[masked];Suffix=b"),
+            (format!("login(hf_{filler})"), "login([masked])"),
+            (format!("hooks.slack.com/services/T1/B2/{filler}"), "hooks.slack.com/services/[masked]"),
             (format!("-----BEGIN RSA PRIVATE KEY-----\n{filler}"), "[masked]\n[masked]"),
         ] {
             assert_eq!(mask(&text), masked);
@@ -105,7 +129,15 @@ mod tests {
 
     #[test]
     fn ordinary_code_is_left_alone() {
-        for text in ["client.retry(&self.token)", "let token = next_token();", "task-runner-with-a-long-name"] {
+        for text in [
+            "client.retry(&self.token)",
+            "let token = next_token();",
+            "task-runner-with-a-long-name",
+            "password = user_password",
+            "TOKEN=${GITHUB_TOKEN}",
+            "API_KEY=$(cat key)",
+            "token: sha256(body)",
+        ] {
             assert_eq!(mask(text), text);
         }
     }
