@@ -10,7 +10,7 @@ use crate::ModelId;
 
 #[async_trait]
 pub trait Model: Send + Sync {
-    /// Makes exactly one call. Retries and fallback are the caller's, guided by the failure's recovery.
+    /// Asks once. Retries and fallback are the caller's, guided by the failure's recovery.
     async fn complete(&self, model: &ModelId, request: &Request) -> Result<Completion, Failure>;
 }
 

@@ -10,6 +10,7 @@ mod endpoint;
 mod keys;
 mod openai;
 mod reply;
+mod whole_prompt;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -81,6 +82,15 @@ impl Providers {
         Self { agents: true, ..self }
     }
 
+    /// The providers' own servers refuse a prompt that is too long. One that imitates them may not.
+    fn may_cut_prompts(&self, model: &ModelId) -> bool {
+        match model.provider() {
+            Provider::Anthropic => !self.anthropic.is(anthropic::DEFAULT_URL),
+            Provider::OpenAi => !self.openai.is(openai::DEFAULT_URL),
+            Provider::Bedrock | Provider::Agent => false,
+        }
+    }
+
     async fn call(&self, model: &ModelId, request: &Request) -> Result<Completion, Failure> {
         match (model.provider(), &self.aws) {
             (Provider::Anthropic, _) => anthropic::complete(&self.anthropic, &*self.keys, model, request).await,
@@ -96,7 +106,16 @@ impl Providers {
 #[async_trait]
 impl Model for Providers {
     async fn complete(&self, model: &ModelId, request: &Request) -> Result<Completion, Failure> {
+        let whole = async {
+            let mut completion = self.call(model, request).await?;
+            if self.may_cut_prompts(model) {
+                whole_prompt::check_count(model, request, completion.usage.prompt())?;
+                let ask = async |probe| self.call(model, &probe).await;
+                whole_prompt::check_window(model, request, &mut completion.usage, ask).await?;
+            }
+            Ok(completion)
+        };
         let late = |_| Failure::retry(format!("{model} did not answer in {} seconds", request.timeout.as_secs()));
-        tokio::time::timeout(request.timeout, self.call(model, request)).await.map_err(late)?
+        tokio::time::timeout(request.timeout, whole).await.map_err(late)?
     }
 }

@@ -1,6 +1,4 @@
 //! Chat Completions, as OpenAI and the servers that imitate it speak it.
-//!
-//! An answer is refused when the server's own count shows that it did not read the whole prompt.
 
 use gavel_pipeline::Failure;
 use http::{HeaderMap, StatusCode};
@@ -12,8 +10,6 @@ use super::{Endpoint, Keys};
 use crate::{Completion, ModelId, Request, Stop, Usage};
 
 pub(super) const DEFAULT_URL: &str = "https://api.openai.com/v1";
-/// A prompt this short fits any server's default context window.
-const NEVER_CUT_TOKENS: u64 = 1024;
 
 #[derive(Deserialize)]
 struct Chat {
@@ -74,7 +70,6 @@ pub(super) async fn complete(
     }
     let Chat { choices: [Choice { message, finish_reason }], usage } = reply.json(model)?;
     let usage = Usage::from(usage.unwrap_or_default());
-    check_read_whole(model, request, usage.prompt())?;
     let refusal = message.refusal.filter(|refusal| !refusal.is_empty());
     let stop = match finish_reason.as_deref() {
         _ if refusal.is_some() => other_stop(Some("refusal")),
@@ -94,24 +89,4 @@ fn body(model: &ModelId, request: &Request, limit: &str) -> Value {
             json!({"type": "json_schema", "json_schema": {"name": "answer", "strict": true, "schema": schema}});
     }
     body
-}
-
-/// Zero is a server that doesn't count, which shows nothing either way.
-fn check_read_whole(model: &ModelId, request: &Request, counted: u64) -> Result<(), Failure> {
-    let least = fewest_tokens(&request.system) + fewest_tokens(&request.user);
-    if counted == 0 || counted >= least || least <= NEVER_CUT_TOKENS {
-        return Ok(());
-    }
-    Err(Failure::permanent(format!(
-        "{model} read {counted} tokens of a prompt that has at least {least}, so the server cut it: \
-         raise its context length (OLLAMA_CONTEXT_LENGTH for Ollama)"
-    )))
-}
-
-/// A tokenizer gives each word a token and each line's end another. Size alone would overrate deep indentation,
-/// so it only caps the count, for gateways that estimate tokens from it.
-fn fewest_tokens(text: &str) -> u64 {
-    let words = |line: &str| line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).count();
-    let pieces: usize = text.lines().map(words).filter(|words| *words > 0).map(|words| words + 1).sum();
-    (pieces * 9 / 10).min(text.len() / 5) as u64
 }

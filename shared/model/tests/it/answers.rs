@@ -116,12 +116,31 @@ async fn a_prompt_that_the_server_cut_is_not_answered() {
     let world = World::start().await;
     let long = Request { user: "+    let total = price * count;\n".repeat(1000), ..request() };
     world.server.script(|_| Reply::default().prompt_tokens(4096));
-    let failure = world.ask(OPENAI, &long).await.unwrap_err();
-    assert!(failure.is_permanent() && failure.message.contains("read 4096 tokens"), "{failure}");
+    for model in [OPENAI, ANTHROPIC] {
+        let failure = world.ask(model, &long).await.unwrap_err();
+        assert!(failure.is_permanent() && failure.message.contains("read 4096 tokens"), "{failure}");
+    }
 
+    world.server.script(|_| Reply::default().prompt_tokens(3000));
     let indented = Request { user: format!("+{}end\n", " ".repeat(80)).repeat(1000), ..request() };
     assert_eq!(world.ask(OPENAI, &indented).await.unwrap().stop, Stop::Finished);
     let uncounted = json!({"choices": [{"finish_reason": "stop", "message": {"content": "Fine."}}]});
     world.server.script(move |_| Reply::default().body(uncounted.clone()));
     assert_eq!(world.ask(OPENAI, &long).await.unwrap().text, "Fine.");
+}
+
+#[tokio::test]
+async fn a_count_that_fills_a_window_is_believed_only_if_a_longer_prompt_raises_it() {
+    let world = World::start().await;
+    let long = Request { user: "+    let total = price * count;\n".repeat(1000), ..request() };
+    for window in [8191, 8192, 40_960] {
+        world.server.script(move |_| Reply::default().prompt_tokens(window));
+        let failure = world.ask(OPENAI, &long).await.unwrap_err();
+        assert!(failure.is_permanent() && failure.message.contains("no more of a longer one"), "{failure}");
+    }
+
+    let counted = std::sync::atomic::AtomicU64::new(8192);
+    let count = move || counted.fetch_add(100, std::sync::atomic::Ordering::Relaxed);
+    world.server.script(move |_| Reply::default().prompt_tokens(count()));
+    assert_eq!(world.ask(OPENAI, &long).await.unwrap().usage.prompt(), 8192 + 8292, "both calls are paid for");
 }
