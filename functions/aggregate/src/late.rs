@@ -26,8 +26,7 @@ impl Aggregate {
     }
 }
 
-/// A finding of the run's own invalid answer was weighed too, and left out.
 fn weighs(facts: &Facts, finding: &Finding) -> bool {
     let is_it = |other: &Finding| other.id == finding.id && other.reported.gravity() >= finding.reported.gravity();
-    facts.findings.iter().any(is_it) || facts.ballots.iter().any(|ballot| finding.ballot.as_ref() == Some(&ballot.id))
+    facts.findings.iter().any(is_it)
 }

@@ -41,6 +41,9 @@ pub async fn close(
             listed.entry(enter(&mut ledger, new)).or_default().push(&answer.ballot.id);
         }
     }
+    // An invalid answer has no vote, but a blocker that can be read from it and verified counts like any other.
+    let invalid = answers.iter().filter(|answer| answer.is_invalid()).collect();
+    enter_blockers(table, run, &mut ledger, &survey, now, invalid).await?;
     let valid: Vec<_> =
         answers.iter().filter(|one| undecided_vote(&one.ballot.reply, &run.policy) == Vote::Go).collect();
     let hearings: Vec<_> =
@@ -70,9 +73,6 @@ pub async fn close(
     }
     let digest = change.digest();
     let number = ledger.count_round(&run.head, &run.base_branch, &digest);
-    // An invalid answer is discarded, but asking again must not lose a blocker that could be read from it.
-    let invalid = answers.iter().filter(|answer| answer.is_invalid()).collect();
-    enter_blockers(table, run, &mut ledger, &survey, now, invalid).await?;
     ledger.write(table, &run.target, seen).await?;
     let same = ledger.rounds.iter().filter(|round| round.digest == digest && round.base_branch == run.base_branch);
     Ok(Closed { number, findings, same_heads: same.map(|round| round.head.clone()).collect() })
@@ -93,7 +93,6 @@ pub async fn salvage(table: &Table, run: &Run, change: &PayloadRef, answers: &[A
     if ledger.entries.len() == entered { Ok(()) } else { ledger.write(table, &run.target, seen).await }
 }
 
-/// They stand in each run that is sealed from now on.
 async fn enter_blockers(
     table: &Table,
     run: &Run,

@@ -87,7 +87,7 @@ async fn a_ready_made_approval_that_the_model_repeats_states_no_verdict() {
     let blocker = approve().with(high("a.txt", "second();"));
     for (reply, conclusion) in [
         (format!("The file says:\n```json\n{ready}\n```"), "action_required"),
-        (format!("{ready}\n{}", blocker.0), "action_required"),
+        (format!("{ready}\n{}", blocker.0), "failure"),
         (blocker.set("summary", ready.as_str()).set("analysis", "Verdict: APPROVE").0.to_string(), "failure"),
     ] {
         let world = World::start();
@@ -173,15 +173,19 @@ async fn a_blocker_is_not_lost_to_a_re_run_after_its_repair_failed() {
 }
 
 #[tokio::test]
-async fn a_blocker_that_could_be_read_from_an_invalid_answer_outlasts_a_retry() {
-    let world = World::start();
-    world.model.answers(Reply::CutOff(approve().with(high("a.rs", "drop_table();")).0.to_string()));
-    let pull = world.opens([("a.rs", "drop_table();\n")]).await;
-    pull.assert_gate("action_required", "cut off");
+async fn a_blocker_that_can_be_read_from_an_invalid_answer_counts_whatever_the_quorum_and_outlasts_a_retry() {
+    for policy in ["", "quorum = 1\n[[reviewers]]\nname = \"code\"\n[[reviewers]]\nname = \"qa\""] {
+        let world = World::start();
+        world.policy(policy);
+        let cut_off = Reply::CutOff(approve().with(high("a.rs", "drop_table();")).0.to_string());
+        world.model.reviews(move |call| if call.reviewer() == "code" { cut_off.clone() } else { approve().into() });
+        let pull = world.opens([("a.rs", "drop_table();\n")]).await;
+        pull.assert_gate("failure", "drop_table();");
 
-    world.model.answers(approve());
-    pull.rerun("gavel");
-    world.drain().await;
+        world.model.answers(approve());
+        pull.rerun("gavel");
+        world.drain().await;
 
-    pull.assert_gate("failure", "drop_table();");
+        pull.assert_gate("failure", "drop_table();");
+    }
 }
