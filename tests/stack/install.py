@@ -4,6 +4,7 @@ import html
 import json
 import re
 import subprocess
+import time
 import urllib.error
 import urllib.parse
 import urllib.request
@@ -130,6 +131,7 @@ def four_apps(one: Stack) -> None:
     world.script(approves_beside_blocker())
     pull = repository.open("four", bug=True)
     pull.expect(BLOCKED)
+    time.sleep(1)  # A comment in the very second of a change is taken to have come before it.
     pull.act("comment", body="/gavel waive F1 the input is a constant")
     stack.settle()
     shown = pull.shown()

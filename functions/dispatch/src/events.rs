@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use gavel_pipeline::{Failure, RunId, Stage};
-use gavel_records::{Errand, Event, Halt, Happened, Hint, Outlook, Progress, Pull, Run, Subject, Target};
+use gavel_records::{Errand, Event, Halt, Happened, Hint, Outlook, Progress, Pull, PullState, Run, Subject, Target};
 use gavel_verdict::Policy;
 
 use crate::open::check_name;
 use crate::people::{act, push_new};
-use crate::sync::{API_LAG, Asked};
+use crate::sync::{API_LAG, Asked, lag};
 use crate::{CLAIM, Dispatch};
 
 /// For this many receives, a merge group that a webhook names is waited for.
@@ -33,7 +33,14 @@ impl Dispatch {
                     let runs = Run::on_head(&self.table, &event.repository, head).await?;
                     expect_head = expect_head.filter(|_| runs.is_empty());
                 }
-                self.sync(event, *number, Asked { expect_head, ..Asked::default() }).await.map(drop)
+                let pull = self.sync(event, *number, Asked { expect_head, ..Asked::default() }).await?.pull;
+                let shown = (&pull.base_branch, pull.draft, pull.state != PullState::Open);
+                let differs = hint.as_ref().is_some_and(|hint| (&hint.base_branch, hint.draft, hint.closed) != shown);
+                // Either the webhook is old news or the API lags, and then no other event would follow.
+                if differs && now < event.at + API_LAG {
+                    return Err(lag(event, now, "GitHub does not show what the webhook said"));
+                }
+                Ok(())
             }
             Happened::Review(reviewed) => self.reviewed(event, reviewed).await,
             Happened::Comment { number, on_pull, login, body, thread } => {
@@ -78,7 +85,12 @@ impl Dispatch {
             Subject::Pull(number) => drop(self.sync(event, *number, Asked { again, trust, expect_head: None }).await?),
             Subject::Group(head) => {
                 let default_branch = self.default_branch(event).await?;
-                let hint = Hint { head: head.clone(), base_branch: run.base_branch.clone(), default_branch };
+                let hint = Hint {
+                    head: head.clone(),
+                    base_branch: run.base_branch.clone(),
+                    default_branch,
+                    ..Hint::default()
+                };
                 self.gate_group(event, &hint, false, again).await?;
             }
             Subject::Local(_) => return Err(Failure::permanent("a local run is repeated with `gavel review`")),

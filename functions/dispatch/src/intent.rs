@@ -62,12 +62,11 @@ fn thread_key(event: &Event, number: u64, sort: String) -> Key {
     Key::new(format!("thread#{}#{number}", scope(&event.repository)), sort)
 }
 
-fn stop(event: &Event, text: &Text, approvals: Vec<Act>, before: &Stop, pull: &Pull) -> Stop {
+fn stop(noticed: &Noticed, text: &Text, approvals: Vec<Act>, before: &Stop, pull: &Pull) -> Stop {
     let is_approved = approvals.iter().any(|act| pull.counts(act));
-    let noticed = || Some(Noticed { at: event.at, event: event.id.clone() });
     Stop {
         digest: text.digest.clone(),
-        changed: if text.digest == before.digest { before.changed.clone() } else { noticed() },
+        changed: if text.digest == before.digest { before.changed.clone() } else { Some(noticed.clone()) },
         faults: text.faults.clone(),
         approvals,
         approved_text: if is_approved { text.for_reviewers.clone() } else { String::new() },
@@ -111,8 +110,9 @@ impl Dispatch {
         if spec.iter().chain(&plan).any(|act| !act.operator) {
             pull.contributors.extend(writers(&repo, number).await?);
         }
-        pull.spec = stop(event, &texts.spec, spec, &pull.spec, pull);
-        pull.plan = stop(event, &texts.plan, plan, &pull.plan, pull);
+        let noticed = Noticed { at: self.table.now(), event: event.id.clone() };
+        pull.spec = stop(&noticed, &texts.spec, spec, &pull.spec, pull);
+        pull.plan = stop(&noticed, &texts.plan, plan, &pull.plan, pull);
         Ok(texts)
     }
 

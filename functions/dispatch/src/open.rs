@@ -83,7 +83,11 @@ impl Dispatch {
         // Merging a stacked pull request lands it on the stack's target.
         let base_branch = live.stack_base.clone().unwrap_or_else(|| live.base.branch.clone());
         let mut run = self
-            .run_under_policy(id, target, Hint { head: live.head.sha.clone(), base_branch, default_branch })
+            .run_under_policy(
+                id,
+                target,
+                Hint { head: live.head.sha.clone(), base_branch, default_branch, ..Hint::default() },
+            )
             .await?;
         run.base = live.base.sha.clone();
         run.author = live.user.as_ref().map(|user| user.login.clone()).unwrap_or_default();

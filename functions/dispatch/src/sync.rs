@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use gavel_pipeline::{Envelope, Failure, Retention, RunId, Stage};
+use gavel_pipeline::{Envelope, Failure, Retention, RunId, Stage, Time};
 use gavel_records::{Event, Happened, Noticed, Pull, PullState, Run, Target, forget_merged_fixes};
 
 use crate::Dispatch;
@@ -12,6 +12,11 @@ use crate::Dispatch;
 const TRIES: usize = 3;
 /// For this long after a push, GitHub's API may show the head before it. After that, what it shows is the truth.
 pub const API_LAG: Duration = Duration::from_mins(1);
+
+/// Each wait is as long as all those before it.
+pub fn lag(event: &Event, now: Time, why: &str) -> Failure {
+    Failure::wait(now.since(event.at).max(Duration::from_secs(2)), why)
+}
 
 #[derive(Clone, Copy, Default)]
 pub struct Asked<'a> {
@@ -59,8 +64,7 @@ impl Dispatch {
         let repo = self.repo(&event.repository);
         let live = repo.pull(number).await?;
         if asked.expect_head.is_some_and(|head| live.as_ref().is_none_or(|live| live.head.sha != head)) {
-            let wait = self.table.now().since(event.at).max(Duration::from_secs(2));
-            return Err(Failure::wait(wait, "GitHub does not show the webhook's head yet"));
+            return Err(lag(event, self.table.now(), "GitHub does not show the webhook's head yet"));
         }
         let live = live.ok_or_else(|| Failure::permanent(format!("GitHub does not show {target}")))?;
 
@@ -76,7 +80,7 @@ impl Dispatch {
         pull.trusted_head = asked.trust.map(str::to_owned).or(pull.trusted_head);
         let moved = (&pull.head, &pull.base_branch) != (&before.head, &before.base_branch);
         if moved {
-            pull.changed = Some(Noticed { at: event.at, event: event.id.clone() });
+            pull.changed = Some(Noticed { at: self.table.now(), event: event.id.clone() });
         }
 
         let mut run = self.run(before.run.as_ref()).await?;

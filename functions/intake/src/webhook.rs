@@ -1,13 +1,8 @@
 //! Reduces a webhook to the little that Gavel needs. Bots' comments and reviews, and edited comments, end here.
 
-use std::time::Duration;
-
 use gavel_pipeline::{Repository, RunId, Time};
 use gavel_records::{Event, GATE_CHECK, Happened, Hint, Reviewed};
 use serde_json::Value;
-
-/// GitHub's times are in whole seconds, and its clock is not ours.
-const CLOCK_SLACK: Duration = Duration::from_secs(5);
 
 /// The JSON pointer of a field that the payload lacks.
 pub struct Missing(pub &'static str);
@@ -24,9 +19,10 @@ pub fn event(name: &str, delivery: &str, payload: &Value, now: Time) -> Result<O
     };
     // The id comes from the signed body, since headers can be replaced. Two presses of Re-run can be identical.
     let press = matches!(happened, Happened::Rerun { .. }).then_some(delivery);
-    // A command that is delivered late is about the pull request as it was when it was written.
+    // A command that is delivered late is about the pull request as it was when it was written. GitHub rounds
+    // that time down, which errs towards refusing: any slack would let a quick push slip under the command.
     let written = fields.time("/comment/created_at").filter(|_| matches!(happened, Happened::Comment { .. }));
-    let at = written.map_or(now, |written| now.min(written + CLOCK_SLACK));
+    let at = written.map_or(now, |written| now.min(written));
     Ok(Some(Event { id: RunId::of(&(payload, press)), repository, at, happened }))
 }
 
@@ -104,6 +100,8 @@ impl Payload<'_> {
             head: self.text(head)?,
             base_branch: base_branch.into(),
             default_branch: self.text("/repository/default_branch")?,
+            draft: self.0["pull_request"]["draft"] == true,
+            closed: self.0["pull_request"]["state"] == "closed",
         })
     }
 

@@ -62,11 +62,15 @@ pub enum Happened {
 }
 
 /// What the webhook said. It is enough to show a hold when GitHub can't be read.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hint {
     pub head: String,
     pub base_branch: String,
     pub default_branch: String,
+    #[serde(default)]
+    pub draft: bool,
+    #[serde(default)]
+    pub closed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -49,6 +49,7 @@ pub enum PullState {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Noticed {
+    /// When it was read from GitHub. The event that led to that may be older than the change.
     pub at: Time,
     pub event: RunId,
 }

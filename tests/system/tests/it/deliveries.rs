@@ -144,6 +144,32 @@ async fn a_read_that_goes_back_to_the_old_head_does_not_strand_the_new_one() {
 }
 
 #[tokio::test]
+async fn a_retarget_or_a_draft_that_the_api_does_not_show_yet_is_waited_for() {
+    type Act = fn(&FakePull);
+    let acts: [(Act, Act, &str); 2] = [
+        (FakePull::convert_to_draft, FakePull::mark_ready, "draft"),
+        (|pull| pull.retarget("strict"), |pull| pull.retarget("main"), "approves this pull request"),
+    ];
+    for (act, undo, words) in acts {
+        let world = World::start();
+        world.policy("branches = [\"strict\"]\n[[rules]]\nbranches = [\"strict\"]\nrisk = \"critical\"");
+        world.repo.set_branch("strict", "main");
+        let pull = world.opens(CHANGE).await;
+        act(&pull);
+        world.deliver_webhooks().await;
+        undo(&pull);
+        world.lose_webhooks();
+        world.drain_for(Duration::from_secs(5)).await;
+
+        act(&pull);
+        world.lose_webhooks();
+        world.drain().await;
+
+        pull.assert_gate("action_required", words);
+    }
+}
+
+#[tokio::test]
 async fn a_draft_does_not_pass_until_it_is_ready() {
     let world = World::start();
     let pull = world.author.open_pull_with(NewPull { draft: true, ..NewPull::default() }, CHANGE);

@@ -15,8 +15,8 @@ const OVERRIDE: &str = "/gavel override I read it myself";
 async fn a_waiver_is_answered_audited_and_applied_with_no_model_call() {
     let world = team("");
     let pull = blocked(&world).await;
-    let when = world.clock.now().to_string();
     assert_says(&ask(&world, &pull, "maintainer", WAIVE).await, "F1 is waived by maintainer");
+    let when = world.clock.now().to_string();
     assert_eq!(findings(&pull), ["F1 waived"]);
     pull.assert_gate("success", "refunds are negative");
     assert_eq!((pull.last_review().state, world.model.calls().len()), ("APPROVED", 0));
@@ -177,6 +177,29 @@ async fn a_command_written_before_a_push_does_not_apply_to_it() {
 }
 
 #[tokio::test]
+async fn an_override_does_not_reach_a_change_that_follows_it_at_once() {
+    for is_noticed_by_an_older_event in [false, true] {
+        let world = team("");
+        let pull = held(&world).await;
+        if is_noticed_by_an_older_event {
+            pull.edit_body("Its event waits on the queue.");
+            world.deliver_webhooks().await;
+        }
+        world.clock.advance(Duration::from_secs(10));
+        pull.by("admin").comment(OVERRIDE);
+        let late = world.github.take_webhooks().remove(0);
+        world.clock.advance(Duration::from_millis(200));
+        world.pushes(&pull, [(CART, cart(BUG))]).await;
+
+        world.stages.receive(&late).await;
+        world.drain().await;
+
+        assert_says(&gavel_comments(&pull)[0], "has changed since this was written");
+        assert_eq!(pull.conclusion(), "action_required");
+    }
+}
+
+#[tokio::test]
 async fn an_admins_override_lifts_a_hold_on_this_head_only() {
     let world = team("");
     let pull = held(&world).await;
@@ -265,6 +288,7 @@ async fn a_pasted_marker_is_not_taken_for_gavels_own_comment() {
 
     let world = team("");
     let pull = blocked(&world).await;
+    world.clock.advance(Duration::from_secs(1));
     pull.by("maintainer").comment("/gavel explain");
     pull.comment(&answer);
     world.github.fail("POST", "/comments", 1, gavel_fakes::github::Fault::status(502));

@@ -104,6 +104,7 @@ pub fn gavel_comments(thread: &FakeIssue) -> Vec<String> {
 /// Comments, and returns Gavel's one answer.
 pub async fn ask(world: &World, thread: &FakeIssue, who: &str, comment: &str) -> String {
     let before = gavel_comments(thread).len();
+    world.clock.advance(std::time::Duration::from_secs(1));
     thread.by(who).comment(comment);
     world.drain().await;
     let mut answers = gavel_comments(thread).split_off(before);
