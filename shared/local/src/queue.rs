@@ -21,6 +21,13 @@ pub struct LocalQueue {
 struct Messages {
     waiting: VecDeque<Envelope>,
     dead: Vec<Envelope>,
+    done: usize,
+}
+
+impl Messages {
+    fn finished(&self) -> usize {
+        self.done.saturating_sub(self.dead.len())
+    }
 }
 
 impl LocalQueue {
@@ -72,10 +79,15 @@ impl LocalQueue {
         // The bound is the redrive policy: it ends a message whose failure can't even be recorded.
         while delivery.receives <= patience.receives.saturating_add(RECEIVES_TO_GIVE_UP) {
             let place = (turn.acquire().await, places.acquire().await);
-            let Disposition::Again(wait) = deliver(worker, self, &delivery, patience).await else { return };
+            let finished = self.messages().finished();
+            let Disposition::Again(wait) = deliver(worker, self, &delivery, patience).await else {
+                return self.messages().done += 1;
+            };
             drop(place);
             tokio::time::sleep(wait).await;
-            delivery.receives += 1;
+            // While others get through, this one has only lost a race for a rate limit, and uses up no try.
+            let is_racing = self.messages().finished() > finished && delivery.receives > 1;
+            delivery.receives += u32::from(!is_racing);
         }
         self.messages().dead.push(delivery.envelope);
     }

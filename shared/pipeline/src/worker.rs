@@ -97,7 +97,9 @@ async fn attempt(worker: &dyn Worker, delivery: &Delivery, patience: Patience) -
         Recovery::Wait(wait) => {
             return Ok(Disposition::Again(wait.max(crowd_wait(delivery.receives)).min(patience.longest_wait)));
         }
-        Recovery::Retry(asked) => asked.unwrap_or_else(|| backoff(delivery.receives)),
+        Recovery::Retry(Some(asked)) if delivery.receives == 1 => asked,
+        // Tasks that were all asked for the same short wait return together, and must be spread out.
+        Recovery::Retry(asked) => asked.unwrap_or_default().max(backoff(delivery.receives)),
     };
     if delivery.receives >= patience.receives {
         return Err(Failure::permanent(format!("{failure} (tried {} times)", delivery.receives)));
