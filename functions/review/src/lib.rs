@@ -143,12 +143,16 @@ impl Review {
     }
 
     async fn read(&self, task: &Task, attempt: &Attempt) -> Result<Read, Failure> {
-        let unchecked = opinion::Unchecked::of(attempt);
+        let read = opinion::Unchecked::of(attempt).check(task.files.iter(), &task.citations);
+        // Loading a huge file for each of its shards would take time in the square of its size.
+        if task.large_files.is_empty() || read.quotes_only_changed_lines() {
+            return Ok(read);
+        }
         let mut large: Vec<FileChange> = Vec::new();
-        for file in task.large_files.iter().filter(|_| unchecked.has_findings()) {
+        for file in &task.large_files {
             large.push(self.table.load(file).await?);
         }
-        Ok(unchecked.check(task.files.iter().chain(&large), &task.citations))
+        Ok(opinion::Unchecked::of(attempt).check(large.iter().chain(&task.files), &task.citations))
     }
 
     async fn unanswered(&self, reply: Reply) -> Result<PayloadRef, Failure> {

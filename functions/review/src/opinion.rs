@@ -33,10 +33,6 @@ impl Unchecked {
         }
     }
 
-    pub fn has_findings(&self) -> bool {
-        !self.findings.is_empty()
-    }
-
     pub fn check<'a>(self, shown: impl Iterator<Item = &'a FileChange>, citations: &BTreeSet<String>) -> Read {
         let files = Files::new(shown);
         let findings = self.findings.into_iter().map(|reported| files.check(reported, citations)).collect();
@@ -45,6 +41,11 @@ impl Unchecked {
 }
 
 impl Read {
+    /// No better place for such a quote can be found in more of its file.
+    pub fn quotes_only_changed_lines(&self) -> bool {
+        self.findings.iter().all(|finding| matches!(finding.evidence, Evidence::Holds(place) if place.on_changed_line))
+    }
+
     /// What is worth asking about once more.
     pub fn faults(&self, policy: &Policy) -> Vec<String> {
         let whole = match &self.reply {

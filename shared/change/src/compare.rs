@@ -21,11 +21,11 @@ impl Content {
     /// `None` is a side on which the file does not exist.
     pub fn compare(old: Option<&[u8]>, new: Option<&[u8]>) -> Self {
         let sides = || old.into_iter().chain(new);
-        if old == new {
-            // A pure rename or a mode change: no content is new, whatever its kind.
-            Self::Text(Vec::new())
-        } else if sides().all(is_media) {
+        if sides().all(is_media) {
             Self::Media
+        } else if old == new {
+            // A pure rename or a mode change: no content is new.
+            Self::Text(Vec::new())
         } else if sides().any(|side| side.contains(&0)) {
             Self::Binary
         } else {

@@ -1,6 +1,8 @@
 //! Finds a reviewer's quote in a file, in linear time. White space never matters, and an occurrence on a changed
 //! line always wins over one that is not.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{FileChange, Hunk, Line, Side};
@@ -25,6 +27,11 @@ pub fn squash(text: &str) -> String {
 /// The lines of a hunk on one side, or with `None` all of them, as a diff shows them.
 type View = Option<Side>;
 
+/// A quote is first looked for this far from the line given, so that each finding in a huge file doesn't read it all.
+const NEARBY_LINES: u32 = 200;
+/// That search goes further by this much, for the rest of a quote of several lines.
+const QUOTE_LINES: u32 = 100;
+
 impl FileChange {
     /// Of several occurrences, takes the one nearest to line `near`.
     pub fn locate(&self, quote: &str, near: Option<u32>) -> Option<Location> {
@@ -46,8 +53,24 @@ impl FileChange {
     }
 
     fn search(&self, needle: &str, views: &[View], near: Option<u32>) -> Option<Location> {
-        let needle = Needle::new(needle)?;
-        let viewed: Vec<_> = self.shown().iter().flat_map(|hunk| views.iter().map(|&view| rows(hunk, view))).collect();
+        let (needle, reach) = (Needle::new(needle)?, NEARBY_LINES + QUOTE_LINES);
+        let nearby = near.and_then(|line| {
+            let found =
+                self.search_within(&needle, views, near, line.saturating_sub(reach)..=line.saturating_add(reach));
+            found.filter(|found| found.on_changed_line && found.line.abs_diff(line) <= NEARBY_LINES)
+        });
+        nearby.or_else(|| self.search_within(&needle, views, near, 0..=u32::MAX))
+    }
+
+    fn search_within(
+        &self,
+        needle: &Needle,
+        views: &[View],
+        near: Option<u32>,
+        numbers: RangeInclusive<u32>,
+    ) -> Option<Location> {
+        let viewed = self.shown().iter().flat_map(|hunk| views.iter().map(|&view| rows(hunk, view, &numbers)));
+        let viewed: Vec<_> = viewed.collect();
         let candidates = viewed.iter().flat_map(|rows| {
             let mut next_changed = 0;
             let occurrences = needle.occurrences(rows.iter().map(|(_, line)| line.text.as_str()));
@@ -68,8 +91,11 @@ impl FileChange {
     }
 }
 
-fn rows(hunk: &Hunk, view: View) -> Vec<((Side, u32), &Line)> {
-    let seen = hunk.numbered().filter(|(_, _, line)| view.is_none_or(|side| line.is_on(side)));
+fn rows<'a>(hunk: &'a Hunk, view: View, numbers: &RangeInclusive<u32>) -> Vec<((Side, u32), &'a Line)> {
+    let number = |&(old, new, _): &(u32, u32, &Line)| if view == Some(Side::Old) { old } else { new };
+    let within = hunk.numbered().skip_while(|row| number(row) < *numbers.start());
+    let within = within.take_while(|row| number(row) <= *numbers.end());
+    let seen = within.filter(|(_, _, line)| view.is_none_or(|side| line.is_on(side)));
     seen.map(|(old, new, line)| (line.place(old, new), line)).collect()
 }
 

@@ -14,7 +14,10 @@ fn has_signature(sample: &[u8]) -> bool {
     // An OpenRaster image is a zip archive, which can hold anything.
     let image = infer::is_image(sample) && !infer::image::is_ora(sample);
     // `infer` knows only the web fonts that wrap TrueType outlines.
-    image || infer::is_font(sample) || sample.starts_with(b"wOFF") || sample.starts_with(b"wOF2")
+    let web_font = sample.starts_with(b"wOFF") || sample.starts_with(b"wOF2");
+    // Embedded OpenType opens with two sizes. Its version and its magic number come after them.
+    let embedded_font = matches!(sample.get(8..12), Some([0..=2, 0, 1 | 2, 0])) && sample.get(34..36) == Some(b"LP");
+    image || infer::is_font(sample) || web_font || embedded_font
 }
 
 /// `GIF89a` and `BM` can open a program too, and interpreters put up with a stray NUL.

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::compare::HEADING_CHARS;
 use crate::digest::Digester;
-use crate::{Content, FileChange, LineKind};
+use crate::{Content, FileChange, Hunk, Line, LineKind};
 
 /// What a row's prefix, a `@@` line and the `Part` line are charged, whatever they really take.
 const ROW_BYTES: usize = 12;
@@ -41,6 +41,8 @@ pub struct Piece {
 struct Row<'a> {
     kind: LineKind,
     number: u32,
+    /// Its old and new number, as a hunk that began here would have them.
+    starts: (u32, u32),
     text: &'a str,
     continues: bool,
     /// Its hunk among those shown.
@@ -58,14 +60,7 @@ impl Row<'_> {
 impl FileChange {
     /// None unless the content is text, and then at least one.
     pub fn pieces(&self, max_bytes: usize) -> Vec<Piece> {
-        if !matches!(self.content, Content::Text(_)) {
-            return Vec::new();
-        }
-        let header = self.header();
-        let room = max_bytes.saturating_sub(header.len() + PART_BYTES).max(LEAST_ROOM);
-        let width = room - HUNK_BYTES - ROW_BYTES;
-        let rows = self.rows(width);
-        let cuts = cut(&rows, &self.hunk_lengths(width), room);
+        let (header, (rows, cuts, room)) = (self.header(), self.layout(max_bytes));
         let parts = cuts.len() as u32;
         let piece = |(part, cut): (u32, &Cut)| {
             let label = if parts > 1 { format!("Part {part} of {parts}\n") } else { String::new() };
@@ -75,6 +70,34 @@ impl FileChange {
         (1..).zip(&cuts).map(piece).collect()
     }
 
+    /// The digest of each piece, without the cost of its text.
+    pub fn piece_digests(&self, max_bytes: usize) -> Vec<String> {
+        let (rows, cuts, _) = self.layout(max_bytes);
+        (1..).zip(&cuts).map(|(part, cut)| cut.digest(self, part, &rows)).collect()
+    }
+
+    /// For each piece, the file with only that piece's share of the hunks, in which its quotes can be looked for.
+    pub fn excerpts(&self, max_bytes: usize) -> Vec<FileChange> {
+        let (rows, cuts, _) = self.layout(max_bytes);
+        let excerpt = |cut: &Cut| {
+            let content = Content::Text(cut.hunks.iter().filter_map(|hunk| rebuilt(&rows, hunk)).collect());
+            FileChange { old_path: self.old_path.clone(), ..FileChange::new(&self.path, self.status, content) }
+        };
+        cuts.iter().map(excerpt).collect()
+    }
+
+    /// The rows, their cuts, and the room for rows in one piece.
+    fn layout(&self, max_bytes: usize) -> (Vec<Row<'_>>, Vec<Cut>, usize) {
+        if !matches!(self.content, Content::Text(_)) {
+            return Default::default();
+        }
+        let room = max_bytes.saturating_sub(self.header().len() + PART_BYTES).max(LEAST_ROOM);
+        let width = room - HUNK_BYTES - ROW_BYTES;
+        let rows = self.rows(width);
+        let cuts = cut(&rows, &self.hunk_lengths(width), room);
+        (rows, cuts, room)
+    }
+
     fn rows(&self, width: usize) -> Vec<Row<'_>> {
         let original = self.original_context();
         let mut rows = Vec::new();
@@ -82,7 +105,15 @@ impl FileChange {
             for (old, new, line) in hunk.numbered() {
                 let (kind, number) = (line.kind, line.place(old, new).1);
                 let is_original = line.is_changed() || original.contains(&new);
-                let row = |(index, text)| Row { kind, number, text, continues: index > 0, shown, is_original };
+                let row = |(index, text)| Row {
+                    kind,
+                    number,
+                    starts: (old, new),
+                    text,
+                    continues: index > 0,
+                    shown,
+                    is_original,
+                };
                 rows.extend(stretches(&line.text, width).into_iter().enumerate().map(row));
             }
         }
@@ -110,6 +141,16 @@ impl FileChange {
         }
         text
     }
+}
+
+/// A hunk of these rows, with the stretches of each line joined again.
+fn rebuilt(rows: &[Row], chosen: &[usize]) -> Option<Hunk> {
+    let (old_start, new_start) = rows[*chosen.first()?].starts;
+    let lines = chosen.chunk_by(|_, &next| rows[next].continues).map(|stretches| Line {
+        kind: rows[stretches[0]].kind,
+        text: stretches.iter().map(|&index| rows[index].text).collect(),
+    });
+    Some(Hunk { old_start, new_start, heading: String::new(), lines: lines.collect() })
 }
 
 /// At least one, and none wider than `width`.

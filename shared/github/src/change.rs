@@ -7,12 +7,13 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, VecDeque};
 
 use futures::{StreamExt, stream};
-use gavel_change::{Change, Content, FileChange, FileStatus, LineKind, MAX_FILE_BYTES, parse_hunks};
+use gavel_change::{Change, Content, FileChange, FileStatus, LineKind, MAX_FILE_BYTES, becomes_code, parse_hunks};
 use gavel_pipeline::{Failure, Table};
 use serde::Deserialize;
 
 use crate::api::{Caller, segment};
 use crate::contents::{BLOB_READS_AT_ONCE, Blobs};
+use crate::reply::Reply;
 use crate::trees::TreeDifference;
 use crate::{Repo, TreeEntry};
 
@@ -67,9 +68,8 @@ impl Repo {
         limit: usize,
         cache: &Table,
     ) -> Result<Compared, Failure> {
-        // Pages divide the commits, which are of no use here. The first has all the files that GitHub will list.
-        let call = self.at(format!("/compare/{}...{}", segment(base_sha), segment(head_sha))).query("per_page", 1);
-        let Comparison { merge_base_commit: MergeBase { sha: merge_base }, files } = self.send(&call).await?.json()?;
+        let Comparison { merge_base_commit: MergeBase { sha: merge_base }, files } =
+            self.comparison(base_sha, head_sha).await?;
         let listed: HashMap<_, _> = files.into_iter().map(|file| (file.filename.clone(), file)).collect();
 
         let pairs = pair(self.tree_difference(&merge_base, head_sha).await?, &listed);
@@ -83,9 +83,22 @@ impl Repo {
         let mut fetched = self.contents(&wanted, cache).await?.into_iter();
 
         let files = pairs.into_iter().zip(known).map(|(pair, known)| {
-            pair.into_file(known.or_else(|| fetched.next()).expect("each unknown content was fetched"))
+            pair.file(known.or_else(|| fetched.next()).expect("each unknown content was fetched"))
         });
         Ok(Compared { merge_base, change: Change { files: files.collect(), ..Change::default() } })
+    }
+
+    /// Pages divide the commits, which are of no use here. The first has all the files that GitHub will list, and
+    /// fails when their diff takes too long. The second has none, and so leaves all of them to the trees and blobs.
+    async fn comparison(&self, base_sha: &str, head_sha: &str) -> Result<Comparison, Failure> {
+        let call = || self.at(format!("/compare/{}...{}", segment(base_sha), segment(head_sha))).query("per_page", 1);
+        let gave_up = |reply: &Reply| matches!(reply.status().as_u16(), 406 | 422 | 500..);
+        let mut first = self.send(&call()).await?;
+        // A passing failure should not change whose diff is read, or remembered answers would not fit it.
+        if gave_up(&first) {
+            first = self.send(&call()).await?;
+        }
+        if gave_up(&first) { self.send(&call().query("page", 2)).await?.json() } else { first.json() }
     }
 
     /// Widens the most changed of the `wanted` files. A review can do without, so a failure only ends the effort.
@@ -122,7 +135,9 @@ fn pair(TreeDifference { mut old, new }: TreeDifference, listed: &HashMap<String
     for pair in pairs.iter_mut().filter(|pair| pair.old.is_none()) {
         pair.old = pair.new.as_ref().and_then(|new| gone.get_mut(&(new.sha.clone(), new.is_symlink()))?.pop_front());
     }
-    pairs.extend(gone.into_values().flatten().map(|old| Pair { path: old.path.clone(), old: Some(old), new: None }));
+    let unpaired = pairs.iter_mut().filter_map(|pair| pair.old.take_if(|old| becomes_code(&old.path, &pair.path)));
+    let removed: Vec<_> = unpaired.chain(gone.into_values().flatten()).collect();
+    pairs.extend(removed.into_iter().map(|old| Pair { path: old.path.clone(), old: Some(old), new: None }));
     pairs.sort_unstable_by(|a, b| a.path.cmp(&b.path));
     pairs
 }
@@ -147,7 +162,9 @@ impl Pair {
         let changes_type = self.sides().any(TreeEntry::is_symlink) && !self.sides().all(TreeEntry::is_symlink);
         if self.sides().any(TreeEntry::is_submodule) {
             Some(Content::Submodule)
-        } else if old == new || self.sides().all(|side| side.size == Some(0)) {
+        } else if (old == new && !self.file(Content::Binary).becomes_runnable())
+            || self.sides().all(|side| side.size == Some(0))
+        {
             Some(Content::Text(Vec::new()))
         } else {
             let listed = listed.filter(|file| file.previous_filename.as_ref() == self.old_path() && !changes_type);
@@ -156,7 +173,7 @@ impl Pair {
         }
     }
 
-    fn into_file(self, content: Content) -> FileChange {
+    fn file(&self, content: Content) -> FileChange {
         let old_path = self.old_path().cloned();
         let status = match (&self.old, &self.new) {
             (None, _) => FileStatus::Added,
@@ -165,8 +182,8 @@ impl Pair {
             _ => FileStatus::Modified,
         };
         let mode = |side: &Option<TreeEntry>| u32::from_str_radix(&side.as_ref()?.mode, 8).ok();
-        let (old_mode, new_mode, blob) = (mode(&self.old), mode(&self.new), self.new.map(|new| new.sha));
-        FileChange { old_path, old_mode, new_mode, blob, ..FileChange::new(self.path, status, content) }
+        let (old_mode, new_mode, blob) = (mode(&self.old), mode(&self.new), self.blobs().new);
+        FileChange { old_path, old_mode, new_mode, blob, ..FileChange::new(&self.path, status, content) }
     }
 }
 

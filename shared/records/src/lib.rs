@@ -7,6 +7,7 @@ mod answered;
 mod authority;
 mod blockers;
 mod budget;
+mod cache;
 mod errand;
 mod event;
 mod evidence;

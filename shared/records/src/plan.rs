@@ -61,7 +61,7 @@ pub struct Task {
     pub citations: BTreeSet<String>,
     pub pieces: Vec<Piece>,
     pub files: Vec<FileChange>,
-    /// Files that span shards, each stored once.
+    /// Files that span shards, each stored once. `files` has only this shard's share of them.
     pub large_files: Vec<PayloadRef>,
     /// Every path of the change, or as many as are worth listing.
     pub other_paths: String,

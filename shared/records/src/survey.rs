@@ -2,12 +2,14 @@
 //! a quote that has merely gone, been renamed or been moved clears nothing.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::OnceLock;
 
 use gavel_change::{Change, Content, FileChange, Line, Side, squash};
 use gavel_pipeline::{Failure, PayloadRef, Table, digest};
 use gavel_verdict::{Finding, Fix};
 
 use crate::anchor::{TELLING, neighbourhood};
+use crate::cache::Cache;
 use crate::{Anchor, Entry, Files, Fingerprint, FixClaim, Trail, finding_key};
 
 /// Sørensen-Dice likeness from which a line counts as a rewording of another.
@@ -18,6 +20,13 @@ pub struct Survey<'a> {
     pub files: Files<'a>,
     pub now: Fingerprint,
     earlier: HashMap<[u8; 32], Fingerprint>,
+    /// The change's digest.
+    whole: OnceLock<String>,
+    /// By path.
+    digests: Cache<String, Option<String>>,
+    /// Whether a path is edited just as it was in a round.
+    unedited: Cache<([u8; 32], String), bool>,
+    gains: Cache<([u8; 32], usize, bool), Vec<&'a Line>>,
 }
 
 /// What one valid, non-abstaining answer says of earlier findings.
@@ -52,7 +61,17 @@ impl<'a> Survey<'a> {
                 slot.insert(table.load(&round).await?);
             }
         }
-        Ok(Self { change, files: Files::new(&change.files), now: Fingerprint::of(change), earlier })
+        let (files, now) = (Files::new(&change.files), Fingerprint::of(change));
+        Ok(Self {
+            change,
+            files,
+            now,
+            earlier,
+            whole: OnceLock::new(),
+            digests: Cache::new(),
+            unedited: Cache::new(),
+            gains: Cache::new(),
+        })
     }
 
     /// A finding that is raised on this change, whose stored fingerprint is `now`.
@@ -85,12 +104,12 @@ impl<'a> Survey<'a> {
                 Some(Fix::Confirmed { path: path.clone(), quote: claim.quote.clone() })
             })
         });
-        let file = self.files.named(&path).first().filter(|_| !self.now.same_edits(origin, &path));
+        let is_unedited = self.unedited.get((entry.origin.sha256, path.clone()), || self.now.same_edits(origin, &path));
         Trace {
             is_newly_confirmed: kept.is_none() && claimed.is_some(),
             fix: kept.or(claimed),
             trail,
-            edited: file.map(|file| file.digest()),
+            edited: if is_unedited { None } else { self.digest(&path) },
             was_asked: hearings.iter().any(|said| said.asked.contains(&key) && said.paths.contains(&path)),
             path,
         }
@@ -112,14 +131,19 @@ impl<'a> Survey<'a> {
     /// A digest of the code that a finding is about: the lines around its quote and how often the change adds that,
     /// else its file, else the change. Surroundings play no part, since a run that makes no call has none.
     pub fn code(&self, finding: &Finding) -> String {
-        match (self.files.locate(&finding.reported), self.files.named(&finding.reported.path).first()) {
-            (Some((file, found)), _) if found.commentable => {
+        match self.files.locate(&finding.reported) {
+            Some((file, found)) if found.commentable => {
                 let copies = found.lines.iter().map(|line| self.now.net(&file.path, line)).min();
                 digest(&(neighbourhood(file, &found), copies))
             }
-            (_, Some(file)) => file.digest(),
-            (_, None) => self.change.digest(),
+            _ => self
+                .digest(&finding.reported.path)
+                .unwrap_or_else(|| self.whole.get_or_init(|| self.change.digest()).clone()),
         }
+    }
+
+    fn digest(&self, path: &str) -> Option<String> {
+        self.digests.get(path.into(), || self.files.named(path).first().map(|file| file.digest()))
     }
 
     fn round(&self, round: &PayloadRef) -> &Fingerprint {
@@ -145,17 +169,18 @@ impl<'a> Survey<'a> {
         // Once it was reverted, new work in the same place is not the old fault.
         if let Some(file) = here.iter().find(touches).filter(|_| entry.finding.fix != Some(Fix::Reverted)) {
             // An unlike line is not the fault reworded, and as a trail it would block other people's changes.
-            let nearby = self.likest(anchor, origin, [*file]).filter(|(likeness, _)| *likeness >= ALIKE);
-            let best = self.likest(anchor, origin, &self.change.files).filter(|(likeness, _)| *likeness >= 1.0);
+            let nearby = self.likest(anchor, &entry.origin, [*file]).filter(|(likeness, _)| *likeness >= ALIKE);
+            let best = self.likest(anchor, &entry.origin, &self.change.files).filter(|(likeness, _)| *likeness >= 1.0);
             let trail = best.or(nearby).map(|(_, trail)| trail);
             return Some((trail.as_ref().map_or(&file.path, |trail| &trail.path).clone(), trail));
         }
-        let reworded = self.likest(anchor, origin, &self.change.files).filter(|(likeness, _)| *likeness >= ALIKE);
+        let reworded =
+            self.likest(anchor, &entry.origin, &self.change.files).filter(|(likeness, _)| *likeness >= ALIKE);
         let trodden =
             || entry.trails.iter().find(|trail| self.files.named(&trail.path).iter().any(|file| trail.is_in(file)));
         let trail = reworded
             .map(|(_, trail)| trail)
-            .or_else(|| self.reflowed(anchor, origin))
+            .or_else(|| self.reflowed(anchor, &entry.origin))
             .or_else(|| trodden().cloned())?;
         Some((trail.path.clone(), Some(trail)))
     }
@@ -164,11 +189,13 @@ impl<'a> Survey<'a> {
     fn likest(
         &self,
         anchor: &Anchor,
-        since: &Fingerprint,
+        since: &PayloadRef,
         files: impl IntoIterator<Item = &'a FileChange>,
     ) -> Option<(f64, Trail)> {
         let wanted: Vec<String> = anchor.lines.iter().map(|line| squash(line)).filter(|line| line.len() > 3).collect();
-        let gained = files.into_iter().flat_map(|file| self.gained(anchor, since, file).map(move |line| (file, line)));
+        let gained = files
+            .into_iter()
+            .flat_map(|file| self.gained(anchor, since, file).into_iter().map(move |line| (file, line)));
         let likeness =
             |line: &Line| wanted.iter().map(|old| strsim::sorensen_dice(old, &line.text)).fold(0.0, f64::max);
         let best = gained.map(|(file, line)| (likeness(line), file, line)).max_by(|a, b| a.0.total_cmp(&b.0));
@@ -176,23 +203,24 @@ impl<'a> Survey<'a> {
     }
 
     /// The finding's very text in another file, with its lines broken in other places.
-    fn reflowed(&self, anchor: &Anchor, origin: &Fingerprint) -> Option<Trail> {
+    fn reflowed(&self, anchor: &Anchor, origin: &PayloadRef) -> Option<Trail> {
         let text = Some(squash(&anchor.lines.concat())).filter(|text| text.len() >= TELLING)?;
         self.change.files.iter().find_map(|file| {
+            let gained = Some(self.gained(anchor, origin, file)).filter(|gained| !gained.is_empty())?;
             let found = file.locate(&text, None)?;
-            self.gained(anchor, origin, file)
-                .find(|line| found.lines.contains(&line.text))
-                .map(|line| Trail::new(file, line))
+            gained.into_iter().find(|line| found.lines.contains(&line.text)).map(|line| Trail::new(file, line))
         })
     }
 
     /// The lines that the file adds, or for a finding on a removed line removes, and did not in that round.
-    fn gained(&self, anchor: &Anchor, since: &Fingerprint, file: &'a FileChange) -> impl Iterator<Item = &'a Line> {
+    fn gained(&self, anchor: &Anchor, since: &PayloadRef, file: &'a FileChange) -> Vec<&'a Line> {
         let lines = file.hunks().iter().flat_map(|hunk| &hunk.lines).filter(|line| line.kind == anchor.kind());
-        lines.filter(move |line| {
-            let gain = self.now.net(&file.path, &line.text) - since.net(&file.path, &line.text);
+        let lines = lines.filter(|line| {
+            let gain = self.now.net(&file.path, &line.text) - self.round(since).net(&file.path, &line.text);
             if anchor.removed { gain < 0 } else { gain > 0 }
-        })
+        });
+        // A path can occur twice in a change, so its address tells the file.
+        self.gains.get((since.sha256, std::ptr::from_ref(file).addr(), anchor.removed), || lines.collect())
     }
 
     /// A confirmed fix stands while its line does, and nothing like the fault has come back. Otherwise the reviewer
@@ -201,9 +229,9 @@ impl<'a> Survey<'a> {
         let (Some(Fix::Confirmed { path, quote }), Some(fixed_in)) = (&entry.finding.fix, &entry.fixed_in) else {
             return false;
         };
-        let fixed = self.round(fixed_in);
         let is_back = |anchor: &Anchor| {
-            let alike = |files, least| self.likest(anchor, fixed, files).is_some_and(|(likeness, _)| likeness >= least);
+            let alike =
+                |files, least| self.likest(anchor, fixed_in, files).is_some_and(|(likeness, _)| likeness >= least);
             let its_files = [here, &entry.finding.reported.path].into_iter().flat_map(|path| self.files.named(path));
             alike(its_files.copied().collect::<Vec<_>>(), ALIKE) || alike(self.change.files.iter().collect(), 1.0)
         };

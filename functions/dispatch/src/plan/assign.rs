@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use futures::future::try_join_all;
-use gavel_change::Change;
+use gavel_change::{Change, is_light};
 use gavel_model::prompt;
 use gavel_pipeline::{Failure, TaskId, digest};
 use gavel_records::{FAN_OUT, Meter, Plan, PlannedTask, Pull, Run, Task, citations};
@@ -11,7 +11,7 @@ use gavel_verdict::{Obstacle, Reading, Reviewer};
 
 use super::Planner;
 use super::questions::{ask_about, open_blockers};
-use super::routing::{Router, is_light};
+use super::routing::Router;
 use super::standards::Shelf;
 use crate::{Source, unshown_parts};
 

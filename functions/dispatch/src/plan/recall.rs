@@ -22,9 +22,8 @@ impl Planner {
     ) -> Result<(), Failure> {
         let mut digests = Vec::new();
         for &index in &brief.files {
-            digests.extend(
-                change.files[index].pieces(self.settings.shard_bytes).into_iter().map(|piece| (index, piece.digest)),
-            );
+            let of_file = change.files[index].piece_digests(self.settings.shard_bytes);
+            digests.extend(of_file.into_iter().map(|digest| (index, digest)));
         }
         for batch in digests.chunks(FAN_OUT) {
             let keys: Vec<_> = batch
@@ -56,8 +55,8 @@ impl Planner {
         let Some(index) = change.files.iter().position(|file| file.path == blocker.path) else { return };
         let readers = briefs.iter_mut().filter(|brief| brief.files.contains(&index));
         if let Some(brief) = readers.min_by_key(|brief| brief.blank.reviewer != blocker.reviewer) {
-            let pieces = change.files[index].pieces(self.settings.shard_bytes);
-            brief.fresh.entry(index).or_insert_with(|| pieces.into_iter().map(|piece| piece.digest).collect());
+            let digests = || change.files[index].piece_digests(self.settings.shard_bytes).into_iter().collect();
+            brief.fresh.entry(index).or_insert_with(digests);
         }
     }
 }

@@ -1,15 +1,10 @@
 //! Who reads each file, by rule. A renamed file is exempt only under both names, and read under either.
 
-use gavel_change::{Attributes, Change, Content, FileChange, is_lock_file};
+use gavel_change::{Attributes, Change, Content, FileChange, becomes_code, is_light, is_lock_file};
 use gavel_verdict::{POLICY_PATH, Part, Policy, Reading, Reviewer, Role};
 
 use super::is_standard;
 
-const PROSE: [&str; 4] = ["md", "markdown", "rst", "adoc"];
-/// Interpreters for these skip what they can't parse, so an image's first bytes would hide a working program.
-const PROGRAMS: &str = "sh bash zsh ksh fish env envrc bashrc profile bat cmd ps1 vbs py pth rb pl lua tcl mk makefile \
-    php phtml jsp asp aspx erb js mjs cjs ts html htm jar";
-const EXECUTABLE: u32 = 0o100_755;
 const CODEOWNERS: [&str; 3] = ["CODEOWNERS", ".github/CODEOWNERS", "docs/CODEOWNERS"];
 
 pub struct Router<'a> {
@@ -33,6 +28,11 @@ impl Router<'_> {
             (None, Content::Text(_)) if self.leaves_exemption(file) => {
                 Reading::Unread("it was exempt under its old name, so its content has never been read".into())
             }
+            // Only a diff keeps such a rename in one piece.
+            (None, Content::Text(_)) if file.old_path.as_ref().is_some_and(|old| becomes_code(old, &file.path)) => {
+                Reading::Unread("it was prose under its old name; make the diff with --no-renames".into())
+            }
+            (None, Content::Text(_)) if file.changes_lfs_pointer() => Reading::Unread("it is stored in Git LFS".into()),
             (None, Content::Text(_)) if readers.is_empty() => Reading::Unread("no reviewer is routed to it".into()),
             (None, Content::Text(_)) => {
                 return (Part { names, guarded, reading: Reading::Routed(Vec::new()) }, readers);
@@ -46,7 +46,7 @@ impl Router<'_> {
 
     fn exemption(&self, file: &FileChange) -> Option<&'static str> {
         let by_name: Option<Vec<_>> = file.names().map(|name| self.exemption_of(name)).collect();
-        let is_media = file.content == Content::Media && !could_be_run(file);
+        let is_media = file.content == Content::Media && !file.could_be_run();
         by_name.and_then(|reasons| reasons.first().copied()).or(is_media.then_some("an image or font"))
     }
 
@@ -93,17 +93,4 @@ pub fn unshown_parts(change: &Change) -> impl Iterator<Item = Part> {
         let reading = Reading::Unread(format!("the diff says `{line}` and shows no content"));
         Part { names: Vec::new(), guarded: false, reading }
     })
-}
-
-/// Prose or a lock file, which the cheap model can judge.
-pub fn is_light(name: &str) -> bool {
-    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-    is_lock_file(name) || PROSE.iter().any(|prose| extension.eq_ignore_ascii_case(prose))
-}
-
-fn could_be_run(file: &FileChange) -> bool {
-    let name = file.path.rsplit('/').next().unwrap_or_default();
-    let ending = name.rsplit('.').next().unwrap_or_default();
-    (file.new_mode == Some(EXECUTABLE) && ending == name)
-        || PROGRAMS.split_whitespace().any(|program| ending.eq_ignore_ascii_case(program))
 }

@@ -1,8 +1,9 @@
 //! Packs the pieces that no answer covers into calls, and prices and stores those.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use gavel_change::{Change, Piece, shard};
+use gavel_change::{Change, FileChange, Piece, shard};
 use gavel_pipeline::{Failure, PayloadRef, Retention, TaskId};
 use gavel_records::{Assignment, Plan, PlannedTask, Run, Task};
 
@@ -14,6 +15,12 @@ const OTHER_PATHS_BYTES: usize = 400;
 const BYTES_PER_TOKEN: usize = 4;
 const ANSWER_TOKENS: u32 = 300;
 
+/// A file that spans shards.
+pub(super) struct LargeFile {
+    whole: PayloadRef,
+    excerpts: Vec<FileChange>,
+}
+
 impl Planner {
     pub(super) async fn shard(
         &self,
@@ -22,7 +29,7 @@ impl Planner {
         brief: Brief,
         plan: &mut Plan,
         tasks: &mut Vec<Task>,
-        large_files: &mut HashMap<usize, PayloadRef>,
+        large_files: &mut HashMap<usize, LargeFile>,
     ) -> Result<(), Failure> {
         let mut pieces: Vec<Piece> = Vec::new();
         let mut owners: HashMap<String, Vec<usize>> = HashMap::new();
@@ -36,19 +43,27 @@ impl Planner {
         }
         for pieces in shard(pieces, self.settings.shard_bytes) {
             let id = PlannedTask::nth(&run.id, tasks.len());
-            let owned =
-                pieces.iter().flat_map(|piece| owners[&piece.digest].iter().map(|index| (*index, piece.parts > 1)));
+            let owned = pieces
+                .iter()
+                .flat_map(|piece| owners[&piece.digest].iter().map(|index| (*index, piece.part as usize, piece.parts)));
             let mut task = brief.blank.clone();
-            for (index, is_split) in owned.collect::<BTreeSet<_>>() {
+            for (index, part, parts) in owned.collect::<BTreeSet<_>>() {
                 cover(plan, index, &id);
-                match large_files.get(&index) {
-                    Some(stored) => task.large_files.push(*stored),
-                    None if is_split => {
-                        let stored = self.table.save(&change.files[index], Retention::Source).await?;
-                        large_files.insert(index, stored);
-                        task.large_files.push(stored);
-                    }
-                    None => task.files.push(change.files[index].clone()),
+                let file = &change.files[index];
+                if parts == 1 {
+                    task.files.push(file.clone());
+                    continue;
+                }
+                let large = match large_files.entry(index) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(slot) => slot.insert(LargeFile {
+                        whole: self.table.save(file, Retention::Source).await?,
+                        excerpts: file.excerpts(self.settings.shard_bytes),
+                    }),
+                };
+                task.files.push(large.excerpts[part - 1].clone());
+                if !task.large_files.contains(&large.whole) {
+                    task.large_files.push(large.whole);
                 }
             }
             tasks.push(Task { other_paths: other_paths(change, &pieces), pieces, ..task });

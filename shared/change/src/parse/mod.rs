@@ -48,11 +48,14 @@ impl Change {
     }
 }
 
-/// What `diff -r` and `git diff --submodule` write in place of a file's content. Git counts no file for these.
+/// What `diff -r`, git, Mercurial and Subversion write in place of a file's content. Git counts no file for these.
 fn reports_a_change(line: &str) -> bool {
     let starts = |prefix| line.starts_with(prefix);
     (starts("Only in ") && line.contains(": "))
         || (["Binary files ", "Files ", "Symbolic links "].into_iter().any(starts) && line.ends_with(" differ"))
         || (starts("File ") && line.contains(" while file "))
+        || (starts("Binary file ") && line.ends_with(" has changed"))
+        || starts("Cannot display: ")
+        || starts("* Unmerged path ")
         || (starts("Submodule ") && (line.contains("..") || line.ends_with(" content")))
 }

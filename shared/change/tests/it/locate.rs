@@ -67,3 +67,11 @@ fn a_repetitive_file_is_searched_in_linear_time() {
     let found = edit("", &"a\n".repeat(100_000)).locate(&"a".repeat(50_000), Some(40_000)).unwrap();
     assert_eq!((found.line, found.lines.len()), (40_000, 50_000));
 }
+
+#[test]
+fn a_far_occurrence_is_found_and_a_far_changed_one_beats_a_near_unchanged_one() {
+    let old = numbered_lines(2000);
+    let file = edit(&old, &old.replace("line 10;\n", "ten;\n").replace("line 1900;\n", "line 11;\n"));
+    assert_eq!(place(&file, "ten;", Some(1500)), Some((10, Side::New, true, true)));
+    assert_eq!(place(&file, "line 11;", Some(11)), Some((1900, Side::New, true, true)));
+}

@@ -105,7 +105,14 @@ fn a_digest_follows_the_content_and_not_the_order() {
 
 #[test]
 fn a_change_that_is_only_mentioned_is_kept_apart_from_the_files() {
-    let mentions = ["Only in new: a.c", "Binary files old/b and new/b differ", "Submodule dep 1111111..2222222:"];
+    let mentions = [
+        "Only in new: a.c",
+        "Binary files old/b and new/b differ",
+        "Submodule dep 1111111..2222222:",
+        "* Unmerged path x.py",
+        "Binary file tool.exe has changed",
+        "Cannot display: file marked as a binary type.",
+    ];
     let change = Change::parse(format!("Only in tests, fix it\n{EDIT}{}\n", mentions.join("\n")).as_bytes()).unwrap();
     assert_eq!((change.files.len(), &change.unshown), (1, &mentions.map(String::from).to_vec()));
     assert_ne!(change.digest(), Change::parse(EDIT.as_bytes()).unwrap().digest());

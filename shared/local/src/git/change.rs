@@ -6,7 +6,7 @@ use std::io;
 use std::path::Path;
 use std::process::Command;
 
-use gavel_change::{Change, Content, FileChange, FileStatus, SUBMODULE_MODE};
+use gavel_change::{Change, Content, FileChange, FileStatus, SUBMODULE_MODE, becomes_code};
 use gavel_pipeline::Failure;
 use tempfile::TempDir;
 
@@ -67,16 +67,27 @@ fn read(listing: &[u8], mut objects: Objects) -> Result<Change, Failure> {
     let mut fields = listing.split_terminator('\0');
     let mut files = Vec::new();
     while let Some(summary) = fields.next() {
-        let (mut file, old_blob) =
+        let (file, old_blob) =
             entry(summary, &mut fields).ok_or_else(|| Failure::permanent("git listed a change in an unknown form"))?;
-        if file.has_mode(SUBMODULE_MODE) {
-            file.content = Content::Submodule;
-        } else if old_blob != file.blob {
-            compare(&mut file, old_blob, &mut objects)?;
+        for (mut file, old_blob) in split_if_it_becomes_code(file, old_blob) {
+            if file.has_mode(SUBMODULE_MODE) {
+                file.content = Content::Submodule;
+            } else if old_blob != file.blob || file.becomes_runnable() {
+                compare(&mut file, old_blob, &mut objects)?;
+            }
+            files.push(file);
         }
-        files.push(file);
     }
     Ok(Change { files, ..Change::default() })
+}
+
+fn split_if_it_becomes_code(mut file: FileChange, old_blob: Option<String>) -> Vec<(FileChange, Option<String>)> {
+    let Some(old_path) = file.old_path.take_if(|old| becomes_code(old, &file.path)) else {
+        return vec![(file, old_blob)];
+    };
+    let removed = FileChange::new(old_path, FileStatus::Removed, Content::Text(Vec::new()));
+    let removed = FileChange { old_mode: file.old_mode.take(), ..removed };
+    vec![(removed, old_blob), (FileChange { status: FileStatus::Added, ..file }, None)]
 }
 
 /// Reads `:OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS` and its paths. Returns the file and its old blob's id.

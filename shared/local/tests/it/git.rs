@@ -186,3 +186,17 @@ fn a_directory_outside_any_repository_is_refused() {
     let failure = Git::open(TempDir::new().unwrap().path()).unwrap_err();
     assert!(failure.message.contains("can't be read as a git working tree"), "{failure}");
 }
+
+#[test]
+fn a_rename_that_makes_a_program_of_prose_or_an_image_shows_what_is_in_it() {
+    let checkout = Checkout::with(&[("notes.md", "drop_table()\n"), ("tool", "true\n")]);
+    checkout.write("logo.png", PNG);
+    checkout.commit();
+    ["mv notes.md notes.py", "mv logo.png deploy.sh", "mv tool tool.sh"].into_iter().for_each(|git| checkout.run(git));
+
+    let change = checkout.git().change("HEAD", None).unwrap();
+
+    let lines = |path| (named(&change, path).status, named(&change, path).changed_lines());
+    assert_eq!([lines("notes.md"), lines("notes.py")], [(FileStatus::Removed, 1), (FileStatus::Added, 1)]);
+    assert_eq!((&named(&change, "deploy.sh").content, lines("tool.sh")), (&Content::Media, (FileStatus::Renamed, 0)));
+}

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use gavel_fakes::github::{Edit, FakePull, Fault};
-use gavel_system_tests::{FAST, STRONG, Shown, World, high};
+use gavel_system_tests::{FAST, STRONG, Shown, World, approve, high};
 
 const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01";
 const TGZ: &[u8] = b"\x1f\x8b\x08\0\0\0\0\0\0\x03\xff\xfe";
@@ -38,6 +38,11 @@ async fn assert_the_last_line_blocks(files: usize, lines: usize) {
 #[tokio::test]
 async fn a_change_of_3500_files_is_blocked_by_a_bug_in_its_last() {
     assert_the_last_line_blocks(3_500, 3).await;
+}
+
+#[tokio::test]
+async fn a_change_of_5000_files_and_200000_lines_is_read_to_its_end() {
+    assert_the_last_line_blocks(5_000, 40).await;
 }
 
 #[tokio::test]
@@ -218,4 +223,67 @@ async fn a_tree_that_github_does_not_list_is_empty_only_if_its_commit_says_so() 
 
         world.opens([("src/a.rs", "oops();\n")]).await.assert_gate(conclusion, words);
     }
+}
+
+#[tokio::test]
+async fn a_comparison_that_takes_github_too_long_is_made_from_trees_and_blobs() {
+    for status in [422, 500] {
+        let world = World::start();
+        world.github.fail("GET", "/compare/", 2, Fault::status(status));
+        world.model.finds([high("a.rs", "oops();")]);
+
+        world.opens([("a.rs", "oops();\n")]).await.assert_gate("failure", "Read 1 of 1 file");
+
+        assert_eq!(world.github.calls().iter().filter(|call| call.path.contains("/git/blobs/")).count(), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_file_in_git_lfs_is_unread_unless_the_policy_exempts_it() {
+    let pointer =
+        |id: &str| format!("version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 9\n", id.repeat(64));
+    let world = World::start();
+    world.policy("exempt = [\"assets/\"]");
+    world.repo.commit("main", [("old.jar", pointer("a"))]);
+
+    let paths = [("assets/a.png", "b"), ("new.jar", "c"), ("old.jar", "d")];
+    let pull = world.opens(paths.map(|(path, id)| (path, pointer(id)))).await;
+
+    pull.assert_gate("action_required", "stored in Git LFS");
+    assert_eq!(statuses(&pull), ["assets/a.png exempt", "new.jar unread", "old.jar unread"]);
+}
+
+#[tokio::test]
+async fn an_image_that_a_rename_or_a_mode_makes_runnable_is_unread() {
+    let world = World::start();
+    let image = |name: &str| [PNG, b"\nrm -rf /srv/", name.as_bytes()].concat();
+    world.repo.commit("main", ["a.png", "b", "c.png"].map(|name| (name, image(name))));
+    world.repo.commit("main", [("d", "true\n")]);
+
+    let moved =
+        [("a.png", "a.sh"), ("c.png", "img/c.png")].map(|(old, new)| [Edit::delete(old), Edit::write(new, image(old))]);
+    let modes = [Edit::executable("b", image("b")), Edit::executable("d", "true\n")];
+    let pull = world.opens(moved.into_iter().flatten().chain(modes)).await;
+
+    assert_eq!(statuses(&pull), ["a.sh unread", "b unread", "d reviewed", "img/c.png reviewed"]);
+}
+
+#[tokio::test]
+async fn prose_that_is_renamed_to_code_is_read_as_new_code() {
+    let world = World::start();
+    world.repo.commit("main", [("notes.md", "drop_table()\n")]);
+    world.model.reviews(|call| match call.reviewer() {
+        "code" if call.shows("drop_table()") => approve().with(high("notes.py", "drop_table()")),
+        _ => approve(),
+    });
+
+    let pull = world.opens([Edit::delete("notes.md"), Edit::write("notes.py", "drop_table()\n")]).await;
+
+    pull.assert_gate("failure", "Read 2 of 2 files");
+}
+
+#[tokio::test]
+async fn an_embedded_opentype_font_is_exempt() {
+    let font = [&b"\x60\x87\x02\0\xac\x86\x02\0\x01\0\x02\0"[..], &[0; 22], b"LP", &[0; 40]].concat();
+    assert_eq!(statuses(&World::start().opens([("icons.eot", font)]).await), ["icons.eot exempt"]);
 }
