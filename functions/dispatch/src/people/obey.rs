@@ -14,13 +14,39 @@ use crate::sync::{Asked, Synced};
 
 const NARROWED: &str = "the policy names other approvers for these paths";
 const UNFINISHED: &str = "the review of this head has not finished";
+const OVERRIDDEN: &str = "The hold on this head is overridden. A new push ends the override.";
 const EXPLAINED_REASONS: usize = 60;
 
 impl Dispatch {
+    /// An earlier try may have died after it recorded the act. That stands, whatever would refuse the command now.
     pub(super) async fn obey(
         &self,
         event: &Event,
         synced: Synced,
+        actor: Act,
+        command: &Command,
+    ) -> Result<Answer, Failure> {
+        let answer = self.try_to_obey(event, &synced, actor.clone(), command).await?;
+        if answer.is_ok() {
+            return Ok(answer);
+        }
+        let pull = Pull::load(&self.table, &synced.target).await?;
+        let done = match command {
+            Command::Waive { finding, .. }
+                if pull.waivers.iter().any(|old| (old.finding, &old.act) == (*finding, &actor)) =>
+            {
+                waived(*finding, &actor)
+            }
+            Command::Override { .. } if pull.overrides.iter().any(|old| old.act == actor) => OVERRIDDEN.into(),
+            _ => return Ok(answer),
+        };
+        self.revise(pull.run.as_ref()).await.map(|()| Ok(done))
+    }
+
+    async fn try_to_obey(
+        &self,
+        event: &Event,
+        synced: &Synced,
         actor: Act,
         command: &Command,
     ) -> Result<Answer, Failure> {
@@ -53,7 +79,7 @@ impl Dispatch {
                 .await?;
                 Ok("The pull request is approved, until its change does.".into())
             }
-            _ => self.approve_text(event, &synced, run, actor, command == &Command::ApproveSpec).await?,
+            _ => self.approve_text(event, synced, run, actor, command == &Command::ApproveSpec).await?,
         };
         self.revise(Pull::load(&self.table, &run.target).await?.run.as_ref()).await?;
         Ok(answer)
@@ -73,10 +99,6 @@ impl Dispatch {
     }
 
     async fn lift_hold(&self, run: &Run, pull: &Pull, act: Act) -> Result<Answer, Failure> {
-        let done = Ok("The hold on this head is overridden. A new push ends the override.".into());
-        if pull.overrides.iter().any(|earlier| earlier.act == act) {
-            return Ok(done);
-        }
         let Outlook { progress, report } = Outlook::of(&self.table, run).await?;
         match report.map(|report| report.verdict) {
             None => return Ok(Err(UNFINISHED.into())),
@@ -94,7 +116,7 @@ impl Dispatch {
         }
         let overridden = Override { head: run.head.clone(), base_branch: pull.base_branch.clone(), act };
         Pull::update(&self.table, &run.target, |pull| push_new(&mut pull.overrides, &overridden)).await?;
-        Ok(done)
+        Ok(Ok(OVERRIDDEN.into()))
     }
 
     async fn approve_text(
@@ -169,7 +191,6 @@ pub async fn waive(table: &Table, run: &Run, id: FindingId, act: Act) -> Result<
     if !run.policy.permits(&act, &names, &run.base_branch) {
         return Ok(Err(NARROWED.into()));
     }
-    let answer = format!("{id} is waived by {}, until its code changes.", act.who);
     Pull::update(table, &run.target, |pull| {
         for finding in &findings {
             let (code, gravity) = (finding.code.clone(), finding.reported.gravity());
@@ -178,7 +199,11 @@ pub async fn waive(table: &Table, run: &Run, id: FindingId, act: Act) -> Result<
     })
     .await?;
     forget_blocker(table, &run.target.repository, &first.reported).await?;
-    Ok(Ok(answer))
+    Ok(Ok(waived(id, &act)))
+}
+
+fn waived(id: FindingId, act: &Act) -> String {
+    format!("{id} is waived by {}, until its code changes.", act.who)
 }
 
 async fn facts(table: &Table, run: &Run) -> Result<Option<Facts>, Failure> {

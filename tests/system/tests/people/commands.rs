@@ -200,6 +200,28 @@ async fn an_override_does_not_reach_a_change_that_follows_it_at_once() {
 }
 
 #[tokio::test]
+async fn a_waiver_whose_worker_died_before_answering_is_not_called_refused() {
+    let world = team("");
+    let pull = blocked(&world).await;
+    world.clock.advance(Duration::from_secs(1));
+    pull.by("maintainer").comment(WAIVE);
+    let webhook = world.github.take_webhooks().remove(0);
+    world.stages.receive(&webhook).await;
+    world.pause(Stage::Post);
+    world.drain().await;
+    world.queue.waiting().clear();
+    world.store.items().retain(|key, _| key.sort != "answer");
+    world.resume(Stage::Post);
+    world.pushes(&pull, [("b.rs", "fn b() {}\n")]).await;
+
+    world.stages.receive(&webhook).await;
+    world.drain().await;
+
+    assert_eq!(findings(&pull), ["F1 waived"]);
+    assert_says(&gavel_comments(&pull).concat(), "F1 is waived by maintainer");
+}
+
+#[tokio::test]
 async fn an_admins_override_lifts_a_hold_on_this_head_only() {
     let world = team("");
     let pull = held(&world).await;
