@@ -154,3 +154,14 @@ fn a_reader_that_has_left_changes_no_exit_code() {
         assert_eq!(status.code(), Some(code), "{words}");
     }
 }
+
+#[test]
+fn a_rename_that_makes_a_program_of_what_the_diff_does_not_show_holds() {
+    let renamed = |old: &str, new: &str| {
+        format!("diff --git a/{old} b/{new}\nsimilarity index 100%\nrename from {old}\nrename to {new}\n")
+    };
+    let world = World::new();
+    world.gavel(REVIEW).fed(&renamed("logo.png", "deploy.sh")).exits(3).prints("named as a program");
+    world.gavel(REVIEW).fed(&renamed("notes.md", "notes.py")).exits(3).prints("--no-renames");
+    world.gavel(REVIEW).fed(&renamed("view.jsx", "view.js")).exits(0);
+}

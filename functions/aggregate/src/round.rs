@@ -1,7 +1,7 @@
 //! Closes a round: enters its findings in the ledger, and carries over every earlier one that could block.
 //! The ledger is written before any verdict rests on it, and closing the same round twice changes nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use gavel_change::Change;
 use gavel_pipeline::{Failure, PayloadRef, Retention, Table};
@@ -42,8 +42,14 @@ pub async fn close(
         }
     }
     // An invalid answer has no vote, but a blocker that can be read from it and verified counts like any other.
-    let invalid = answers.iter().filter(|answer| answer.is_invalid()).collect();
-    enter_blockers(table, run, &mut ledger, &survey, now, invalid).await?;
+    for answer in answers.iter().filter(|answer| answer.is_invalid()) {
+        for sighting in &answer.findings {
+            let new = sighted(&ledger, &survey, now, answer, sighting);
+            if blocks(run, &survey, &new.finding) {
+                enter(&mut ledger, new);
+            }
+        }
+    }
     let valid: Vec<_> =
         answers.iter().filter(|one| undecided_vote(&one.ballot.reply, &run.policy) == Vote::Go).collect();
     let hearings: Vec<_> =
@@ -89,33 +95,25 @@ pub async fn salvage(table: &Table, run: &Run, change: &PayloadRef, answers: &[A
     let survey = Survey::new(table, &change, ledger.last.into_iter().collect()).await?;
     let now = table.save(&survey.now, Retention::Record).await?;
     let entered = ledger.entries.len();
-    enter_blockers(table, run, &mut ledger, &survey, now, answers.iter().collect()).await?;
-    if ledger.entries.len() == entered { Ok(()) } else { ledger.write(table, &run.target, seen).await }
-}
-
-async fn enter_blockers(
-    table: &Table,
-    run: &Run,
-    ledger: &mut Ledger,
-    survey: &Survey<'_>,
-    now: PayloadRef,
-    answers: Vec<&Answer>,
-) -> Result<(), Failure> {
-    // The same code may have drawn only a suggestion before.
-    let blocks = |one: &&Finding| unfixed_status(run, one, &survey.names(&one.reported.path)) == Status::Blocking;
-    let known = ledger.entries.iter().map(|entry| &entry.finding).filter(blocks);
-    let known: BTreeSet<_> = known.map(|finding| finding.reported.sameness()).collect();
     for answer in answers {
-        for sighting in answer.findings.iter().filter(|sighting| !known.contains(&sighting.reported.sameness())) {
-            let mut new = sighted(ledger, survey, now, answer, sighting);
-            if blocks(&&new.finding) {
+        for sighting in &answer.findings {
+            let mut new = sighted(&ledger, &survey, now, answer, sighting);
+            let (sameness, gravity) = (sighting.reported.sameness(), sighting.reported.gravity());
+            let covers = |old: &Finding| {
+                old.reported.gravity() >= gravity && old.reported.sameness() == sameness && blocks(run, &survey, old)
+            };
+            if blocks(run, &survey, &new.finding) && !ledger.entries.iter().any(|old| covers(&old.finding)) {
                 new.finding.code = survey.code(&new.finding);
                 index_blocker(table, &run.target.repository, &new).await?;
                 ledger.admit(new);
             }
         }
     }
-    Ok(())
+    if ledger.entries.len() == entered { Ok(()) } else { ledger.write(table, &run.target, seen).await }
+}
+
+fn blocks(run: &Run, survey: &Survey, finding: &Finding) -> bool {
+    unfixed_status(run, finding, &survey.names(&finding.reported.path)) == Status::Blocking
 }
 
 /// When the change was not read, earlier blockers stand as they were, so no override can get past them.

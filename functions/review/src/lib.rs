@@ -42,7 +42,9 @@ impl Worker for Review {
         let envelope = &delivery.envelope;
         let run = Run::load(&self.table, &envelope.run).await?;
         if !run.is_live(&self.table).await? {
-            return Ok(());
+            // Its repair is not worth paying for, but its blockers must reach the ledger.
+            let Some(first) = self.table.get(&first_key(envelope)).await? else { return Ok(()) };
+            return self.finish(envelope, async { Ok(first) }).await;
         }
         match self.table.load(envelope.payload()?).await? {
             Assignment::Diagnose(job) => self.diagnose(&run, &envelope.task, &job).await,

@@ -9,7 +9,7 @@ use crate::mask_key::mask_key_bodies;
 
 /// Each pattern follows its cues: lower-case words, one of which is in everything that it matches.
 /// Group `keep` is what names the secret and stays visible.
-const SHAPES: [(&str, &str); 11] = [
+const SHAPES: [(&str, &str); 12] = [
     // Installation tokens may be `ghs_APPID_JWT`, with dots.
     (
         "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- npm_ hf_ pypi-",
@@ -19,22 +19,29 @@ const SHAPES: [(&str, &str); 11] = [
     ("akia asia", r"(?-u:\b)(?:AKIA|ASIA)[A-Z0-9]{16}"),
     ("eyj", r"(?-u:\b)eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*"),
     ("://", r"(?<keep>://[^ \t\n/:@]+:)[^ \t\n/@$\{]+(?<tail>@)"),
-    ("hooks.slack. /api/webhooks/", r"(?<keep>hooks\.slack\.com/[a-z]+/|/api/webhooks/)[A-Za-z0-9/_-]{24,}"),
+    (
+        "hooks.slack. discord",
+        r"(?<keep>hooks\.slack\.com/[a-z]+/|discord(?:app)?\.com/api/webhooks/)[A-Za-z0-9/_-]{24,}",
+    ),
     ("accountkey sharedaccesskey", r"(?<keep>(?:Account|SharedAccess)Key=)[A-Za-z0-9+/=]{16,}"),
     ("bearer basic", r"(?<keep>(?i-u:bearer|basic) )[A-Za-z0-9_.+/=-]{24,}"),
     (
         "secret passw token key",
-        r#"(?<keep>(?i-u:secret|passw(?:or)?d|token|(?:api|access|private)[_-]?key)[A-Za-z_]*["']?(?: *: *&?(?:str|[Ss]tring))? *(?::=|=>|[:=]) *["'])[^"' \n$\{][^"' \n]{5,}(?<tail>["'])"#,
+        r#"(?<keep>(?i-u:secret|passw(?:or)?d|token|(?:api|access|private)[_-]?key)[A-Za-z_]*["']?(?: *: *&?(?:str|[Ss]tring))? *(?::=|=>|[:=]) *["'])[^"' \n$\{][^"' \n\{]{5,}(?<tail>["'])"#,
     ),
     // As in an env file.
     (
         "secret passw token _key",
-        r#"(?m)(?<keep>(?:SECRET|PASSW(?:OR)?D|TOKEN|_KEY)[A-Z_]*=)[^"' \r\n`$\{<\[(][^"' \r\n`(]{5,}(?<tail>\r?$|[ `])"#,
+        r#"(?m)(?<keep>(?:SECRET|PASSW(?:OR)?D|TOKEN|(?:API|ACCESS|PRIVATE|SECRET)_KEY)=)[^"' \r\n`$=\{<\[(][^"' \r\n`(\{]{5,}(?<tail>\r?$|[ `])"#,
     ),
-    // Elsewhere, only a digit tells a `bare` value from the name of a variable.
+    // Elsewhere a `bare` value could be the name of a variable or a type, so these ask more of it.
     (
-        "secret passw token key",
-        r"(?m)(?<keep>(?:_KEY|(?i-u:secret|passw(?:or)?d|token|(?:api|access|private)[_-]?key))[A-Za-z_]* ?[:=] ?)(?<bare>[A-Za-z0-9+/=_!@#%$-]{8,})(?<tail>\r?$|[ `])",
+        "secret passw token _key",
+        r"(?m)(?<keep>(?:(?:SECRET|PASSWORD|TOKEN|_KEY)[A-Z_]*|(?i-u:passw(?:or)?d)) ?[:=] ?)(?<bare>[A-Za-z0-9+/_!@#%-][A-Za-z0-9+/=_!@#%$-]{7,})(?<tail>\r?$|[ `])",
+    ),
+    (
+        "secret token key",
+        r"(?m)(?<keep>(?i-u:secret|token|(?:api|access|private|secret)[_-]?key) ?[:=] ?)(?<bare>[A-Za-z0-9+/_-]{20,}=*)(?<tail>\r?$|[ `])",
     ),
 ];
 
@@ -79,7 +86,8 @@ fn mask_shapes(text: &str) -> Cow<'_, str> {
 
 fn replacement(found: &Captures) -> String {
     let group = |name| found.name(name).map(|group| group.as_str());
-    if group("bare").is_some_and(|value| !value.contains(|letter: char| letter.is_ascii_digit())) {
+    let is_mixed = |value: &str| value.contains(char::is_alphabetic) && value.contains(char::is_numeric);
+    if group("bare").is_some_and(|value| !is_mixed(value)) {
         return found[0].to_owned();
     }
     format!("{}[masked]{}", group("keep").unwrap_or_default(), group("tail").unwrap_or_default())
@@ -137,6 +145,14 @@ mod tests {
             "TOKEN=${GITHUB_TOKEN}",
             "API_KEY=$(cat key)",
             "token: sha256(body)",
+            "src/app/api/webhooks/stripe/subscription-updated/route.ts",
+            "MAX_TOKENS=100000",
+            "max_tokens: 10_000_000",
+            "SORT_KEY=created_at",
+            "token = oauth2_token",
+            "token: OAuth2Token",
+            "if TOKEN==expected",
+            "token_url = \"https://${host}/token\"",
         ] {
             assert_eq!(mask(text), text);
         }

@@ -84,7 +84,7 @@ impl Dispatch {
     ) -> Result<(), Failure> {
         let obey = async {
             let (named, actor) = (Run::load(&self.table, run).await?, act(event, who, reason(command), true));
-            let answer = worded(match (named.target.number(), command) {
+            let answer = match (named.target.number(), command) {
                 _ if scope(&named.target.repository) != scope(&event.repository) => {
                     Err("that run is of another repository".into())
                 }
@@ -97,12 +97,13 @@ impl Dispatch {
                         .as_ref()
                         .is_some_and(|run| (&run.head, &run.base_branch) == (&named.head, &named.base_branch))
                     {
-                        self.obey(event, synced, actor.clone(), command).await?
+                        self.obey(event, &synced, actor.clone(), command).await?
                     } else {
                         Err("the pull request has changed since that run; use the command on its newest check".into())
                     }
                 }
-            });
+            };
+            let answer = worded(self.unless_done(answer, &named.target, &actor, command).await?);
             self.audit(event, &named.target, actor, &described(command), &answer).await?;
             Ok(answer)
         };
@@ -110,7 +111,9 @@ impl Dispatch {
     }
 
     async fn obey_on(&self, event: &Event, number: u64, actor: Act, command: &Command) -> Result<Answer, Failure> {
-        self.obey(event, self.sync(event, number, Asked::default()).await?, actor, command).await
+        let synced = self.sync(event, number, Asked::default()).await?;
+        let answer = self.obey(event, &synced, actor.clone(), command).await?;
+        self.unless_done(answer, &synced.target, &actor, command).await
     }
 
     pub(crate) async fn audit(

@@ -3,7 +3,7 @@
 use gavel_github::Permission;
 use gavel_pipeline::{Failure, Table};
 use gavel_records::{
-    Approval, Command, Event, Outlook, Override, Progress, Pull, PullState, Run, Waiver, forget_blocker,
+    Approval, Command, Event, Outlook, Override, Progress, Pull, PullState, Run, Target, Waiver, forget_blocker,
 };
 use gavel_verdict::{Act, Facts, FindingId, Obstacle, Reason, Verdict};
 
@@ -19,31 +19,30 @@ const EXPLAINED_REASONS: usize = 60;
 
 impl Dispatch {
     /// An earlier try may have died after it recorded the act. That stands, whatever would refuse the command now.
-    pub(super) async fn obey(
+    pub(super) async fn unless_done(
         &self,
-        event: &Event,
-        synced: Synced,
-        actor: Act,
+        answer: Answer,
+        target: &Target,
+        actor: &Act,
         command: &Command,
     ) -> Result<Answer, Failure> {
-        let answer = self.try_to_obey(event, &synced, actor.clone(), command).await?;
         if answer.is_ok() {
             return Ok(answer);
         }
-        let pull = Pull::load(&self.table, &synced.target).await?;
+        let pull = Pull::load(&self.table, target).await?;
         let done = match command {
             Command::Waive { finding, .. }
-                if pull.waivers.iter().any(|old| (old.finding, &old.act) == (*finding, &actor)) =>
+                if pull.waivers.iter().any(|old| (old.finding, &old.act) == (*finding, actor)) =>
             {
-                waived(*finding, &actor)
+                waived(*finding, actor)
             }
-            Command::Override { .. } if pull.overrides.iter().any(|old| old.act == actor) => OVERRIDDEN.into(),
+            Command::Override { .. } if pull.overrides.iter().any(|old| old.act == *actor) => OVERRIDDEN.into(),
             _ => return Ok(answer),
         };
         self.revise(pull.run.as_ref()).await.map(|()| Ok(done))
     }
 
-    async fn try_to_obey(
+    pub(super) async fn obey(
         &self,
         event: &Event,
         synced: &Synced,

@@ -32,6 +32,9 @@ impl Router<'_> {
             (None, Content::Text(_)) if file.old_path.as_ref().is_some_and(|old| becomes_code(old, &file.path)) => {
                 Reading::Unread("it was prose under its old name; make the diff with --no-renames".into())
             }
+            (None, Content::Text(_)) if file.renames_media_to_program() => {
+                Reading::Unread("it was named as an image or a font, and is now named as a program".into())
+            }
             (None, Content::Text(_)) if file.changes_lfs_pointer() => Reading::Unread("it is stored in Git LFS".into()),
             (None, Content::Text(_)) if readers.is_empty() => Reading::Unread("no reviewer is routed to it".into()),
             (None, Content::Text(_)) => {

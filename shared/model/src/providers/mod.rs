@@ -111,7 +111,7 @@ impl Model for Providers {
             if self.may_cut_prompts(model) {
                 whole_prompt::check_count(model, request, completion.usage.prompt())?;
                 let ask = async |probe| self.call(model, &probe).await;
-                whole_prompt::check_window(model, request, &mut completion.usage, ask).await?;
+                whole_prompt::check_window(model, request, &mut completion, ask).await?;
             }
             Ok(completion)
         };

@@ -2,7 +2,7 @@
 
 use gavel_pipeline::Failure;
 
-use crate::{Completion, ModelId, Request, Usage};
+use crate::{Completion, ModelId, Request, Stop, Usage};
 
 /// A prompt this short fits any server's default context window.
 const NEVER_CUT_TOKENS: u64 = 1024;
@@ -24,7 +24,7 @@ pub(super) fn check_count(model: &ModelId, request: &Request, counted: u64) -> R
 pub(super) async fn check_window(
     model: &ModelId,
     request: &Request,
-    usage: &mut Usage,
+    Completion { usage, stop, .. }: &mut Completion,
     ask: impl AsyncFnOnce(Request) -> Result<Completion, Failure>,
 ) -> Result<(), Failure> {
     let counted = usage.prompt();
@@ -34,7 +34,12 @@ pub(super) async fn check_window(
         return Ok(());
     }
     let user = format!("{}\n{}", request.user, "End of the prompt. ".repeat(20));
-    let probe = ask(Request { user, max_tokens: PROBE_TOKENS, ..request.clone() }).await?.usage;
+    let Ok(Completion { usage: probe, .. }) = ask(Request { user, max_tokens: PROBE_TOKENS, ..request.clone() }).await
+    else {
+        // The answer was paid for and may hold blockers, but it can't pass anything.
+        *stop = Stop::Other("prompt_may_be_cut".into());
+        return Ok(());
+    };
     if probe.prompt() <= counted.saturating_add(2 * WINDOW_SLACK) {
         return Err(cut(model, counted, "and no more of a longer one"));
     }

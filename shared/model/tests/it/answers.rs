@@ -139,6 +139,13 @@ async fn a_count_that_fills_a_window_is_believed_only_if_a_longer_prompt_raises_
         assert!(failure.is_permanent() && failure.message.contains("no more of a longer one"), "{failure}");
     }
 
+    let busy_later = |call: &gavel_fakes::model::Call| match call.user.ends_with("prompt. ") {
+        true => Reply::status(429),
+        false => Reply::default().prompt_tokens(8192),
+    };
+    world.server.script(busy_later);
+    assert_eq!(world.ask(OPENAI, &long).await.unwrap().stop, Stop::Other("prompt_may_be_cut".into()));
+
     let counted = std::sync::atomic::AtomicU64::new(8192);
     let count = move || counted.fetch_add(100, std::sync::atomic::Ordering::Relaxed);
     world.server.script(move |_| Reply::default().prompt_tokens(count()));

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use gavel_fakes::github::FakePull;
-use gavel_pipeline::{Delivery, Envelope, Expect, Failure, Item, Key, RunId, Stage, Store, Table, Time, Written};
+use gavel_pipeline::{
+    Delivery, Disposition, Envelope, Expect, Failure, Item, Key, Queue, RunId, Stage, Store, Table, Time, Written,
+};
 use gavel_system_tests::{MemoryStore, Ports, Shown, Stages, World, approve, default_settings, high, low};
 use tokio::sync::{Notify, Semaphore};
 
@@ -61,7 +63,9 @@ async fn stall(world: &World, envelope: Envelope, stalls_at: fn(&Key) -> bool, m
         () = store.reached.notified() => meanwhile.await,
     }
     store.barrier.close();
-    work.await;
+    if work.await != Disposition::Done {
+        world.queue.send(std::slice::from_ref(&delivery.envelope)).await.expect("a send");
+    }
     world.drain().await;
 }
 
@@ -100,6 +104,42 @@ async fn a_blocker_that_comes_after_the_next_heads_pass_takes_the_pass_back() {
         pull.assert_gate("failure", "1 blocker");
         assert_eq!(pull.review_states(), ["APPROVED", "CHANGES_REQUESTED"]);
     }
+}
+
+#[tokio::test]
+async fn a_late_answer_that_needs_repair_gets_none_and_keeps_its_blocker() {
+    let world = World::start();
+    let pull = world.author.open_pull([(PATH, format!("{BUG}\n"))]);
+    let (_, review) = up_to(&world, Stage::Review, &pull).await;
+
+    let meanwhile = async {
+        overtaken_by(&world, &pull, &format!("{BUG}\nlog(total);\n")).await;
+        let flawed = approve().with(high(PATH, BUG)).with(high(PATH, "invented();"));
+        world.model.reviews(move |call| if call.shows("log(total)") { approve() } else { flawed.clone() });
+    };
+    stall(&world, review, is_first_answer, meanwhile).await;
+
+    pull.assert_gate("failure", "1 blocker");
+    assert!(world.model.calls().iter().all(|call| !call.is_repair()));
+}
+
+#[tokio::test]
+async fn a_late_blocker_outranks_the_waiver_of_a_milder_one() {
+    let world = World::start();
+    world.model.finds([low(PATH, BUG)]);
+    let pull = world.author.open_pull([(PATH, format!("{BUG}\n"))]);
+    let (_, review) = up_to(&world, Stage::Review, &pull).await;
+
+    let meanwhile = async {
+        world.pushes(&pull, [(PATH, format!("{BUG}\nlog(total);\n"))]).await;
+        pull.by("admin").comment("/gavel waive F1 only a nit");
+        world.drain().await;
+        assert_eq!(pull.conclusion(), "success");
+        world.model.finds([high(PATH, BUG)]);
+    };
+    stall(&world, review, is_first_answer, meanwhile).await;
+
+    assert_eq!(pull.conclusion(), "failure");
 }
 
 #[tokio::test]

@@ -247,10 +247,11 @@ async fn a_file_in_git_lfs_is_unread_unless_the_policy_exempts_it() {
     world.repo.commit("main", [("old.jar", pointer("a"))]);
 
     let paths = [("assets/a.png", "b"), ("new.jar", "c"), ("old.jar", "d")];
-    let pull = world.opens(paths.map(|(path, id)| (path, pointer(id)))).await;
+    let sample = ("docs.md", format!("A pointer looks like this:\n{}", pointer("e")));
+    let pull = world.opens(paths.map(|(path, id)| (path, pointer(id))).into_iter().chain([sample])).await;
 
     pull.assert_gate("action_required", "stored in Git LFS");
-    assert_eq!(statuses(&pull), ["assets/a.png exempt", "new.jar unread", "old.jar unread"]);
+    assert_eq!(statuses(&pull), ["assets/a.png exempt", "docs.md reviewed", "new.jar unread", "old.jar unread"]);
 }
 
 #[tokio::test]
