@@ -13,3 +13,4 @@ mod merge_queue;
 mod rounds;
 mod scene;
 mod tenants;
+mod upgrade;
