@@ -14,6 +14,7 @@ use crate::sync::{Asked, Synced};
 
 const NARROWED: &str = "the policy names other approvers for these paths";
 const UNFINISHED: &str = "the review of this head has not finished";
+const CHANGED: &str = "the pull request has changed since this was written; read it and ask again";
 const OVERRIDDEN: &str = "The hold on this head is overridden. A new push ends the override.";
 const EXPLAINED_REASONS: usize = 60;
 
@@ -64,7 +65,7 @@ impl Dispatch {
         }
         let about_code = matches!(command, Command::Waive { .. } | Command::Override { .. });
         if about_code && !actor.operator && is_unseen(synced.pull.changed.as_ref(), event) {
-            return Ok(Err("the pull request has changed since this was written; read it and ask again".into()));
+            return Ok(Err(CHANGED.into()));
         }
         let answer = match command {
             Command::Waive { finding, .. } => waive(&self.table, run, *finding, actor).await?,
@@ -92,7 +93,7 @@ impl Dispatch {
             return Ok(Err(format!("this needs write access, which {} does not have", actor.who)));
         }
         if is_waiting && is_unseen(pull.changed.as_ref(), event) {
-            return Ok(Err("the pull request has changed since this was written; read it and ask again".into()));
+            return Ok(Err(CHANGED.into()));
         }
         Ok(retried(self.retry(event, run, is_maintainer.then_some(&run.head)).await?))
     }
@@ -114,8 +115,8 @@ impl Dispatch {
             return Ok(Err(NARROWED.into()));
         }
         let overridden = Override { head: run.head.clone(), base_branch: pull.base_branch.clone(), act };
-        Pull::update(&self.table, &run.target, |pull| push_new(&mut pull.overrides, &overridden)).await?;
-        Ok(Ok(OVERRIDDEN.into()))
+        let is_recorded = record(&self.table, run, |pull| push_new(&mut pull.overrides, &overridden)).await?;
+        Ok(if is_recorded { Ok(OVERRIDDEN.into()) } else { Err(CHANGED.into()) })
     }
 
     async fn approve_text(
@@ -190,15 +191,29 @@ pub async fn waive(table: &Table, run: &Run, id: FindingId, act: Act) -> Result<
     if !run.policy.permits(&act, &names, &run.base_branch) {
         return Ok(Err(NARROWED.into()));
     }
-    Pull::update(table, &run.target, |pull| {
+    let add = |pull: &mut Pull| {
         for finding in &findings {
             let (code, gravity) = (finding.code.clone(), finding.reported.gravity());
             push_new(&mut pull.waivers, &Waiver { finding: id, code, gravity, act: act.clone() });
         }
-    })
-    .await?;
+    };
+    if !record(table, run, add).await? {
+        return Ok(Err(CHANGED.into()));
+    }
     forget_blocker(table, &run.target.repository, &first.reported).await?;
     Ok(Ok(waived(id, &act)))
+}
+
+/// Only while the run that the act was checked against is current. Otherwise a worker that stood still could record
+/// what its successor has since refused.
+async fn record(table: &Table, run: &Run, add: impl Fn(&mut Pull)) -> Result<bool, Failure> {
+    let is_current = |pull: &Pull| run.check.is_none() || pull.is_live(&run.id);
+    let pull = Pull::update(table, &run.target, |pull| {
+        if is_current(pull) {
+            add(pull);
+        }
+    });
+    Ok(is_current(&pull.await?))
 }
 
 fn waived(id: FindingId, act: &Act) -> String {

@@ -185,3 +185,23 @@ async fn a_post_that_lost_its_lease_does_not_put_an_old_review_last() {
 
     assert_eq!(pull.review_states(), ["CHANGES_REQUESTED"]);
 }
+
+#[tokio::test]
+async fn a_waiver_that_was_refused_is_not_recorded_by_the_worker_that_had_it_first() {
+    let world = World::start();
+    world.model.finds([high(PATH, BUG)]);
+    let pull = world.opens([(PATH, format!("{BUG}\n"))]).await;
+    pull.by("admin").comment("/gavel waive F1 intended");
+    let (_, command) = up_to(&world, Stage::Dispatch, &pull).await;
+
+    let meanwhile = async {
+        world.clock.advance(Duration::from_mins(12));
+        world.pushes(&pull, [("src/b.rs", "other();\n")]).await;
+        world.queue.send(std::slice::from_ref(&command)).await.unwrap();
+        world.drain().await;
+    };
+    stall(&world, command.clone(), |key| key.sort == "progress", meanwhile).await;
+
+    assert!(pull.comments().last().unwrap().body.starts_with("Refused"));
+    assert_eq!(pull.listed("findings", "status"), ["blocking"]);
+}

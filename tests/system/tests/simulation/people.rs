@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use gavel_fakes::github::{Edit, FakePull, FakeRepo, Role};
-use gavel_pipeline::Time;
+use gavel_pipeline::{Time, digest};
 use gavel_system_tests::POLICY;
 
 use crate::deciders::{Asked, DECIDER, Group};
@@ -36,8 +36,9 @@ impl Line {
         format!("src/{}.{}", self.0, if self.0.starts_with("prose_") { "md" } else { "rs" })
     }
 
+    /// The digest keeps one bug from passing for another one reworded.
     fn edit(&self) -> Edit {
-        Edit::write(self.path(), format!("{}\n", self.0))
+        Edit::write(self.path(), format!("{} {}\n", self.0, &digest(&self.0)[..24]))
     }
 }
 
