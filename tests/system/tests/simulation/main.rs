@@ -78,12 +78,14 @@ fn simulation_keeps_every_promise() {
 
 #[test]
 fn simulation_repeats_a_seed_step_for_step() {
+    let mut steps = 0;
     for seed in 0..10 {
         let [first, second] = [(); 2].map(|()| simulate(Options { seed, without: None, traced: true }).trace);
-        assert!(first.len() > 100, "seed {seed} did next to nothing");
+        steps += first.len();
         assert_eq!(first.iter().zip(&second).find(|(first, second)| first != second), None, "seed {seed}");
         assert_eq!(first.len(), second.len(), "seed {seed}");
     }
+    assert!(steps > 2_000, "these seeds did next to nothing");
 }
 
 /// The seed is not at fault: it breaks that promise only when the safeguard is gone.
