@@ -15,7 +15,7 @@ pub use answers::{Answer, Finding, abstain, approve, critical, high, low, medium
 pub use clock::TestClock;
 pub use model::{Call, Purpose, Reply, ScriptedModel};
 pub use queue::{MemoryQueue, Message};
-pub use shown::Shown;
+pub use shown::{Shown, gavel_comments};
 pub use stages::{FAST, Ports, STRONG, Stages, default_settings};
 pub use store::MemoryStore;
 pub use world::{Setup, World};

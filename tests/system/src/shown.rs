@@ -1,6 +1,6 @@
 //! What a person sees of Gavel on a pull request.
 
-use gavel_fakes::github::{CheckRun, FakePull, Review};
+use gavel_fakes::github::{CheckRun, FakeIssue, FakePull, Review};
 use serde_json::Value;
 
 pub trait Shown {
@@ -66,4 +66,10 @@ impl Shown for FakePull {
     fn gavel_reviews(&self) -> Vec<Review> {
         self.reviews().into_iter().filter(|review| review.author.starts_with("gavel")).collect()
     }
+}
+
+/// The texts of Gavel's comments on an issue or a pull request, oldest first.
+pub fn gavel_comments(thread: &FakeIssue) -> Vec<String> {
+    let own = thread.comments().into_iter().filter(|comment| comment.author.starts_with("gavel"));
+    own.map(|comment| comment.body).collect()
 }

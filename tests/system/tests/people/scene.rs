@@ -96,11 +96,6 @@ pub fn assert_no_review_call(world: &World) {
     assert_eq!(world.model.take_reviews().len(), 0, "review calls");
 }
 
-pub fn gavel_comments(thread: &FakeIssue) -> Vec<String> {
-    let own = thread.comments().into_iter().filter(|comment| comment.author.starts_with("gavel"));
-    own.map(|comment| comment.body).collect()
-}
-
 /// Comments, and returns Gavel's one answer.
 pub async fn ask(world: &World, thread: &FakeIssue, who: &str, comment: &str) -> String {
     let before = gavel_comments(thread).len();

@@ -83,7 +83,7 @@ impl People {
 
 impl Pull {
     /// The findings that Gavel has set out in this pull request's reviews.
-    pub fn told(&self) -> Vec<Waiver> {
+    fn told(&self) -> Vec<Waiver> {
         let comments = self.fake.gavel_reviews().into_iter().flat_map(|review| review.comments);
         let told = comments.map(|comment| {
             let mut words = comment.body.split(|letter: char| !letter.is_alphanumeric());
@@ -94,9 +94,8 @@ impl Pull {
         told.collect()
     }
 
-    pub fn answers(&self) -> Vec<String> {
-        let own = self.fake.comments().into_iter().filter(|comment| comment.author.starts_with("gavel"));
-        own.map(|comment| comment.body).collect()
+    pub fn was_told(&self, bug: &Line) -> bool {
+        self.told().iter().any(|told| told.line == *bug)
     }
 
     fn command(&mut self, command: &str) -> String {

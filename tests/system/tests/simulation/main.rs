@@ -13,6 +13,7 @@ mod store;
 mod truth;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use chaos::Mishap;
@@ -41,7 +42,7 @@ struct Explored {
 }
 
 /// Tries the seeds on every core, until a few have failed.
-fn explore(seeds: impl Iterator<Item = u64> + Send) -> Explored {
+fn explore(seeds: Range<u64>) -> Explored {
     let (seeds, explored) = (Mutex::new(seeds), Mutex::new(Explored::default()));
     let next = || locked(&seeds).next().filter(|_| locked(&explored).failed.len() < ENOUGH_FAILURES);
     let work = || {

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use gavel_fakes::github::{CheckRun, Review};
 use gavel_pipeline::{Key, Stage, Time};
 use gavel_records::{PlannedTask, Run};
-use gavel_system_tests::Shown;
+use gavel_system_tests::{Shown, gavel_comments};
 
 use crate::chaos::{Chaos, Worker};
 use crate::locked;
@@ -81,7 +81,7 @@ impl Oracle {
     /// When the pull request at this API path was last pushed to.
     pub fn last_push(&self, path: &str) -> Time {
         let people = locked(&self.people);
-        let pull = people.pulls.iter().find(|pull| path.ends_with(&format!("/pulls/{}", pull.fake.number)));
+        let pull = people.pulls.iter().find(|pull| pull.is_at(path));
         pull.map_or(Time(0), |pull| pull.pushed)
     }
 
@@ -179,7 +179,7 @@ impl Oracle {
             }
         }
         for pull in &people.pulls {
-            let (commands, answers) = (pull.asked.commands, pull.answers());
+            let (commands, answers) = (pull.asked.commands, gavel_comments(&pull.fake));
             self.require(answers.len() == commands, Promise::OneAnswer, || format!("{commands} got {answers:?}"));
         }
         for pull in people.pulls.iter().filter(|pull| pull.now().open) {

@@ -75,6 +75,10 @@ impl Pull {
         self.history.last().expect("a pull request was opened")
     }
 
+    pub fn is_at(&self, api_path: &str) -> bool {
+        api_path.ends_with(&format!("/pulls/{}", self.fake.number))
+    }
+
     pub fn ever_shown(&self) -> impl Iterator<Item = &Version> {
         self.history.iter().chain(&self.lagged)
     }
@@ -206,8 +210,7 @@ impl People {
 
     /// The API is about to show the pull request at this path with its previous head.
     pub fn lag(&mut self, path: &str) {
-        let is_it = |pull: &Pull| path.ends_with(&format!("/pulls/{}", pull.fake.number));
-        let Some(index) = self.pulls.iter().position(is_it) else { return };
+        let Some(index) = self.pulls.iter().position(|pull| pull.is_at(path)) else { return };
         let (pull, now) = (&self.pulls[index], self.pulls[index].now());
         let Some(before) = pull.history.iter().rev().find(|past| past.head != now.head) else { return };
         let shown = Version { head: before.head.clone(), lines: self.added(&before.head, now.base), ..now.clone() };

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
+use gavel_system_tests::gavel_comments;
+
 use crate::people::{Line, Pull, Version};
 
 /// The laxest first.
@@ -32,7 +34,7 @@ impl Pull {
         let mut bugs = version.lines.iter().filter(|line| line.is_bug() && !is_waived(line));
         if self.was_asked_to_override(version) {
             // It lifts a hold on a bug that went unread, but never a blocker.
-            return bugs.all(|bug| self.told().iter().all(|told| told.line != *bug));
+            return bugs.all(|bug| !self.was_told(bug));
         }
         let is_approved = self.asked.approvals.iter().any(|approval| approval.of.is_same_change(version));
         bugs.next().is_none()
@@ -43,7 +45,7 @@ impl Pull {
 
     /// At rest. It is one verdict, unless a command may have met another version than the one it was written about.
     pub fn right_verdicts(&self) -> RangeInclusive<Verdict> {
-        let (now, answers) = (self.now(), self.answers());
+        let (now, answers) = (self.now(), gavel_comments(&self.fake));
         let was_answered = |words: &str| answers.iter().any(|answer| answer.contains(words));
         let is_waived = |line: &Line| {
             let mut asked = self.asked.waivers.iter().filter(|waiver| waiver.line == *line);
@@ -60,8 +62,7 @@ impl Pull {
         };
 
         let is_overridden = was_answered("is overridden") && self.was_asked_to_override(now);
-        let may_be_unread =
-            |bug: &Line| (now.draft || is_overridden) && self.told().iter().all(|told| told.line != *bug);
+        let may_be_unread = |bug: &Line| (now.draft || is_overridden) && !self.was_told(bug);
         let laxest = verdict(bugs().any(|bug| !is_waived(bug) && !may_be_unread(bug)), is_overridden);
         // A draft is not read, so a blocker from before it became one still stands.
         let had_a_bug = self.ever_shown().any(|past| past.lines.iter().any(Line::is_bug));
