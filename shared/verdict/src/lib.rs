@@ -16,7 +16,9 @@ mod report;
 mod text;
 
 pub use answer::json::read as read_json;
-pub use answer::{Answer, EarlierFinding, InvalidAnswer, Shapes, Standing, answer_schema, salvage};
+pub use answer::{
+    Answer, EarlierFinding, Excerpt, InvalidAnswer, LookUp, LookUpResult, Shapes, Standing, answer_schema, salvage,
+};
 pub use decide::{decide, status, undecided_vote};
 pub use decision::{Code, Decision, FileStatus, Next, Reason, Status, Verdict, Vote};
 pub use facts::{Ballot, Cast, Facts, ModelVerdict, Obstacle, Part, People, Reading, Reply, Signoff};

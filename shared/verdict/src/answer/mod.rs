@@ -1,11 +1,13 @@
 //! A reviewer's answer. Prose is never searched for a verdict, and a field that is unclear never softens a finding.
 
 pub(crate) mod json;
+mod look_up;
 mod parsed;
 mod read;
 mod schema;
 mod shapes;
 
+pub use look_up::{Excerpt, LookUp, LookUpResult};
 pub use parsed::{Answer, EarlierFinding, Shapes, Standing};
 pub use read::{InvalidAnswer, salvage};
 pub use schema::answer_schema;

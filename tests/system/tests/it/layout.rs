@@ -10,10 +10,11 @@ use regex::Regex;
 use serde_json::Value;
 
 /// Lowest first.
-const LAYERS: [&[&str]; 10] = [
+const LAYERS: [&[&str]; 11] = [
     &["ids"],
     &["change", "redact", "verdict"],
     &["pipeline"],
+    &["tree"],
     &["app", "local", "model", "records"],
     &["aws", "github", "ledger", "render", "status"],
     &["ask"],

@@ -1,0 +1,1 @@
+//! Reads and searches one commit, and serves nothing that is outside it.
