@@ -126,11 +126,9 @@ impl<'a> ReviewPoster<'a> {
         };
         let worded = |event, inline| {
             let (body, comments) = markdown::review(self.run, report, &self.reviews.told, inline);
-            let comment = |InlineComment { path, line, old_side, body }| ReviewComment {
-                path,
-                line,
-                side: if old_side { DiffSide::Left } else { DiffSide::Right },
-                body,
+            let comment = |InlineComment { path, start_line, line, old_side, body }| {
+                let side = if old_side { DiffSide::Left } else { DiffSide::Right };
+                ReviewComment { path, line, side, start_line, start_side: start_line.and(Some(side)), body }
             };
             let comments = comments.into_iter().map(comment).collect();
             NewReview { commit_id: self.run.head.to_string(), event, body: effect.marked(&body), comments }

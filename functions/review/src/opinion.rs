@@ -146,6 +146,7 @@ fn repair(mut first: Vec<CheckedFinding>, second: Vec<CheckedFinding>) -> Vec<Ch
             if holds(&other) && !matches!(finding.evidence, Evidence::Holds(_)) {
                 (old.path, old.line) = (new.path.clone(), new.line);
                 (old.quote, old.principle) = (new.quote.clone(), new.principle.clone());
+                old.replacement = new.replacement.clone();
                 finding.evidence = other.evidence.clone();
             }
             // A different description, or the same one on another line, may be a different bug. Both are kept.

@@ -186,6 +186,12 @@ impl<'a> View<'a> {
     }
 }
 
+/// True if the line starts like a row of a piece: `+ 12 |`.
+pub fn has_row_prefix(line: &str) -> bool {
+    let number = line.trim_start_matches([' ', '+', '-']).split_once(" |").map(|(number, _)| number);
+    number.is_some_and(|number| number.parse::<u32>().is_ok())
+}
+
 /// Drops what a piece or a diff puts before a line: `+ 12 |`, `12:` or just `+`.
 fn without_prefix(line: &str) -> &str {
     if line.starts_with("@@") {

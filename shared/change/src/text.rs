@@ -25,6 +25,10 @@ pub fn to_text(bytes: &[u8]) -> Cow<'_, str> {
     text.into()
 }
 
+pub fn has_escaped_bytes(text: &str) -> bool {
+    text.contains(ESCAPE)
+}
+
 fn flush(invalid: &mut Vec<u8>, text: &mut String) {
     if !invalid.is_empty() {
         *text += &format!("⟦{}⟧", invalid.escape_ascii());

@@ -54,6 +54,11 @@ pub struct ReviewComment {
     pub path: String,
     pub line: u32,
     pub side: DiffSide,
+    /// For a comment on several lines, of which `line` is the last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start_line: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start_side: Option<DiffSide>,
     pub body: String,
 }
 

@@ -9,6 +9,7 @@ mod evidence;
 mod fingerprint;
 mod indexed_file;
 mod new_lines;
+mod replacement;
 mod replies;
 mod round;
 mod tracker;

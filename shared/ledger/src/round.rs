@@ -7,6 +7,7 @@ use gavel_pipeline::PayloadRef;
 use gavel_records::{CheckedFinding, Entry, Ledger, Opinion, Pull, Round, Run};
 use gavel_verdict::{Evidence, Finding, FindingId, Reply, Status, Vote, status, undecided_vote};
 
+use crate::replacement::replacement;
 use crate::{FindingTracker, IndexedLedger, Replies, place};
 
 /// How many of the lines that a blocker has become are kept, besides its first.
@@ -135,7 +136,7 @@ pub fn keep_blockers(
 
 /// When the change was not read, earlier blockers stand as they were, so no override can get past them.
 pub fn close_unread(run: &Run, ledger: Ledger) -> Closed {
-    let findings = ledger.entries.into_iter().map(|entry| Finding { ballot: None, ..entry.finding });
+    let findings = ledger.entries.into_iter().map(|entry| Finding { ballot: None, replacement: None, ..entry.finding });
     Closed {
         number: ledger.rounds.last().map_or(1, |round| round.number),
         findings: findings.filter(|finding| could_block(run, finding)).collect(),
@@ -198,6 +199,7 @@ fn bring_up_to_date(entry: &mut Entry, tracker: &FindingTracker, now: PayloadRef
     let finding = &mut entry.finding;
     (finding.fix, finding.code) = (state.fix, tracker.code(finding));
     let found = tracker.files.locate(&finding.reported).filter(|(here, _)| here.file.path == finding.reported.path);
+    finding.replacement = found.as_ref().and_then(|(here, found)| replacement(&finding.reported, here, found));
     if let Evidence::Holds(old) = &mut finding.evidence {
         // Its scope was settled when it was raised. Only where to show it changes.
         old.commentable = false;

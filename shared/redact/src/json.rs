@@ -14,7 +14,9 @@ pub fn mask_value(value: &mut Value) {
         match field {
             // GitHub needs it as it is, to place a comment.
             "path" => {}
-            "quote" | "description" | "suggested_fix" | "summary" => *text = secrets.hide(&mask(text)).into_owned(),
+            "quote" | "description" | "suggested_fix" | "replacement" | "new_text" | "summary" => {
+                *text = secrets.hide(&mask(text)).into_owned()
+            }
             _ => *text = mask(text).into_owned(),
         }
     }

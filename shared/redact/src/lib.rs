@@ -12,3 +12,8 @@ pub use secrets::Secrets;
 pub use text::{mask, mask_lines};
 
 pub(crate) const MASK: &str = "[masked]";
+
+/// True if something in the text has been hidden.
+pub fn is_masked(text: &str) -> bool {
+    text.contains(MASK)
+}

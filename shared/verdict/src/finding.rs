@@ -70,6 +70,9 @@ pub struct Reported {
     pub principle: String,
     pub description: String,
     pub suggested_fix: String,
+    /// New code for the quoted lines, not yet checked against them.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub replacement: String,
 }
 
 impl Reported {
@@ -85,6 +88,7 @@ impl Reported {
             principle: String::new(),
             description: description.into(),
             suggested_fix: String::new(),
+            replacement: String::new(),
         }
     }
 
@@ -120,6 +124,17 @@ pub struct Place {
     pub commentable: bool,
 }
 
+/// The answer's schema bounds a replacement at this length.
+pub const REPLACEMENT_CHARS: usize = 2_000;
+
+/// Code that can be committed as it is, in place of these lines of the new file.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct Replacement {
+    pub from_line: u32,
+    pub to_line: u32,
+    pub new_text: String,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Fix {
@@ -139,6 +154,9 @@ pub struct Finding {
     pub ballot: Option<String>,
     pub reported: Reported,
     pub evidence: Evidence,
+    /// The reviewer's new code, if it fits this version of the change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replacement: Option<Replacement>,
     /// True if it was first raised on unchanged lines that its reviewer had already read in an earlier round.
     pub late: bool,
     pub fix: Option<Fix>,
@@ -156,6 +174,7 @@ impl Finding {
             ballot: Some(ballot.to_owned()),
             reported,
             evidence,
+            replacement: None,
             late: false,
             fix: None,
             code: Digest::default(),

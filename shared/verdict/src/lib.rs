@@ -22,7 +22,9 @@ pub use answer::{
 pub use decide::{decide, status, undecided_vote};
 pub use decision::{Code, Decision, FileStatus, Next, Reason, Status, Verdict, Vote};
 pub use facts::{Ballot, Cast, Facts, ModelVerdict, Obstacle, Part, People, Reading, Reply, Signoff};
-pub use finding::{Act, Cause, Evidence, Finding, FindingId, Fix, Place, Reported, Severity};
+pub use finding::{
+    Act, Cause, Evidence, Finding, FindingId, Fix, Place, REPLACEMENT_CHARS, Replacement, Reported, Severity,
+};
 pub use policy::{
     BranchGlobs, Effort, EmptyObjection, FindingsAs, Floors, Forks, Mode, POLICY_PATH, PathGlobs, Policy, PolicyError,
     Reviewer, Risk, Role, Rule,

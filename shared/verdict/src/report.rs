@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::decide::{names, waiver};
 use crate::{
     Act, Ballot, Cause, Decision, Evidence, Facts, FileStatus, Finding, FindingId, Fix, ModelVerdict, Next, Policy,
-    Reading, Reason, Reply, Severity, Status, Verdict, Vote, decide,
+    Reading, Reason, Replacement, Reply, Severity, Status, Verdict, Vote, decide,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -66,6 +66,8 @@ pub struct ReportedFinding {
     pub cited_principle: Option<String>,
     pub description: String,
     pub suggested_fix: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replacement: Option<Replacement>,
     pub reviewers: Vec<String>,
     /// Why it is unverified, or how it was fixed.
     pub note: Option<String>,
@@ -158,6 +160,7 @@ fn merge(mut group: Vec<Judged>) -> Option<ReportedFinding> {
         in_diff: place.is_some_and(|place| place.commentable),
         description: distinct(|one| &one.reported.description),
         suggested_fix: given(distinct(|one| &one.reported.suggested_fix)),
+        replacement: group.iter().find_map(|(_, one, _)| one.replacement.clone()).filter(|_| status != Status::Fixed),
         reviewers: group.iter().map(|(_, one, _)| one.reviewer.clone()).collect::<BTreeSet<_>>().into_iter().collect(),
         note: match (&lead.fix, &lead.evidence) {
             (Some(Fix::Reverted), _) => Some("its hunk was reverted".into()),

@@ -4,7 +4,7 @@
 use gavel_change::squash;
 use gavel_ledger::Files;
 use gavel_records::{CheckedFinding, Task};
-use gavel_redact::{Secrets, mask};
+use gavel_redact::{Secrets, is_masked, mask};
 use gavel_verdict::Reply;
 
 /// A longer line, as in minified code, would not be a useful quote.
@@ -22,6 +22,10 @@ pub fn conceal_credentials(findings: &mut [CheckedFinding], reply: &mut Reply, t
     for CheckedFinding { reported, .. } in findings {
         reported.description = secrets.hide(&reported.description).into_owned();
         reported.suggested_fix = secrets.hide(&reported.suggested_fix).into_owned();
+        // Masked code can't be committed.
+        if is_masked(&secrets.hide(&mask(&reported.replacement))) {
+            reported.replacement.clear();
+        }
         let Some((_, found)) = files.locate(reported) else { continue };
         // A quote must stay findable, so it is not masked here. It gains the rest of its lines instead.
         let lines = found.lines.join("\n");
@@ -29,6 +33,7 @@ pub fn conceal_credentials(findings: &mut [CheckedFinding], reply: &mut Reply, t
         let shows_too_much = masked != lines && !squash(&masked).contains(&squash(&mask(&reported.quote)));
         if shows_too_much && lines.len() <= LONGEST_QUOTE {
             reported.quote = lines.trim().to_owned();
+            reported.replacement.clear();
         }
     }
 }

@@ -1,6 +1,6 @@
 //! All outside text enters Markdown here. It is masked, and it can't mention, link, embed or close anything.
 
-use gavel_redact::mask;
+use gavel_redact::{is_masked, mask};
 
 const TEXT_BYTES: usize = 2_500;
 /// An invisible character. It is put after a character that GitHub would otherwise act on.
@@ -25,9 +25,24 @@ pub fn code(raw: &str) -> String {
 }
 
 pub fn block(raw: &str) -> String {
-    let content = without_markers(&clean(raw));
-    let fence = "`".repeat(longest_ticks(&content).max(2) + 1);
-    format!("{fence}\n{content}\n{fence}")
+    fenced("", &as_code(raw))
+}
+
+/// A block that GitHub offers to commit. There is none if the code can't be shown exactly as it is.
+pub fn suggestion(raw: &str) -> Option<String> {
+    (as_code(raw) == raw && !is_masked(raw)).then(|| fenced("suggestion", raw))
+}
+
+/// The first line keeps its indentation.
+fn as_code(raw: &str) -> String {
+    let blank = raw[..raw.len() - raw.trim_start().len()].rsplit('\n').next().unwrap_or_default();
+    let indent = blank.matches([' ', '\t']).take(TEXT_BYTES).collect::<String>();
+    indent + &without_markers(&clean(raw))
+}
+
+fn fenced(kind: &str, content: &str) -> String {
+    let fence = "`".repeat(longest_ticks(content).max(2) + 1);
+    format!("{fence}{kind}\n{content}\n{fence}")
 }
 
 /// Plain text, for fields that GitHub doesn't read as Markdown. Control and text-direction characters are replaced.

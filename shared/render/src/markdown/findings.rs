@@ -2,7 +2,7 @@
 
 use gavel_verdict::{ReportedFinding, Status};
 
-use super::escape::{block, code, text};
+use super::escape::{block, clean, code, suggestion, text};
 use crate::wording::severity;
 
 fn title(finding: &ReportedFinding) -> String {
@@ -13,18 +13,31 @@ fn title(finding: &ReportedFinding) -> String {
     format!("**{}** {}{}", finding.id, severity(finding), place.unwrap_or_default())
 }
 
-/// For an inline comment. GitHub shows the place and the code beside it, so both are left out.
-pub fn inline(finding: &ReportedFinding) -> String {
-    [format!("**{}** {}", finding.id, severity(finding))]
-        .into_iter()
-        .chain(details(finding))
-        .collect::<Vec<_>>()
-        .join("\n\n")
+pub struct InlineComment {
+    pub path: String,
+    /// The first line, if the comment is on several.
+    pub start_line: Option<u32>,
+    pub line: u32,
+    /// True if `line` is a line number in the old file.
+    pub old_side: bool,
+    pub body: String,
+}
+
+/// GitHub shows the place and the code beside the comment, so both are left out.
+pub fn inline(finding: &ReportedFinding) -> Option<InlineComment> {
+    let (path, line) = (finding.path.clone()?, finding.line.filter(|_| finding.in_diff)?);
+    // A suggestion replaces exactly the lines that its comment is on.
+    let offered = finding.replacement.as_ref().and_then(|new| Some((suggestion(&new.new_text)?, new)));
+    let (first, line) = offered.as_ref().map_or((line, line), |(_, new)| (new.from_line, new.to_line));
+    let title = format!("**{}** {}", finding.id, severity(finding));
+    let body = [vec![title], details(finding, offered.map(|(block, _)| block))].concat().join("\n\n");
+    Some(InlineComment { path, start_line: (first < line).then_some(first), line, old_side: finding.old_side, body })
 }
 
 pub fn in_full(finding: &ReportedFinding) -> String {
     let quote = finding.quote.as_deref().map(block);
-    [title(finding)].into_iter().chain(quote).chain(details(finding)).collect::<Vec<_>>().join("\n\n")
+    let new_code = finding.replacement.as_ref().map(|new| format!("Replace it with:\n\n{}", block(&new.new_text)));
+    [title(finding)].into_iter().chain(quote).chain(details(finding, new_code)).collect::<Vec<_>>().join("\n\n")
 }
 
 pub fn in_brief(finding: &ReportedFinding, remark: &str) -> String {
@@ -32,15 +45,25 @@ pub fn in_brief(finding: &ReportedFinding, remark: &str) -> String {
     format!("- {}: {}{remark}", title(finding), text(first))
 }
 
-fn details(finding: &ReportedFinding) -> Vec<String> {
+/// A fix may be words, bare code, or words around fenced code.
+fn fix(raw: &str) -> String {
+    // It is masked whole, since a fence may stand between a credential and its name.
+    let fix = clean(raw);
+    let lines: Vec<&str> = fix.lines().collect();
+    let parts: Vec<String> =
+        lines.split(|line| line.trim_start().starts_with("```")).map(|part| part.join("\n")).collect();
+    if parts.len() == 1 && lines.len() > 1 {
+        return format!("**Fix:**\n\n{}", block(raw));
+    }
+    let rest = parts.iter().enumerate().skip(1).filter(|(_, part)| !part.trim().is_empty());
+    let rest = rest.map(|(index, part)| format!("\n\n{}", if index % 2 == 1 { block(part) } else { text(part) }));
+    format!("**Fix:** {}", text(&parts[0])).trim_end().to_owned() + &rest.collect::<String>()
+}
+
+fn details(finding: &ReportedFinding, new_code: Option<String>) -> Vec<String> {
     let mut parts: Vec<String> = finding.description.split("\n\n").take(6).map(text).collect();
-    parts.extend(finding.suggested_fix.as_deref().map(|fix| {
-        if fix.trim().contains('\n') {
-            format!("**Fix:**\n\n{}", block(fix))
-        } else {
-            format!("**Fix:** {}", text(fix))
-        }
-    }));
+    parts.extend(finding.suggested_fix.as_deref().map(fix));
+    parts.extend(new_code);
     parts.extend(
         finding
             .note

@@ -8,4 +8,5 @@ mod page;
 mod report;
 
 pub use comments::{diagnoses, follow_up, mention, reply};
-pub use report::{InlineComment, advisory, review};
+pub use findings::InlineComment;
+pub use report::{advisory, review};

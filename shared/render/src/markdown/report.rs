@@ -6,20 +6,12 @@ use gavel_records::{GATE_CHECK, Origin, Run, SHADOW_CHECK};
 use gavel_verdict::{Code, FileStatus, FindingId, Reason, Report, ReportedFinding, Status, Verdict, Vote, count};
 
 use super::escape::{clean, code, text};
-use super::findings::{in_brief, in_full, inline};
+use super::findings::{InlineComment, in_brief, in_full, inline};
 use super::page::Page;
 use crate::wording::{Medium, first_standing, has, next_step, title};
 
 const MOST_INLINE: usize = 30;
 const MOST_DETAILS: usize = 20;
-
-pub struct InlineComment {
-    pub path: String,
-    pub line: u32,
-    /// True if `line` is a line number in the old file.
-    pub old_side: bool,
-    pub body: String,
-}
 
 /// A review's body and inline comments. Findings in `told` were shown in full by an earlier review, so are only listed.
 pub fn review(
@@ -28,12 +20,8 @@ pub fn review(
     told: &BTreeSet<FindingId>,
     with_inline: bool,
 ) -> (String, Vec<InlineComment>) {
-    let comment = |finding: &ReportedFinding| {
-        let (path, line) = (finding.path.clone()?, finding.line?);
-        Some((finding.id, InlineComment { path, line, old_side: finding.old_side, body: inline(finding) }))
-    };
-    let anchored =
-        report.findings_that_are(Status::Blocking).filter(|one| with_inline && one.in_diff && !told.contains(&one.id));
+    let comment = |finding: &ReportedFinding| Some((finding.id, inline(finding)?));
+    let anchored = report.findings_that_are(Status::Blocking).filter(|one| with_inline && !told.contains(&one.id));
     let (on_lines, comments): (BTreeSet<_>, Vec<_>) = anchored.filter_map(comment).take(MOST_INLINE).unzip();
     let worded = |finding: &ReportedFinding| match (told.contains(&finding.id), on_lines.contains(&finding.id)) {
         (true, _) => in_brief(finding, " *(still open)*"),

@@ -93,6 +93,9 @@ fn finding(page: &mut Page, finding: &ReportedFinding) {
     for line in finding.quote.iter().flat_map(|quote| quote.lines()) {
         page.line(Tone::Faint, format!("    > {line}"));
     }
+    for line in finding.replacement.iter().flat_map(|new| new.new_text.lines()) {
+        page.line(Tone::Good, format!("    + {line}"));
+    }
     page.labelled(Tone::Plain, "   ", &finding.description);
     let waiver = finding.waiver.as_ref().map(|act| format!("{}, {}: {}", act.who, act.when, act.why));
     let fix = finding.suggested_fix.clone().filter(|_| !matches!(finding.status, Status::Fixed | Status::Waived));

@@ -54,6 +54,9 @@ struct Finding {
     description: String,
     #[schemars(length(max = 1000))]
     suggested_fix: Option<String>,
+    /// The exact code to put in place of the whole quoted lines, with its indentation.
+    #[schemars(length(max = crate::REPLACEMENT_CHARS))]
+    replacement: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -91,6 +91,7 @@ pub fn finding(value: &Value) -> Result<Reported, String> {
         principle: text(&value["cited_principle"]).trim().to_owned(),
         description: text(&value["description"]),
         suggested_fix: text(&value["suggested_fix"]),
+        replacement: text(&value["replacement"]),
     })
 }
 

@@ -130,11 +130,13 @@ impl State {
             return Err("The commitOID is not part of the pull request".into());
         }
         let files = git.diff(&self.repos[repo].pulls[&number].base_sha, &review.commit_id);
-        let anchored = review.comments.iter().try_for_each(|InlineComment { path, line, side, .. }| {
+        let anchored = review.comments.iter().try_for_each(|InlineComment { path, start_line, line, side, .. }| {
             let file = files.iter().find(|file| file.path == *path).ok_or("Path could not be resolved")?;
             let mut hunks = file.hunks.iter().map(|(old, new)| if side == "LEFT" { old } else { new });
             let shown = file.patch.len() <= self.settings.patch_bytes;
-            let found = shown && hunks.any(|lines| lines.start < *line && *line <= lines.end);
+            // A range must run forwards, within one hunk.
+            let (first, is_forwards) = (start_line.unwrap_or(*line), start_line.is_none_or(|start| start < *line));
+            let found = shown && is_forwards && hunks.any(|lines| lines.start < first && *line <= lines.end);
             found.then_some(()).ok_or("Line could not be resolved")
         });
         if anchored.is_err() {

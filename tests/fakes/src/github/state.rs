@@ -98,6 +98,7 @@ pub struct Review {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct InlineComment {
     pub path: String,
+    pub start_line: Option<usize>,
     pub line: usize,
     #[serde(default = "right")]
     pub side: String,

@@ -17,5 +17,6 @@ mod retention;
 mod sample_events;
 mod stalls;
 mod stores;
+mod suggestions;
 mod verdicts;
 mod whole_change;

@@ -27,7 +27,14 @@ fn annotation() -> Annotation {
 }
 
 pub(super) fn review(commit_id: String, event: ReviewEvent, anchors: &[(u32, DiffSide)]) -> NewReview {
-    let comment = |&(line, side)| ReviewComment { path: "list.txt".into(), line, side, body: "Here".into() };
+    let comment = |&(line, side)| ReviewComment {
+        path: "list.txt".into(),
+        line,
+        side,
+        start_line: None,
+        start_side: None,
+        body: "Here".into(),
+    };
     NewReview { commit_id, event, body: "Verdict".into(), comments: anchors.iter().map(comment).collect() }
 }
 
