@@ -26,8 +26,8 @@ pub use finding::{
     Act, Cause, Evidence, Finding, FindingId, Fix, Place, REPLACEMENT_CHARS, Replacement, Reported, Severity,
 };
 pub use policy::{
-    BranchGlobs, Effort, EmptyObjection, FindingsAs, Floors, Forks, Mode, POLICY_PATH, PathGlobs, Policy, PolicyError,
-    Reviewer, Risk, Role, Rule,
+    BranchGlobs, Drafts, Effort, EmptyObjection, FindingsAs, Floors, Forks, Mode, POLICY_PATH, PathGlobs, Policy,
+    PolicyError, Reviewer, Risk, Role, Rule, SelfApproval,
 };
 pub use principles::BUILTIN_PRINCIPLES;
 pub use report::{Omitted, Report, ReportedFile, ReportedFinding, ReportedReviewer, RunNote};

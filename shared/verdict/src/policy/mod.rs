@@ -8,5 +8,6 @@ mod settings;
 pub use globs::{BranchGlobs, PathGlobs};
 pub use read::PolicyError;
 pub use settings::{
-    Effort, EmptyObjection, FindingsAs, Floors, Forks, Mode, POLICY_PATH, Policy, Reviewer, Risk, Role, Rule,
+    Drafts, Effort, EmptyObjection, FindingsAs, Floors, Forks, Mode, POLICY_PATH, Policy, Reviewer, Risk, Role, Rule,
+    SelfApproval,
 };

@@ -12,6 +12,8 @@ words!(Effort { None = "none", Low = "low", Medium = "medium", High = "high", XH
 words!(EmptyObjection { Abstain = "abstain", Approve = "approve" });
 words!(FindingsAs { Comments = "comments", Annotations = "annotations" });
 words!(Forks { Wait = "wait", Review = "review" });
+words!(Drafts { Wait = "wait", Review = "review" });
+words!(SelfApproval { Off = "off", Admins = "admins" });
 words!(Risk { Low = "low", Medium = "medium", High = "high", Critical = "critical" });
 words!(Role { Code = "code", Docs = "docs", Security = "security", Qa = "qa" });
 
@@ -45,6 +47,12 @@ pub struct Policy {
     pub follow_up_issues: bool,
     /// Whether a change from an outside fork waits for a maintainer.
     pub forks: Forks,
+    /// Whether a draft waits to be reviewed until it is marked ready. A draft never passes.
+    pub drafts: Drafts,
+    /// With `admins`, an admin may waive, approve and override their own change.
+    pub self_approval: SelfApproval,
+    /// Whether a pass comes with an approving review. Without one, Gavel's reviews are only comments.
+    pub approving_review: bool,
     /// Whether medium and high risk need an approved plan.
     pub plan_gate: bool,
     /// Whether every change needs an approved spec.
@@ -124,6 +132,9 @@ impl Default for Policy {
             mention: None,
             follow_up_issues: false,
             forks: Forks::Wait,
+            drafts: Drafts::Wait,
+            self_approval: SelfApproval::Off,
+            approving_review: true,
             plan_gate: true,
             spec_gate: false,
             ci_doctor: false,
