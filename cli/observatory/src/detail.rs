@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use gavel_change::Change;
 use gavel_ledger::Files;
-use gavel_pipeline::{Failure, PayloadRef, RunId, Table};
+use gavel_pipeline::{Failure, RunId, Table};
 use gavel_records::{Audit, Ledger, Plan, Planned, Pull, Round, Run, Waiver};
 use gavel_redact::mask;
 use gavel_status::{RunStatus, TranscriptEntry, masked, transcript};
 use gavel_verdict::{FindingId, Omitted, Report};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 use crate::excerpt::{CodeLine, excerpt, shortened};
 use crate::timeline::{Step, timeline};
@@ -46,10 +45,10 @@ impl Detail {
         let row = Row::read(table, &run, &run_status).await?;
         let pull = Pull::load(table, &run.target).await?;
         let planned = Planned::find(table, id).await?;
-        let plan: Plan = while_kept(table, planned.as_ref().map(|planned| planned.plan)).await?.unwrap_or_default();
+        let plan: Plan = table.load_if_whole(planned.as_ref().map(|planned| planned.plan)).await?.unwrap_or_default();
         let report = run_status.report.map(bounded);
         let findings = report.as_ref().map_or(&[][..], |report| &report.findings);
-        let change: Option<Change> = while_kept(table, plan.change.filter(|_| !findings.is_empty())).await?;
+        let change: Option<Change> = table.load_if_whole(plan.change.filter(|_| !findings.is_empty())).await?;
         let code = change.map(|change| {
             let files = Files::new(&change.files);
             findings.iter().filter_map(|finding| Some((finding.id, excerpt(&files, finding)?))).collect()
@@ -68,14 +67,6 @@ impl Detail {
             answers,
             answers_left_out,
         }))
-    }
-}
-
-async fn while_kept<T: DeserializeOwned>(table: &Table, payload: Option<PayloadRef>) -> Result<Option<T>, Failure> {
-    let Some(payload) = payload else { return Ok(None) };
-    match table.load(&payload).await {
-        Err(failure) if failure.is_permanent() => Ok(None),
-        loaded => loaded.map(Some),
     }
 }
 

@@ -21,7 +21,7 @@ impl Review {
     pub(crate) async fn diagnose(&self, run: &Run, task: &TaskId, job: &FailedJob) -> Result<(), Failure> {
         let key = Run::key(&run.id, format!("doctor#{task}"));
         match self.table.once(&key, CLAIM, self.diagnosis(run, job)).await? {
-            Some(diagnosis) => CommentJob::Diagnosis(diagnosis).send_for_run(&run.id, &self.table, &*self.queue).await,
+            Some(diagnosis) => CommentJob::Diagnosis(diagnosis).send(&run.id, &self.table, &*self.queue).await,
             None => Ok(()),
         }
     }

@@ -92,11 +92,15 @@ pub struct Line {
     pub text: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// As text, each is its sign in a diff.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::AsRefStr, strum::Display)]
 #[serde(rename_all = "snake_case")]
 pub enum LineKind {
+    #[strum(to_string = " ")]
     Context,
+    #[strum(to_string = "+")]
     Added,
+    #[strum(to_string = "-")]
     Removed,
 }
 

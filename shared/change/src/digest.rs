@@ -33,7 +33,7 @@ impl Digester {
     }
 
     pub fn line(&mut self, kind: LineKind, text: &str) {
-        self.field(kind.sign());
+        self.field(kind.as_ref());
         self.field(text);
     }
 
@@ -65,13 +65,8 @@ impl Change {
         let mut files: Vec<_> = self.files.iter().map(FileChange::digest).collect();
         files.sort_unstable();
         let mut digester = Digester::default();
-        files
-            .iter()
-            .map(|file| file.to_string())
-            .collect::<Vec<_>>()
-            .iter()
-            .chain(&self.unshown)
-            .for_each(|part| digester.field(part));
+        files.iter().for_each(|file| digester.field(file.as_bytes()));
+        self.unshown.iter().for_each(|line| digester.field(line));
         self.unknown_text.iter().for_each(|line| digester.field(format!("line {line}")));
         self.over_limit.iter().for_each(|limit| digester.field(limit.to_string()));
         digester.finish()

@@ -1,7 +1,7 @@
 //! The words that introduce a file to a reviewer. Paths are quoted and escaped, so none can forge a line.
 
 use crate::text::ESCAPE;
-use crate::{FileChange, LineKind, PLAIN_MODE, SYMLINK_MODE};
+use crate::{FileChange, PLAIN_MODE, SYMLINK_MODE};
 
 impl FileChange {
     pub fn header(&self) -> String {
@@ -22,15 +22,5 @@ impl FileChange {
             lines.push("No line is added or removed".into());
         }
         lines.join("\n") + "\n"
-    }
-}
-
-impl LineKind {
-    pub(crate) fn sign(self) -> &'static str {
-        match self {
-            Self::Context => " ",
-            Self::Added => "+",
-            Self::Removed => "-",
-        }
     }
 }

@@ -106,16 +106,9 @@ impl FileChange {
             for (old, new, line) in hunk.numbered() {
                 let (kind, number) = (line.kind, line.place(old, new).1);
                 let is_original = line.is_changed() || original.contains(&new);
-                let row = |(index, text)| Row {
-                    kind,
-                    number,
-                    starts: (old, new),
-                    text,
-                    continues: index > 0,
-                    shown,
-                    is_original,
-                };
-                rows.extend(stretches(&line.text, width).into_iter().enumerate().map(row));
+                for (index, text) in stretches(&line.text, width).into_iter().enumerate() {
+                    rows.push(Row { kind, number, starts: (old, new), text, continues: index > 0, shown, is_original });
+                }
             }
         }
         rows
@@ -137,7 +130,7 @@ impl FileChange {
             text.push('\n');
             for row in run.iter().map(|&index| &rows[index]) {
                 let separator = if row.continues { '~' } else { '|' };
-                text += &format!("{} {} {separator} {}\n", row.kind.sign(), row.number, row.text);
+                text += &format!("{} {} {separator} {}\n", row.kind, row.number, row.text);
             }
         }
         text

@@ -4,7 +4,7 @@
 use futures::{StreamExt, stream};
 use gavel_change::{Content, Hunk};
 use gavel_ids::digest;
-use gavel_pipeline::{Failure, Key, PayloadRef, Retention, Table};
+use gavel_pipeline::{Failure, Key, Retention, Table};
 use serde::Serialize;
 
 use crate::Repo;
@@ -31,7 +31,8 @@ impl Repo {
         for batch in wanted.chunks(BATCH_FILES) {
             let key = Key::new(format!("contents#{}#{}", self.target().id, digest(&batch)), "lossless");
             let is_cached = wanted.len() > BATCH_FILES;
-            let saved = if is_cached { load(cache, &key).await? } else { None };
+            // The payload's chunks expire a moment before the record that names them.
+            let saved = if is_cached { cache.load_if_whole(cache.get(&key).await?).await? } else { None };
             let mut progress = saved.unwrap_or_else(|| vec![None; batch.len()]);
             progress.iter().flatten().try_for_each(|content| subtract_text_size(&mut room, content))?;
 
@@ -73,15 +74,6 @@ impl Repo {
             }
         }
         Ok(Some(Content::compare(sides[0].as_deref(), sides[1].as_deref())))
-    }
-}
-
-async fn load(cache: &Table, key: &Key) -> Result<Option<Progress>, Failure> {
-    let Some(payload) = cache.get::<PayloadRef>(key).await? else { return Ok(None) };
-    match cache.load(&payload).await {
-        // Its chunks expire a moment before the record that names them.
-        Err(failure) if failure.is_permanent() => Ok(None),
-        loaded => loaded.map(Some),
     }
 }
 

@@ -1,7 +1,6 @@
 //! A changed file with look-up tables, so that each of its findings does not read it all again.
 
 use std::collections::HashSet;
-use std::ops::Deref;
 use std::sync::OnceLock;
 
 use gavel_change::{FileChange, Line, LineKind, Locator, Side, squash};
@@ -12,7 +11,9 @@ use crate::fingerprint::line_hash;
 /// A shorter text could turn up anywhere.
 pub(crate) const TELLING: usize = 12;
 
+#[derive(derive_more::Deref)]
 pub struct IndexedFile<'a> {
+    #[deref]
     locator: Locator<'a>,
     index: OnceLock<Index>,
     digest: OnceLock<Digest>,
@@ -28,14 +29,6 @@ pub(crate) struct Index {
     pub telling_old_rows: Vec<usize>,
     /// The changed rows that are long enough to be known again or, if there are none, all changed rows.
     pub best_edits: Vec<usize>,
-}
-
-impl<'a> Deref for IndexedFile<'a> {
-    type Target = Locator<'a>;
-
-    fn deref(&self) -> &Locator<'a> {
-        &self.locator
-    }
 }
 
 impl<'a> IndexedFile<'a> {

@@ -56,15 +56,12 @@ impl Table {
     }
 
     /// Runs `work` unless its result is recorded already, and returns the recorded result.
-    pub async fn once<R>(
+    pub async fn once<R: Serialize + DeserializeOwned>(
         &self,
         key: &Key,
         span: Duration,
         work: impl Future<Output = Result<R, Failure>>,
-    ) -> Result<R, Failure>
-    where
-        R: Serialize + DeserializeOwned,
-    {
+    ) -> Result<R, Failure> {
         let lease = match self.claim(key, span).await? {
             Claim::Done(result) => return Ok(result),
             Claim::Won(lease) => lease,

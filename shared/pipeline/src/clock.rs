@@ -1,13 +1,13 @@
 //! Time comes through a port, so that tests control it.
 
-use std::fmt;
 use std::ops::Add;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
 /// Milliseconds since the Unix epoch.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, derive_more::Display)]
+#[display("{}", self.timestamp().strftime("%F %T UTC"))]
 pub struct Time(pub u64);
 
 impl Time {
@@ -38,12 +38,6 @@ impl Add<Duration> for Time {
 
     fn add(self, span: Duration) -> Time {
         Time(self.0.saturating_add(u64::try_from(span.as_millis()).unwrap_or(u64::MAX)))
-    }
-}
-
-impl fmt::Display for Time {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.timestamp().strftime("%F %T UTC").fmt(f)
     }
 }
 

@@ -1,15 +1,17 @@
 //! What travels on a queue. Every field is bounded, so an envelope can't carry a payload or reach 1 KB.
 
-use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use serde_with::DeserializeFromStr;
+use strum::{Display, IntoStaticStr};
 
 use crate::{FORMAT_VERSION, Failure, PayloadRef};
 
 /// The stages that consume a queue.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Stage {
     Dispatch,
     Review,
@@ -22,27 +24,15 @@ impl Stage {
     pub const ALL: [Stage; 5] = [Stage::Dispatch, Stage::Review, Stage::Aggregate, Stage::Decide, Stage::Post];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Stage::Dispatch => "dispatch",
-            Stage::Review => "review",
-            Stage::Aggregate => "aggregate",
-            Stage::Decide => "decide",
-            Stage::Post => "post",
-        }
-    }
-}
-
-impl fmt::Display for Stage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
+        self.into()
     }
 }
 
 macro_rules! bounded_id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-        #[serde(try_from = "String")]
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, DeserializeFromStr)]
+        #[derive(derive_more::Display)]
         pub struct $name(String);
 
         impl $name {
@@ -56,30 +46,16 @@ macro_rules! bounded_id {
             }
         }
 
-        impl TryFrom<String> for $name {
-            type Error = Failure;
-
-            fn try_from(text: String) -> Result<Self, Failure> {
-                let plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-                if plain && (1..=64).contains(&text.len()) {
-                    Ok(Self(text))
-                } else {
-                    Err(Failure::permanent("an id is 1 to 64 letters, digits or hyphens"))
-                }
-            }
-        }
-
         impl FromStr for $name {
             type Err = Failure;
 
             fn from_str(text: &str) -> Result<Self, Failure> {
-                text.to_owned().try_into()
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(&self.0)
+                let plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+                if plain && (1..=64).contains(&text.len()) {
+                    Ok(Self(text.to_owned()))
+                } else {
+                    Err(Failure::permanent("an id is 1 to 64 letters, digits or hyphens"))
+                }
             }
         }
     };
@@ -98,6 +74,13 @@ bounded_id!(
     TaskId
 );
 
+impl EventId {
+    /// No run exists yet when an event is sent or answered, so its id takes the run's place in an envelope.
+    pub fn as_run(&self) -> RunId {
+        RunId(self.0.clone())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Envelope {
@@ -111,11 +94,6 @@ pub struct Envelope {
 impl Envelope {
     pub fn new(stage: Stage, run: RunId, task: TaskId, payload_ref: PayloadRef) -> Self {
         Self { version: FORMAT_VERSION, stage, run, task, payload_ref: Some(payload_ref) }
-    }
-
-    /// No run exists yet when an event is sent or answered, so its id takes the run's place.
-    pub fn for_event(stage: Stage, event: &EventId, task: TaskId, payload_ref: PayloadRef) -> Self {
-        Self::new(stage, RunId(event.0.clone()), task, payload_ref)
     }
 
     /// Asks a stage to look at a run's newest state.

@@ -27,36 +27,25 @@ pub enum Recovery {
     Permanent,
 }
 
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, derive_more::PartialEq, derive_more::Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Failure {
     pub recovery: Recovery,
+    #[partial_eq(skip)]
     pub kind: FailureKind,
     /// Shown on the check and logged, so it says what failed and holds no source text.
     pub message: String,
     /// What an outside service said, masked. It may quote source, so it is neither shown on the check nor logged.
     pub detail: Option<String>,
     #[source]
+    #[partial_eq(skip)]
     cause: Option<Arc<dyn Error + Send + Sync>>,
 }
 
-impl PartialEq for Failure {
-    fn eq(&self, other: &Self) -> bool {
-        (self.recovery, &self.message, &self.detail) == (other.recovery, &other.message, &other.detail)
-    }
-}
-
-impl Eq for Failure {}
-
 impl Failure {
     pub fn new(recovery: Recovery, message: impl AsRef<str>) -> Self {
-        Self {
-            recovery,
-            kind: FailureKind::Other,
-            message: mask(message.as_ref()).into_owned(),
-            detail: None,
-            cause: None,
-        }
+        let message = mask(message.as_ref()).into_owned();
+        Self { recovery, kind: FailureKind::Other, message, detail: None, cause: None }
     }
 
     pub fn retry(message: impl AsRef<str>) -> Self {

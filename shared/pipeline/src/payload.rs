@@ -27,11 +27,7 @@ pub struct PayloadRef {
 
 impl PayloadRef {
     pub fn chunk_key(&self, index: u16) -> Key {
-        let class = match self.keep {
-            Retention::Source => "source",
-            Retention::Record => "record",
-        };
-        Key::new(format!("payload#{class}#{}", hex::encode(self.sha256)), format!("{index:05}"))
+        Key::new(format!("payload#{}#{}", self.keep, hex::encode(self.sha256)), format!("{index:05}"))
     }
 }
 
@@ -66,6 +62,15 @@ impl Table {
         match self.store.get(&reference.chunk_key(0)).await? {
             Some(chunk) if chunk.expires > self.now() => self.load(reference).await.map(Some),
             _ => Ok(None),
+        }
+    }
+
+    /// `None` if there is no payload, or it has expired or is damaged.
+    pub async fn load_if_whole<T: DeserializeOwned>(&self, payload: Option<PayloadRef>) -> Result<Option<T>, Failure> {
+        let Some(payload) = payload else { return Ok(None) };
+        match self.load(&payload).await {
+            Err(failure) if failure.is_permanent() => Ok(None),
+            loaded => loaded.map(Some),
         }
     }
 

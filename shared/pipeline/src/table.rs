@@ -94,15 +94,12 @@ impl Table {
     /// Applies `change` atomically and returns the record as it then stands.
     ///
     /// `change` may run again on its own result, since a write can land and still be reported as a conflict.
-    pub async fn update<T>(
+    pub async fn update<T: Serialize + DeserializeOwned + Clone + PartialEq>(
         &self,
         key: &Key,
         keep: Retention,
         mut change: impl FnMut(Option<T>) -> Result<T, Failure>,
-    ) -> Result<T, Failure>
-    where
-        T: Serialize + DeserializeOwned + Clone + PartialEq,
-    {
+    ) -> Result<T, Failure> {
         for _ in 0..UPDATE_TRIES {
             let (before, seen) = self.read::<T>(key).await?;
             let after = change(before.clone())?;

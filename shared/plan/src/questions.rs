@@ -6,11 +6,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use gavel_change::{Change, Side};
 use gavel_ids::Digest;
 use gavel_ledger::{FindingState, FindingTracker, IndexedLedger, Replies, can_affect};
-use gavel_pipeline::{Failure, Table};
-use gavel_records::{Entry, Ledger, Plan, Pull, Question, Run, indexed_blockers};
+use gavel_pipeline::Failure;
+use gavel_records::{Entry, Ledger, Question, indexed_blockers};
 use gavel_verdict::{Finding, FindingId, status};
 
 use crate::differences::Names;
+use crate::planner::Planning;
 use crate::workload::Workload;
 
 /// With more open blockers than this, only those whose own lines or names were edited are asked about.
@@ -24,59 +25,54 @@ const CODE_LINE_BYTES: usize = 300;
 /// The questions for each piece, by reviewer and the piece's digest. Findings that share an id are one question.
 pub type Questions = HashMap<(String, Digest), BTreeMap<FindingId, Question>>;
 
-/// Also makes each piece that has a question fresh. Without that, a push that returns to a remembered version could
-/// never have its fix confirmed.
-pub(crate) async fn questions(
-    table: &Table,
-    run: &Run,
-    pull: &Pull,
-    (change, plan): (&Change, &Plan),
-    workloads: &mut [Workload],
-    shard_bytes: usize,
-) -> Result<Questions, Failure> {
-    let mut entries = IndexedLedger::new(Ledger::read(table, &run.target).await?.0);
-    entries.carry(indexed_blockers(table, &run.target.repository, change).await?, change);
-    let (rounds, ledger) = (entries.ledger.fingerprints(), entries.ledger);
-    if ledger.entries.is_empty() {
-        return Ok(Questions::new());
-    }
-    let tracker = FindingTracker::new(change, table.load_each(&rounds).await?, rounds.len());
-    let (covered, mut replies) = (plan.paths_by_ballot(), Replies::default());
-    for memo in plan.remembered.iter().filter(|old| old.is_exact).map(|old| &old.memo) {
-        replies.hold_open(&memo.opinion.open);
-        if let Some(paths) = covered.get(memo.ballot.as_str()) {
-            replies.add(&memo.opinion.asked, &memo.opinion.fixes, paths);
+impl Planning<'_> {
+    /// Also makes each piece that has a question fresh. Without that, a push that returns to a remembered version could
+    /// never have its fix confirmed.
+    pub async fn questions(&self, workloads: &mut [Workload]) -> Result<Questions, Failure> {
+        let (table, run, change) = (self.table, self.run, &*self.change);
+        let mut entries = IndexedLedger::new(Ledger::read(table, &run.target).await?.0);
+        entries.carry(indexed_blockers(table, &run.target.repository, change).await?, change);
+        let (rounds, ledger) = (entries.ledger.fingerprints(), entries.ledger);
+        if ledger.entries.is_empty() {
+            return Ok(Questions::new());
         }
+        let tracker = FindingTracker::new(change, table.load_each(&rounds).await?, rounds.len());
+        let (covered, mut replies) = (self.plan.paths_by_ballot(), Replies::default());
+        for memo in self.plan.remembered.iter().filter(|old| old.is_exact).map(|old| &old.memo) {
+            replies.hold_open(&memo.opinion.open);
+            if let Some(paths) = covered.get(memo.ballot.as_str()) {
+                replies.add(&memo.opinion.asked, &memo.opinion.fixes, paths);
+            }
+        }
+        let open =
+            ledger.entries.iter().map(|entry| (entry, tracker.state(entry, &replies))).filter(|(entry, state)| {
+                let mut finding =
+                    Finding { fix: state.fix.clone(), code: tracker.code(&entry.finding), ..entry.finding.clone() };
+                finding.waivers = self.pull.waivers_of(&finding);
+                status(&finding, &tracker.names(&finding.reported.path), &run.base_branch, &run.policy).stands()
+            });
+        let mut due = open.collect();
+        keep_worth_asking(&tracker, &mut due);
+        if due.is_empty() {
+            return Ok(Questions::new());
+        }
+        let mut asker = Asker::new(change, &tracker, workloads, self.settings.shard_bytes);
+        for (entry, state) in due {
+            asker.ask(entry, &state);
+        }
+        let questions = asker.questions;
+        for (workload, file, digest) in asker.wanted {
+            workloads[workload].fresh.entry(file).or_default().insert(digest);
+        }
+        Ok(questions)
     }
-    let open = ledger.entries.iter().map(|entry| (entry, tracker.state(entry, &replies))).filter(|(entry, state)| {
-        let mut finding =
-            Finding { fix: state.fix.clone(), code: tracker.code(&entry.finding), ..entry.finding.clone() };
-        finding.waivers = pull.waivers_of(&finding);
-        status(&finding, &tracker.names(&finding.reported.path), &run.base_branch, &run.policy).stands()
-    });
-    let due = worth_asking(&tracker, open.collect());
-    if due.is_empty() {
-        return Ok(Questions::new());
-    }
-    let mut asker = Asker::new(change, &tracker, workloads, shard_bytes);
-    for (entry, state) in due {
-        asker.ask(entry, &state);
-    }
-    let questions = asker.questions;
-    for (workload, file, digest) in asker.wanted {
-        workloads[workload].fresh.entry(file).or_default().insert(digest);
-    }
-    Ok(questions)
 }
 
-fn worth_asking<'a>(
-    tracker: &FindingTracker,
-    mut open: Vec<(&'a Entry, FindingState)>,
-) -> Vec<(&'a Entry, FindingState)> {
+fn keep_worth_asking(tracker: &FindingTracker, open: &mut Vec<(&Entry, FindingState)>) {
     let mut sharing: HashMap<&str, usize> = HashMap::new();
-    open.iter()
-        .flat_map(|(entry, _)| FindingTracker::names_in(entry))
-        .for_each(|name| *sharing.entry(name).or_default() += 1);
+    for name in open.iter().flat_map(|(entry, _)| FindingTracker::names_in(entry)) {
+        *sharing.entry(name).or_default() += 1;
+    }
     let are_few = open.len() <= FEW_BLOCKERS;
     open.retain(|(entry, state)| {
         let is_named = |name: &&str| sharing[name] <= FEW_BLOCKERS && tracker.is_name_edited(entry, name);
@@ -84,7 +80,6 @@ fn worth_asking<'a>(
             && tracker.edited_since(entry).iter().any(|edited| can_affect(edited, &state.path))
             && (are_few || tracker.is_edited_nearby(entry) || FindingTracker::names_in(entry).iter().any(is_named))
     });
-    open
 }
 
 /// A piece's digest, and the first and last line of the new file that it shows.
@@ -109,10 +104,9 @@ impl<'a> Asker<'a> {
     fn new(change: &'a Change, tracker: &'a FindingTracker<'a>, workloads: &'a [Workload], shard_bytes: usize) -> Self {
         let mut readers: HashMap<&str, Vec<_>> = HashMap::new();
         for (index, workload) in workloads.iter().enumerate() {
-            workload
-                .files
-                .iter()
-                .for_each(|file| readers.entry(&change.files[*file].path).or_default().push((index, *file)));
+            for file in &workload.files {
+                readers.entry(&change.files[*file].path).or_default().push((index, *file));
+            }
         }
         let (mut names, mut declarers) = (Vec::new(), HashMap::<_, Vec<_>>::new());
         for file in &change.files {
@@ -143,11 +137,8 @@ impl<'a> Asker<'a> {
             let code = if is_shown { String::new() } else { self.code(&state.path, line) };
             let description = format!("\n{}", reported.description);
             let asked = self.questions.entry((reviewer.into(), digest.clone())).or_default().entry(id);
-            asked.and_modify(|asked| asked.reported.description += &description).or_insert(Question {
-                id,
-                reported,
-                code,
-            });
+            let asked = asked.and_modify(|asked| asked.reported.description += &description);
+            asked.or_insert(Question { id, reported, code });
             self.wanted.insert((workload, file, digest));
             for (workload, file) in self.involved(entry, state, reviewer) {
                 let nearest = self.nearest_piece(&workloads[workload], file, line, false);
@@ -156,12 +147,17 @@ impl<'a> Asker<'a> {
         }
     }
 
+    /// Each workload in which `reviewer` reads `path`, with the file's index.
+    fn read_by(&self, reviewer: &str, path: &str) -> impl Iterator<Item = (usize, usize)> {
+        let readers = self.readers.get(path).into_iter().flatten().copied();
+        readers.filter(move |(workload, _)| self.workloads[*workload].blank.reviewer == reviewer)
+    }
+
     /// The blocker's own file, and those that declare what it uses. A fault can lie between the two.
     fn involved(&self, entry: &Entry, state: &FindingState, reviewer: &str) -> Vec<(usize, usize)> {
         let declaring = FindingTracker::names_in(entry).into_iter().filter_map(|name| self.declarers.get(name));
         let declaring = declaring.filter(|paths| paths.len() <= FEW_DECLARERS).flatten().copied();
-        let readers = declaring.chain([state.path.as_str()]).filter_map(|path| self.readers.get(path)).flatten();
-        readers.filter(|(workload, _)| self.workloads[*workload].blank.reviewer == reviewer).copied().collect()
+        declaring.chain([state.path.as_str()]).flat_map(|path| self.read_by(reviewer, path)).collect()
     }
 
     /// One call is asked, since one that can't see the fix would say `open`, and that beats any `fixed`.
@@ -169,12 +165,7 @@ impl<'a> Asker<'a> {
         let (change, workloads, wanted) = (self.change, self.workloads, FindingTracker::names_in(entry));
         let edited = self.tracker.edited_since(entry).iter().filter(|edited| can_affect(edited, &state.path));
         let paths = edited.map(|path| (path, true)).chain([(&state.path, false)]);
-        let read = paths.flat_map(|(path, is_edited)| {
-            let readers = self.readers.get(path.as_str()).into_iter().flatten();
-            readers
-                .filter(|(workload, _)| workloads[*workload].blank.reviewer == reviewer)
-                .map(move |at| (*at, is_edited))
-        });
+        let read = paths.flat_map(|(path, is_edited)| self.read_by(reviewer, path).map(move |at| (at, is_edited)));
         let best = read.max_by_key(|&((workload, file), is_edited)| {
             let shared = wanted.iter().filter(|name| self.names[file].contains(**name)).count();
             (is_edited, workloads[workload].fresh.contains_key(&file), change.files[file].path == state.path, shared)
@@ -222,9 +213,7 @@ impl<'a> Asker<'a> {
         let nearest = rows.all.get(rows.all.partition_point(|row| row.new < line)).or(rows.all.last());
         let near = rows.near(Side::New, nearest.map_or(line, |row| row.new), CODE_LINES);
         let kept = near.into_iter().map(|at| rows.all[at]).filter(|row| row.line.is_on(Side::New));
-        kept.map(|row| {
-            format!("{} | {}\n", row.new, &row.line.text[..row.line.text.floor_char_boundary(CODE_LINE_BYTES)])
-        })
-        .collect()
+        let shortened = |text: &str| text[..text.floor_char_boundary(CODE_LINE_BYTES)].to_owned();
+        kept.map(|row| format!("{} | {}\n", row.new, shortened(&row.line.text))).collect()
     }
 }

@@ -8,12 +8,12 @@ use futures::future::try_join_all;
 use gavel_change::{Change, FileChange, is_light};
 use gavel_ids::Digest;
 use gavel_pipeline::{Failure, PayloadRef, TaskId};
-use gavel_records::{Assignment, Basis, ChangeVersion, FAN_OUT, Memo, Plan, Remembered, Run};
+use gavel_records::{Assignment, Basis, ChangeVersion, FAN_OUT, Memo, Remembered};
 
 use crate::differences::{Differences, Names, Version};
+use crate::planner::Planning;
 use crate::routing::Router;
 use crate::workload::Workload;
-use crate::{Planner, Source};
 
 /// How many of a piece's latest answers are compared with the change, if none was given on this very one.
 const CANDIDATES: usize = 3;
@@ -57,21 +57,13 @@ impl<'a> Snapshot<'a> {
     }
 }
 
-impl Planner {
+impl Planning<'_> {
     /// Puts the answers that count, and the findings of the rest, in the plan. What they don't cover becomes fresh.
-    pub(crate) async fn recall(
-        &self,
-        run: &Run,
-        source: &dyn Source,
-        router: &Router<'_>,
-        change: &mut Change,
-        workloads: &mut [Workload],
-        plan: &mut Plan,
-    ) -> Result<(), Failure> {
-        let version = ChangeVersion::of(change);
+    pub async fn recall(&mut self, router: &Router<'_>, workloads: &mut [Workload]) -> Result<(), Failure> {
+        let version = ChangeVersion::of(self.change);
         let mut histories = Vec::new();
         for workload in workloads.iter() {
-            histories.push(self.histories(run, change, &version, workload).await?);
+            histories.push(self.histories(&version, workload).await?);
         }
         let mut earlier: HashMap<[u8; 32], Option<Change>> = HashMap::new();
         for basis in histories.iter().flatten().flat_map(History::bases) {
@@ -80,14 +72,14 @@ impl Planner {
             }
         }
         if !earlier.is_empty() {
-            source.widen(change, &altered_paths(change, earlier.values().flatten())).await;
-            let now = Snapshot::new(change);
+            self.source.widen(self.change, &altered_paths(self.change, earlier.values().flatten())).await;
+            let now = Snapshot::new(self.change);
             // In a fixed order, so that the same history always gives the same plan.
             for (payload, then) in earlier.iter().collect::<BTreeMap<_, _>>() {
                 let Some(then) = then.as_ref().map(Snapshot::new) else { continue };
                 for (workload, histories) in workloads.iter_mut().zip(&mut histories) {
                     let versions = [&then, &now].map(|snapshot| snapshot.read_by(workload.reviewer, router));
-                    self.compare(payload, &versions, change, workload, histories).await?;
+                    self.compare(payload, &versions, workload, histories).await?;
                 }
             }
         }
@@ -108,7 +100,7 @@ impl Planner {
                     let is_exact = memo.basis.as_ref().is_some_and(|basis| basis.version.digest == version.digest);
                     let answer = Remembered { reviewer: workload.blank.reviewer.clone(), memo, is_exact };
                     if history.counted.contains(&index) {
-                        plan.cover(history.file, &answer.memo.ballot);
+                        self.plan.cover(history.file, &answer.memo.ballot);
                         join(&mut counted, answer);
                     } else if !answer.memo.opinion.findings.is_empty() {
                         join(&mut kept, answer);
@@ -116,24 +108,18 @@ impl Planner {
                 }
             }
         }
-        (plan.remembered, plan.kept) = (counted.into_values().collect(), kept.into_values().collect());
+        (self.plan.remembered, self.plan.kept) = (counted.into_values().collect(), kept.into_values().collect());
         Ok(())
     }
 
-    async fn histories(
-        &self,
-        run: &Run,
-        change: &Change,
-        version: &ChangeVersion,
-        workload: &Workload,
-    ) -> Result<Vec<History>, Failure> {
-        let digests = |file: &usize| change.files[*file].piece_digests(self.settings.shard_bytes);
+    async fn histories(&self, version: &ChangeVersion, workload: &Workload) -> Result<Vec<History>, Failure> {
+        let (table, run, blank) = (self.table, self.run, &workload.blank);
+        let digests = |file: &usize| self.change.files[*file].piece_digests(self.settings.shard_bytes);
         let pieces: Vec<_> =
             workload.files.iter().flat_map(|file| digests(file).into_iter().map(|one| (*file, one))).collect();
-        let (mut histories, prompt, intent) =
-            (Vec::new(), workload.blank.prompt_digest(), workload.blank.intent_digest());
+        let (mut histories, prompt, intent) = (Vec::new(), blank.prompt_digest(), blank.intent_digest());
         for batch in pieces.chunks(FAN_OUT) {
-            let lists = batch.iter().map(|(_, digest)| Memo::list(&self.table, run, &workload.blank.memory, digest));
+            let lists = batch.iter().map(|(_, digest)| Memo::list(table, run, &blank.memory, digest));
             for ((file, digest), memos) in batch.iter().cloned().zip(try_join_all(lists).await?) {
                 // A policy that has become stricter may no longer take the answer as a vote.
                 let passes = (0..).zip(&memos).filter(|(_, memo)| memo.passes(&run.policy));
@@ -155,7 +141,6 @@ impl Planner {
         &self,
         payload: &[u8; 32],
         [then, now]: &[Version<'_>; 2],
-        change: &Change,
         workload: &mut Workload,
         histories: &mut [History],
     ) -> Result<(), Failure> {
@@ -163,17 +148,15 @@ impl Planner {
         if !histories.iter().flat_map(History::bases).any(is_given_on) {
             return Ok(());
         }
+        let (change, shard_bytes) = (&*self.change, self.settings.shard_bytes);
         let differences = Differences::between(then, now);
         let mut spread: HashMap<&str, usize> = HashMap::new();
-        for files in now.values() {
-            Names::of(files.iter().map(|file| file.0))
-                .all
-                .into_iter()
-                .for_each(|name| *spread.entry(name).or_default() += 1);
+        for name in now.values().flat_map(|files| Names::of(files.iter().map(|file| file.0)).all) {
+            *spread.entry(name).or_default() += 1;
         }
         let left: Vec<usize> = (0..differences.edits.len()).filter(|edit| differences.edits[*edit].has_left).collect();
         let (mut shown, mut calls) = (HashMap::new(), HashMap::new());
-        let causes = workload.note(&differences, then, change, self.settings.shard_bytes);
+        let causes = workload.note(&differences, then, change, shard_bytes);
 
         for history in histories {
             let path = change.files[history.file].path.as_str();
@@ -181,9 +164,8 @@ impl Planner {
                 let Some(basis) = history.memos[index].basis.as_ref().filter(|basis| is_given_on(basis)) else {
                     continue;
                 };
-                let pieces =
-                    shown.entry(path).or_insert_with(|| self.shown_pieces(then.get(path).into_iter().flatten()));
-                let Some(piece): Option<&FileChange> = pieces.get(&history.digest) else { continue };
+                let pieces = shown.entry(path).or_insert_with(|| shown_pieces(then, path, shard_bytes));
+                let Some(piece) = pieces.get(&history.digest) else { continue };
                 // A rebase may have put other names around the piece, which a fresh review would see.
                 let rebased =
                     Some(&change.files[history.file]).filter(|now| piece.blob.is_some() && piece.blob != now.blob);
@@ -200,27 +182,12 @@ impl Planner {
                 if edits.is_empty() {
                     history.counted.push(index);
                 } else if history.candidates.first() == Some(&index) {
-                    workload
-                        .causes
-                        .insert(history.digest.clone(), edits.into_iter().map(|edit| causes + edit).collect());
+                    let edits = edits.into_iter().map(|edit| causes + edit);
+                    workload.causes.insert(history.digest.clone(), edits.collect());
                 }
             }
         }
         Ok(())
-    }
-
-    /// What was shown of each piece of these files, by the piece's digest.
-    fn shown_pieces<'a>(
-        &self,
-        files: impl Iterator<Item = &'a (&'a FileChange, &'a str)>,
-    ) -> HashMap<Digest, FileChange> {
-        let pieces = files.flat_map(|(file, _)| {
-            let digests = file.piece_digests(self.settings.shard_bytes);
-            let shown =
-                if digests.len() == 1 { vec![(*file).clone()] } else { file.excerpts(self.settings.shard_bytes) };
-            digests.into_iter().zip(shown)
-        });
-        pieces.collect()
     }
 
     /// `None` if the call's record has expired.
@@ -230,6 +197,16 @@ impl Planner {
             _ => None,
         })
     }
+}
+
+/// What was shown of each piece at this path, by the piece's digest.
+fn shown_pieces(version: &Version, path: &str, shard_bytes: usize) -> HashMap<Digest, FileChange> {
+    let pieces = version.get(path).into_iter().flatten().flat_map(|&(file, _)| {
+        let digests = file.piece_digests(shard_bytes);
+        let shown = if digests.len() == 1 { vec![file.clone()] } else { file.excerpts(shard_bytes) };
+        digests.into_iter().zip(shown)
+    });
+    pieces.collect()
 }
 
 /// The files whose surroundings a comparison needs: those that are not as they were in every earlier version.

@@ -9,7 +9,7 @@ use gavel_ids::CommitSha;
 use gavel_model::{Efforts, ModelId, Prices, Roster};
 use gavel_pipeline::{Failure, RunId, Time};
 use gavel_records::{Budgets, Origin, Run, Target};
-use gavel_verdict::{Effort, Floors, Policy, Reviewer, Role};
+use gavel_verdict::{Floors, Policy, Reviewer, Role};
 
 pub struct Settings {
     pub roster: Roster,
@@ -91,33 +91,10 @@ impl Settings {
         }
     }
 
-    pub(crate) fn effort(&self, reviewer: &Reviewer) -> Option<Effort> {
-        self.efforts.choose(reviewer.effort)
-    }
-
     pub fn fast_models(&self) -> Vec<String> {
         self.roster.fast.iter().map(ModelId::to_string).collect()
     }
-}
 
-fn setting<T: FromStr<Err: Display>>(name: &str) -> Result<Option<T>, Failure> {
-    let text = std::env::var(name).ok().filter(|text| !text.trim().is_empty());
-    text.map(|text| text.trim().parse().map_err(|error| Failure::permanent(format!("{name}: {error}")))).transpose()
-}
-
-fn within<T>(name: &str, range: RangeInclusive<T>) -> Result<Option<T>, Failure>
-where
-    T: FromStr<Err: Display> + PartialOrd + Display,
-{
-    match setting(name)? {
-        Some(value) if !range.contains(&value) => {
-            Err(Failure::permanent(format!("{name} is from {} to {}", range.start(), range.end())))
-        }
-        value => Ok(value),
-    }
-}
-
-impl Settings {
     pub fn new_run(
         &self,
         id: RunId,
@@ -148,5 +125,22 @@ impl Settings {
             not_before: now,
             deadline: now + self.deadline,
         }
+    }
+}
+
+fn setting<T: FromStr<Err: Display>>(name: &str) -> Result<Option<T>, Failure> {
+    let text = std::env::var(name).ok().filter(|text| !text.trim().is_empty());
+    text.map(|text| text.trim().parse().map_err(|error| Failure::permanent(format!("{name}: {error}")))).transpose()
+}
+
+fn within<T>(name: &str, range: RangeInclusive<T>) -> Result<Option<T>, Failure>
+where
+    T: FromStr<Err: Display> + PartialOrd + Display,
+{
+    match setting(name)? {
+        Some(value) if !range.contains(&value) => {
+            Err(Failure::permanent(format!("{name} is from {} to {}", range.start(), range.end())))
+        }
+        value => Ok(value),
     }
 }

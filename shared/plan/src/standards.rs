@@ -2,7 +2,6 @@
 //! read through here, so they follow the same symbolic links and guard the same files.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::fmt;
 
 use async_trait::async_trait;
 use gavel_change::TreeEntry;
@@ -30,18 +29,12 @@ pub struct Standards {
     pub policy_links: Vec<String>,
 }
 
+#[derive(Debug, thiserror::Error)]
 pub enum BrokenPolicy {
+    #[error("{POLICY_PATH} is not a file of this repository")]
     NotAFile,
+    #[error("{POLICY_PATH}: {0}")]
     Invalid(PolicyError),
-}
-
-impl fmt::Display for BrokenPolicy {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NotAFile => write!(f, "{POLICY_PATH} is not a file of this repository"),
-            Self::Invalid(error) => write!(f, "{POLICY_PATH}: {error}"),
-        }
-    }
 }
 
 impl Standards {

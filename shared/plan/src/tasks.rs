@@ -3,12 +3,12 @@
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use gavel_change::{Change, FileChange, Piece, shard};
+use gavel_change::{Change, Piece, shard};
 use gavel_ids::Digest;
-use gavel_pipeline::{Failure, PayloadRef, Retention, TaskId};
-use gavel_records::{Assignment, Plan, PlannedTask, Run, Task};
+use gavel_pipeline::{Failure, Retention, TaskId};
+use gavel_records::{Assignment, ChangeVersion, PlannedTask, Task};
 
-use crate::Planner;
+use crate::planner::Planning;
 use crate::questions::Questions;
 use crate::workload::Workload;
 
@@ -17,97 +17,80 @@ const OTHER_PATHS_BYTES: usize = 400;
 const QUESTIONS_PER_CALL: usize = 30;
 /// For the estimate that refuses a review which could not be paid for in full.
 const BYTES_PER_TOKEN: usize = 4;
-const ANSWER_TOKENS: u32 = 300;
+const ANSWER_TOKENS: u64 = 300;
 
-/// A file that spans shards.
-pub(crate) struct LargeFile {
-    whole: PayloadRef,
-    excerpts: Vec<FileChange>,
-}
-
-impl Planner {
-    pub(crate) async fn shard(
-        &self,
-        run: &Run,
-        change: &Change,
-        (workload, questions): (Workload, &mut Questions),
-        plan: &mut Plan,
-        tasks: &mut Vec<Task>,
-        large_files: &mut HashMap<usize, LargeFile>,
-    ) -> Result<(), Failure> {
-        let mut pieces: Vec<Piece> = Vec::new();
-        let mut owners: HashMap<Digest, Vec<usize>> = HashMap::new();
-        for (index, digests) in &workload.fresh {
-            for piece in change.files[*index].pieces(self.settings.shard_bytes) {
-                if digests.contains(&piece.digest) {
-                    owners.entry(piece.digest.clone()).or_default().push(*index);
-                    pieces.push(piece);
+impl Planning<'_> {
+    /// Also records in the plan which files each task covers.
+    pub async fn tasks(&mut self, workloads: Vec<Workload>, mut questions: Questions) -> Result<Vec<Task>, Failure> {
+        let (change, shard_bytes) = (&*self.change, self.settings.shard_bytes);
+        let (mut tasks, mut large_files, version) = (Vec::new(), HashMap::new(), ChangeVersion::of(change));
+        for workload in workloads {
+            let (pieces, owners) = fresh_pieces(change, &workload, shard_bytes);
+            for pieces in shard(pieces, shard_bytes) {
+                let mut task = Task { change: self.plan.change, version: version.clone(), ..workload.blank.clone() };
+                let (mut owned, mut asked) = (BTreeSet::new(), BTreeMap::new());
+                for Piece { digest, part, parts, .. } in &pieces {
+                    owned.extend(owners[digest].iter().map(|index| (*index, *part as usize, *parts)));
+                    asked.extend(questions.remove(&(task.reviewer.clone(), digest.clone())).unwrap_or_default());
+                    task.known.extend(workload.known.get(digest).into_iter().flatten().cloned());
+                }
+                for &(index, part, parts) in &owned {
+                    let file = &change.files[index];
+                    if parts == 1 {
+                        task.files.push(file.clone());
+                        continue;
+                    }
+                    if let Entry::Vacant(slot) = large_files.entry(index) {
+                        let whole = self.table.save(file, Retention::Source).await?;
+                        slot.insert((whole, file.excerpts(shard_bytes)));
+                    }
+                    let (whole, excerpts) = &large_files[&index];
+                    task.files.push(excerpts[part - 1].clone());
+                    if !task.large_files.contains(whole) {
+                        task.large_files.push(*whole);
+                    }
+                }
+                let (other_paths, withdrawn) = (other_paths(change, &pieces), workload.withdrawn(&pieces));
+                let task = Task { other_paths, withdrawn, pieces, ..task };
+                let asked: Vec<_> = asked.into_values().collect();
+                let calls = asked.len().div_ceil(QUESTIONS_PER_CALL).max(1);
+                for (call, task) in std::iter::repeat_n(task, calls).enumerate() {
+                    let id = PlannedTask::nth(&self.run.id, tasks.len());
+                    owned.iter().for_each(|(index, ..)| self.plan.cover(*index, &id));
+                    let questions = asked.chunks(QUESTIONS_PER_CALL).nth(call).unwrap_or_default().to_vec();
+                    tasks.push(Task { questions, ..task });
                 }
             }
         }
-        for pieces in shard(pieces, self.settings.shard_bytes) {
-            let owned = pieces
-                .iter()
-                .flat_map(|piece| owners[&piece.digest].iter().map(|index| (*index, piece.part as usize, piece.parts)));
-            let mut task = workload.blank.clone();
-            let owned: BTreeSet<_> = owned.collect();
-            for &(index, part, parts) in &owned {
-                let file = &change.files[index];
-                if parts == 1 {
-                    task.files.push(file.clone());
-                    continue;
-                }
-                let large = match large_files.entry(index) {
-                    Entry::Occupied(known) => known.into_mut(),
-                    Entry::Vacant(slot) => slot.insert(LargeFile {
-                        whole: self.table.save(file, Retention::Source).await?,
-                        excerpts: file.excerpts(self.settings.shard_bytes),
-                    }),
-                };
-                task.files.push(large.excerpts[part - 1].clone());
-                if !task.large_files.contains(&large.whole) {
-                    task.large_files.push(large.whole);
-                }
-            }
-            let known =
-                pieces.iter().filter_map(|piece| workload.known.get(&piece.digest)).flatten().cloned().collect();
-            let asked =
-                pieces.iter().filter_map(|piece| questions.remove(&(task.reviewer.clone(), piece.digest.clone())));
-            let asked: Vec<_> = asked.flatten().collect::<BTreeMap<_, _>>().into_values().collect();
-            let task = Task {
-                other_paths: other_paths(change, &pieces),
-                withdrawn: workload.withdrawn(&pieces),
-                known,
-                pieces,
-                ..task
-            };
-            let calls = asked.len().div_ceil(QUESTIONS_PER_CALL).max(1);
-            for (call, task) in std::iter::repeat_n(task, calls).enumerate() {
-                owned.iter().for_each(|(index, ..)| plan.cover(*index, &PlannedTask::nth(&run.id, tasks.len())));
-                let questions = asked.chunks(QUESTIONS_PER_CALL).nth(call).unwrap_or_default().to_vec();
-                tasks.push(Task { questions, ..task });
-            }
-        }
-        Ok(())
+        Ok(tasks)
     }
 
-    pub(crate) fn estimate(&self, tasks: &[Task]) -> u64 {
+    pub fn estimate(&self, tasks: &[Task]) -> u64 {
         let cost = |task: &Task| {
             let bytes = task.system.len() + task.pieces.iter().map(|piece| piece.text.len()).sum::<usize>();
-            let usage = gavel_model::Usage {
-                input: (bytes / BYTES_PER_TOKEN) as u64,
-                output: ANSWER_TOKENS.into(),
-                ..Default::default()
-            };
+            let input = (bytes / BYTES_PER_TOKEN) as u64;
+            let usage = gavel_model::Usage { input, output: ANSWER_TOKENS, ..Default::default() };
             self.settings.prices.cost(&task.models.first()?.parse().ok()?, &usage)
         };
         tasks.iter().filter_map(cost).sum()
     }
 
-    pub(crate) async fn store(&self, id: TaskId, task: Task) -> Result<PlannedTask, Failure> {
+    pub async fn store(&self, id: TaskId, task: Task) -> Result<PlannedTask, Failure> {
         let reviewer = task.reviewer.clone();
         Ok(PlannedTask { id, reviewer, payload: self.table.save(&Assignment::Review(task), Retention::Source).await? })
     }
+}
+
+/// Also returns the files that have each piece. A series of patches can make the same edit twice.
+fn fresh_pieces(change: &Change, workload: &Workload, shard_bytes: usize) -> (Vec<Piece>, HashMap<Digest, Vec<usize>>) {
+    let (mut pieces, mut owners) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+    for (index, fresh) in &workload.fresh {
+        for piece in change.files[*index].pieces(shard_bytes).into_iter().filter(|it| fresh.contains(&it.digest)) {
+            owners.entry(piece.digest.clone()).or_default().push(*index);
+            pieces.push(piece);
+        }
+    }
+    (pieces, owners)
 }
 
 /// Tells a reviewer what else changed, so that it doesn't ask for a test or a doc that is there.

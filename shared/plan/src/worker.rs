@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use gavel_pipeline::{Delivery, Envelope, Failure, Retention, RunId, Stage, Worker};
-use gavel_records::{Plan, Planned, PlannedTask, Progress, Run, Subject};
+use gavel_records::{Plan, Planned, PlannedTask, Progress, Pull, Run, Subject};
 use gavel_verdict::{Obstacle, POLICY_PATH};
 
 use crate::Planner;
+use crate::planner::Planning;
 
 /// Outlasts the function's time-out.
 pub const CLAIM: Duration = Duration::from_mins(11);
@@ -81,7 +82,11 @@ impl Planner {
             run.broken_policy.clone().filter(|_| !change.files.iter().flat_map(|file| file.names()).any(repairs));
         let mut plan = match broken {
             Some(why) => Plan::blocked_by(Obstacle::PolicyUnreadable(why)),
-            None => self.assign(run, &*source, &mut change).await?,
+            None => {
+                let (table, settings, plan) = (&self.table, &*self.settings, Plan::default());
+                let pull = Pull::load(table, &run.target).await?;
+                Planning { table, settings, run, pull, source: &*source, change: &mut change, plan }.assign().await?
+            }
         };
         if plan.change.is_none() {
             plan.change = Some(self.table.save(&change, Retention::Source).await?);

@@ -12,6 +12,7 @@ use crate::differences::{Differences, Version};
 const WITHDRAWN_BYTES: usize = 3_000;
 const WITHDRAWN_LINE_BYTES: usize = 200;
 
+#[derive(Default)]
 pub(crate) struct Workload {
     /// Its index in the panel.
     pub reviewer: usize,
@@ -25,11 +26,11 @@ pub(crate) struct Workload {
     pub known: HashMap<Digest, Vec<TaskId>>,
     /// By piece, the indexes of the revisions that its latest answer did not survive.
     pub causes: HashMap<Digest, Vec<usize>>,
-    revisions: Vec<Revision>,
+    pub revisions: Vec<Revision>,
 }
 
 /// How one file differs from a version that was read before.
-struct Revision {
+pub(crate) struct Revision {
     path: String,
     /// Its pieces that the earlier version lacked, by file and digest.
     pieces: Vec<(usize, Digest)>,
@@ -37,11 +38,6 @@ struct Revision {
 }
 
 impl Workload {
-    pub fn new(reviewer: usize, blank: Task) -> Self {
-        let (files, fresh, known, causes, revisions) = Default::default();
-        Self { reviewer, blank, files, fresh, known, causes, revisions }
-    }
-
     /// Records a revision for each edit, and returns the index of the first.
     pub fn note(&mut self, differences: &Differences, then: &Version, change: &Change, shard_bytes: usize) -> usize {
         let first = self.revisions.len();

@@ -1,6 +1,6 @@
 //! What `post` is asked to write besides verdicts. None of it touches a check.
 
-use gavel_pipeline::{Envelope, EventId, Failure, Queue, Repository, Retention, RunId, Stage, Table, TaskId};
+use gavel_pipeline::{Envelope, Failure, Queue, Repository, Retention, RunId, Stage, Table, TaskId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,13 +26,8 @@ pub struct Diagnosis {
 }
 
 impl CommentJob {
-    pub async fn send_for_run(&self, run: &RunId, table: &Table, queue: &dyn Queue) -> Result<(), Failure> {
+    pub async fn send(&self, run: &RunId, table: &Table, queue: &dyn Queue) -> Result<(), Failure> {
         let payload = table.save(self, Retention::Source).await?;
         queue.send(&[Envelope::new(Stage::Post, run.clone(), TaskId::of(self), payload)]).await
-    }
-
-    pub async fn send_for_event(&self, event: &EventId, table: &Table, queue: &dyn Queue) -> Result<(), Failure> {
-        let payload = table.save(self, Retention::Source).await?;
-        queue.send(&[Envelope::for_event(Stage::Post, event, TaskId::of(self), payload)]).await
     }
 }

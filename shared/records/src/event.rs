@@ -126,7 +126,7 @@ impl Event {
 
     pub async fn send(&self, table: &Table, queue: &dyn Queue) -> Result<(), Failure> {
         let payload = table.save(self, Retention::Source).await?;
-        queue.send(&[Envelope::for_event(Stage::Dispatch, &self.id, TaskId::of(&"event"), payload)]).await
+        queue.send(&[Envelope::new(Stage::Dispatch, self.id.as_run(), TaskId::of(&"event"), payload)]).await
     }
 
     /// Holds whether an operator's command was refused. It is written before the answer.

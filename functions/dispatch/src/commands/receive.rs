@@ -47,7 +47,7 @@ impl Dispatch {
         };
         let text = self.table.once(&event.answer_key(), CLAIM, execute_all).await?;
         CommentJob::Reply { repository: event.repository.clone(), number, text }
-            .send_for_event(&event.id, &self.table, &*self.queue)
+            .send(&event.id.as_run(), &self.table, &*self.queue)
             .await
     }
 

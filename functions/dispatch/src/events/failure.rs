@@ -17,7 +17,7 @@ impl Dispatch {
             EventKind::Comment { number, .. } => {
                 let text = format!("That command could not be carried out: {failure}");
                 let reply = CommentJob::Reply { repository: event.repository.clone(), number: *number, text };
-                return reply.send_for_event(&event.id, &self.table, &*self.queue).await;
+                return reply.send(&event.id.as_run(), &self.table, &*self.queue).await;
             }
             EventKind::Issue { number } => {
                 for pull in self.linked_pulls(event, *number).await? {

@@ -34,9 +34,8 @@ fn read(bytes: &[u8]) -> Result<Change, ReadError> {
         return Err(DiffError { line: 1, cause: "this is UTF-16; write the diff with `git diff --output FILE`" }.into());
     }
     if bytes.find_byte(b'\n').is_none() && bytes.trim_ascii().find_byte(b'\r').is_some() {
-        return Err(
-            DiffError { line: 1, cause: "its lines end with carriage returns alone; save it with newlines" }.into()
-        );
+        let cause = "its lines end with carriage returns alone; save it with newlines";
+        return Err(DiffError { line: 1, cause }.into());
     }
     if bytes.lines_with_terminator().nth(MAX_DIFF_LINES).is_some() {
         return Err(OverLimit::DiffLines.into());
