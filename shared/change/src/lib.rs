@@ -1,5 +1,6 @@
 //! Diffs, anchors and shards, without I/O. Nothing in a change is dropped or cut on its way to a reviewer.
 
+mod apply;
 mod attributes;
 mod change;
 mod comments;
@@ -36,7 +37,7 @@ pub use lock_files::is_lock_file;
 pub use parse::{DiffError, parse_hunks};
 pub use pieces::Piece;
 pub use rows::{Row, Rows};
-pub use shard::shard;
+pub use shard::{is_test, shard};
 pub use size::Size;
 pub use text::{has_escaped_bytes, to_text};
 pub use tree::TreeEntry;

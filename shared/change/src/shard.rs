@@ -96,7 +96,7 @@ fn subject(path: &str) -> &str {
     bare.unwrap_or(stem)
 }
 
-fn is_test(path: &str) -> bool {
+pub fn is_test(path: &str) -> bool {
     let (directory, name) = split(path);
     subject(path) != stem(path)
         || name.contains(".test.")

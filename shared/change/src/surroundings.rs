@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use crate::apply::{place, span};
 use crate::compare::CONTEXT_LINES;
 use crate::{FileChange, FileStatus, Hunk, Line, LineKind, Side, to_text};
 
@@ -30,36 +31,12 @@ impl FileChange {
     pub fn widen(&mut self, new_content: &[u8]) {
         let text = to_text(new_content);
         let lines: Vec<_> = text.split_terminator('\n').collect();
-        if let Some(placed) = place(self.hunks(), &lines) {
+        if let Some(placed) = place(self.hunks(), Side::New, &lines) {
             let reach = if lines.len() <= SHORT_FILE_LINES { lines.len() } else { MORE_LINES };
             let groups = placed.chunk_by(|(_, a), (_, b)| b.start - a.end <= 2 * reach);
             self.surroundings = groups.map(|group| widened(group, &lines, reach)).collect();
         }
     }
-}
-
-/// Pairs each hunk with its range in the new file. `None` if the hunks are out of order or disagree with the file.
-fn place<'a>(hunks: &'a [Hunk], lines: &[&str]) -> Option<Vec<(&'a Hunk, Range<usize>)>> {
-    let (mut placed, mut old_end, mut new_end) = (Vec::new(), 0, 0);
-    for hunk in hunks {
-        let (old, new) = (span(hunk, Side::Old)?, span(hunk, Side::New)?);
-        let expected = hunk.lines.iter().filter(|line| line.is_on(Side::New)).map(|line| line.text.as_str());
-        let same_gap = old.start.checked_sub(old_end)? == new.start.checked_sub(new_end)?;
-        if !same_gap || !expected.eq(lines.get(new.clone())?.iter().copied()) {
-            return None;
-        }
-        (old_end, new_end) = (old.end, new.end);
-        placed.push((hunk, new));
-    }
-    Some(placed)
-}
-
-/// Counted from 0.
-fn span(hunk: &Hunk, side: Side) -> Option<Range<usize>> {
-    let count = hunk.lines.iter().filter(|line| line.is_on(side)).count();
-    let start = if side == Side::Old { hunk.old_start } else { hunk.new_start };
-    let start = (start as usize).checked_sub(usize::from(count > 0))?;
-    Some(start..start + count)
 }
 
 fn widened(group: &[(&Hunk, Range<usize>)], lines: &[&str], reach: usize) -> Hunk {

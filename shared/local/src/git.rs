@@ -3,6 +3,7 @@
 mod change;
 mod disk;
 mod estimate;
+mod files;
 mod listing;
 mod objects;
 mod process;

@@ -8,6 +8,9 @@ use gavel_pipeline::Failure;
 
 use super::process::not_started;
 
+/// So few fit in any pipe, so writing them never waits for a git that is waiting to be read.
+const IDS_AT_ONCE: usize = 60;
+
 pub(super) enum Object {
     Blob(Vec<u8>),
     TooLarge,
@@ -34,35 +37,68 @@ impl Objects {
     }
 
     pub fn read(&mut self, name: &str) -> Result<Object, Failure> {
-        self.request(name).map_err(|error| Failure::permanent(format!("git could not read {name:?}")).caused_by(error))
+        self.process.ask(&[name])?;
+        self.receive(name)?.map_or_else(|unread| self.restart().map(|()| unread), Ok)
     }
 
-    /// The answer is `NAME missing`, or a kind and a size and then that many bytes and a newline.
-    fn request(&mut self, name: &str) -> io::Result<Object> {
-        let Process { stdin, stdout, .. } = &mut self.process;
-        stdin.write_all(format!("{name}\n").as_bytes())?;
-        let mut header = String::new();
-        stdout.read_line(&mut header)?;
-        let (kind, size) = header.trim_end().rsplit_once(' ').ok_or(io::ErrorKind::UnexpectedEof)?;
-        let Ok(size) = size.parse::<u64>() else { return Ok(Object::Absent) };
-
-        if kind != "blob" || size > MAX_FILE_BYTES {
-            // A new process costs less than reading past content that may be gigabytes long.
-            self.process = Process::start(&mut self.command)?;
-            return Ok(if kind == "blob" { Object::TooLarge } else { Object::Absent });
+    /// Hands over the blobs that exist. None may be too large to read.
+    pub fn read_blobs(
+        mut self,
+        ids: &[&str],
+        mut take: impl FnMut(&str, &[u8]) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        for ids in ids.chunks(IDS_AT_ONCE) {
+            self.process.ask(ids)?;
+            for id in ids {
+                let unexpected = |_| Failure::permanent(format!("the object {id} is not the blob that git listed"));
+                if let Object::Blob(bytes) = self.receive(id)?.map_err(unexpected)? {
+                    take(id, &bytes)?;
+                }
+            }
         }
-        let mut bytes = vec![0; size as usize];
-        stdout.read_exact(&mut bytes)?;
-        stdout.read_exact(&mut [0])?;
-        Ok(Object::Blob(bytes))
+        Ok(())
     }
+
+    /// The inner error is an object whose content git is still writing.
+    fn receive(&mut self, name: &str) -> Result<Result<Object, Object>, Failure> {
+        self.process.receive().map_err(|error| unreadable(name, error))
+    }
+
+    /// A new process costs less than reading past content that may be gigabytes long.
+    fn restart(&mut self) -> Result<(), Failure> {
+        self.process = Process::start(&mut self.command).map_err(not_started)?;
+        Ok(())
+    }
+}
+
+fn unreadable(name: &str, error: io::Error) -> Failure {
+    Failure::permanent(format!("git could not read {name:?}")).caused_by(error)
 }
 
 impl Process {
     fn start(command: &mut Command) -> io::Result<Self> {
         let mut child = command.spawn()?;
         let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
-        Ok(Self { child, stdin, stdout: BufReader::new(stdout) })
+        Ok(Self { child, stdin, stdout: BufReader::with_capacity(1 << 16, stdout) })
+    }
+
+    fn ask(&mut self, names: &[&str]) -> Result<(), Failure> {
+        self.stdin.write_all((names.join("\n") + "\n").as_bytes()).map_err(|error| unreadable(names[0], error))
+    }
+
+    /// The answer is `NAME missing`, or a kind and a size and then that many bytes and a newline.
+    fn receive(&mut self) -> io::Result<Result<Object, Object>> {
+        let mut header = String::new();
+        self.stdout.read_line(&mut header)?;
+        let (kind, size) = header.trim_end().rsplit_once(' ').ok_or(io::ErrorKind::UnexpectedEof)?;
+        let Ok(size) = size.parse::<u64>() else { return Ok(Ok(Object::Absent)) };
+        if kind != "blob" || size > MAX_FILE_BYTES {
+            return Ok(Err(if kind == "blob" { Object::TooLarge } else { Object::Absent }));
+        }
+        let mut bytes = vec![0; size as usize];
+        self.stdout.read_exact(&mut bytes)?;
+        self.stdout.read_exact(&mut [0])?;
+        Ok(Ok(Object::Blob(bytes)))
     }
 }
 

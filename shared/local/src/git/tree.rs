@@ -1,5 +1,6 @@
 //! The files of one commit, read through one git process.
 
+use std::process::Command;
 use std::sync::{Mutex, PoisonError};
 
 use gavel_change::{TreeEntry, to_text};
@@ -23,15 +24,7 @@ impl Git {
 
 impl Tree {
     pub fn entries(&self) -> Result<Vec<TreeEntry>, Failure> {
-        let listing = run(self.git.git().args(["ls-tree", "-r", "-z", &self.commit]))?;
-        // Each is `MODE TYPE ID`, a tab and the path.
-        let entry = |row: &str| {
-            let (summary, path) = row.split_once('\t')?;
-            let (mode, id) = (summary.split(' ').next()?, summary.split(' ').nth(2)?);
-            Some(TreeEntry { path: path.into(), mode: mode.into(), sha: id.into(), size: None })
-        };
-        let entries: Option<_> = to_text(&listing).split_terminator('\0').map(entry).collect();
-        entries.ok_or_else(|| Failure::permanent("git listed a tree in an unknown form"))
+        entries(self.git.git().args(["ls-tree", "-r", "-z", &self.commit]))
     }
 
     /// An entry's content. A symlink's is its target.
@@ -44,4 +37,16 @@ impl Tree {
             Object::TooLarge => Err(unread("is too large to read")),
         }
     }
+}
+
+/// Each row is `MODE TYPE ID`, with `--long` a size, and then a tab and the path.
+pub(super) fn entries(ls_tree: &mut Command) -> Result<Vec<TreeEntry>, Failure> {
+    let entry = |row: &str| {
+        let (summary, path) = row.split_once('\t')?;
+        let mut fields = summary.split_whitespace();
+        let (mode, id, size) = (fields.next()?, fields.nth(1)?, fields.next().and_then(|size| size.parse().ok()));
+        Some(TreeEntry { path: path.into(), mode: mode.into(), sha: id.into(), size })
+    };
+    let entries: Option<_> = to_text(&run(ls_tree)?).split_terminator('\0').map(entry).collect();
+    entries.ok_or_else(|| Failure::permanent("git listed a tree in an unknown form"))
 }

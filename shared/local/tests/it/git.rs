@@ -9,10 +9,10 @@ use tempfile::TempDir;
 
 const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01";
 
-struct Checkout(TempDir);
+pub struct Checkout(TempDir);
 
 impl Checkout {
-    fn with(files: &[(&str, &str)]) -> Self {
+    pub fn with(files: &[(&str, &str)]) -> Self {
         let checkout = Self(TempDir::new().expect("a directory"));
         checkout.run("init --initial-branch main");
         checkout.run("config user.name tester");
@@ -22,27 +22,27 @@ impl Checkout {
         checkout
     }
 
-    fn path(&self, path: &str) -> PathBuf {
+    pub fn path(&self, path: &str) -> PathBuf {
         self.0.path().join(path)
     }
 
-    fn run(&self, arguments: &str) {
+    pub fn run(&self, arguments: &str) {
         let mut git = Command::new("git");
         git.current_dir(&self.0).env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
         assert!(git.args(arguments.split(' ')).output().expect("git").status.success(), "git {arguments}");
     }
 
-    fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(path).parent().expect("a parent")).expect("a directory");
         fs::write(self.path(path), content).expect("a file");
     }
 
-    fn commit(&self) {
+    pub fn commit(&self) {
         self.run("add --all");
         self.run("commit --allow-empty --message work");
     }
 
-    fn git(&self) -> Git {
+    pub fn git(&self) -> Git {
         Git::open(self.0.path()).expect("a repository")
     }
 }

@@ -1,0 +1,168 @@
+use std::sync::{Arc, Mutex};
+
+use gavel_change::TreeEntry;
+use gavel_tree::{MAX_TREE_BYTES, MAX_TREE_FILES, Tree, blob_id, size};
+use gavel_verdict::{LookUp, PathGlobs};
+
+use crate::world::{ask, entry, list, note, pack, paths, read, search, tree};
+
+fn numbered(count: usize) -> String {
+    (1..=count).map(|number| format!("line {number}\n")).collect()
+}
+
+#[test]
+fn a_search_shows_the_definition_then_source_then_tests_then_generated_files() {
+    let tree = tree(&[
+        ("a/api.pb.go", "pay(1)\n"),
+        ("a/client.py", "# @generated\npay(2)\n"),
+        ("a/test_pay.py", "pay(3)\n"),
+        ("b.md", "pay(4)\n"),
+        ("shop/cart.py", "1\n2\n3\npay(5)\n5\n6\n7\n"),
+        ("shop/pay.py", "def pay(amount):\n    a\n    b\n    return c\n"),
+    ]);
+
+    let found = ask(&tree, search("pay(", ""));
+
+    assert_eq!(paths(&found), ["shop/pay.py", "shop/cart.py", "a/test_pay.py", "b.md", "a/api.pb.go", "a/client.py"]);
+    assert_eq!(found.excerpts[0].lines.last().unwrap(), "    return c");
+    assert_eq!((found.excerpts[1].first_line, found.excerpts[1].lines.join(" ")), (2, "2 3 pay(5) 5 6".into()));
+    assert_eq!(note(&found), "6 matching lines in 6 files, all shown.");
+}
+
+#[test]
+fn a_file_with_many_matches_leaves_room_for_the_others() {
+    let found = ask(&tree(&[("a.py", "pay()\n".repeat(500)), ("z.py", "x = pay()\n".into())]), search("pay(", ""));
+
+    assert_eq!(paths(&found), ["a.py", "z.py"]);
+    assert!(note(&found).starts_with("Shows 40 of 501 matching lines in 2 files."), "{}", note(&found));
+}
+
+#[test]
+fn a_search_names_the_files_that_it_has_no_room_for() {
+    let files: Vec<_> = (10..52).map(|at| (format!("m{at}.py"), "pay()\n")).collect();
+
+    let found = ask(&tree(&files), search("pay", ""));
+
+    assert!(note(&found).ends_with("Files not shown include: m50.py (1), m51.py (1)."), "{}", note(&found));
+}
+
+#[test]
+fn a_search_is_literal_and_keeps_to_a_file_a_directory_or_a_glob() {
+    let tree = tree(&[("app/[id].ts", "a.*b"), ("app/i.ts", "a.*b"), ("app.py", "a.*b"), ("apps/x.py", "axb a.*b")]);
+    for (path, expected) in [
+        ("app/[id].ts", &["app/[id].ts"][..]),
+        ("./app/", &["app/[id].ts", "app/i.ts"]),
+        ("*.py", &["app.py", "apps/x.py"]),
+        ("apps/**", &["apps/x.py"]),
+        ("app/{", &[]),
+    ] {
+        assert_eq!(paths(&ask(&tree, search("a.*b", path))), expected, "{path}");
+    }
+    assert!(note(&ask(&tree, search("a.b", ""))).starts_with("No match."));
+    assert!(note(&ask(&tree, search(" ", ""))).starts_with("A search needs text"));
+    assert_eq!(paths(&ask(&tree, search("{\n  axb\n}", ""))), ["apps/x.py"]);
+}
+
+#[test]
+fn a_read_has_a_default_and_a_longest_range_and_gives_the_files_length() {
+    let tree = tree(&[("a", numbered(1000))]);
+    for (from_line, to_line, expected) in [
+        (None, None, "Lines 1-200 of 1000."),
+        (Some(0), Some(u32::MAX), "Lines 1-400 of 1000."),
+        (Some(40), Some(42), "Lines 40-42 of 1000."),
+        (Some(990), Some(3), "Lines 990-1000 of 1000."),
+        (Some(u32::MAX), None, "The file has 1000 lines."),
+    ] {
+        let found = ask(&tree, LookUp::Read { path: "a".into(), from_line, to_line });
+        assert_eq!(note(&found), expected);
+        assert!(found.excerpts.iter().all(|it| it.lines[0] == format!("line {}", it.first_line)));
+    }
+}
+
+#[test]
+fn long_lines_are_cut_other_encodings_escaped_and_credentials_masked() {
+    let long = format!("{0}needle{0}", "é ".repeat(1000));
+    let key = format!("key = ghp_{}", "a1B2".repeat(9));
+    let tree = tree(&[("long", long.as_bytes()), ("latin", b"caf\xe9\r\n"), ("settings", key.as_bytes())]);
+
+    let line = &ask(&tree, search("needle", "")).excerpts[0].lines[0];
+    assert!(line.len() < 560 && line.contains("needle") && line.matches("bytes cut]").count() == 2, "{line}");
+    assert_eq!(ask(&tree, read("latin")).excerpts[0].lines, ["caf⟦\\xe9⟧\r"]);
+    assert_eq!(ask(&tree, search("caf", "")).excerpts[0].lines, ["caf⟦\\xe9⟧\r"]);
+    assert_eq!(ask(&tree, search("key", "")).excerpts[0].lines, ["key = [masked]"]);
+}
+
+#[test]
+fn a_list_gives_whole_paths_and_a_wrong_path_gets_a_hint() {
+    let tree = tree(&[("src/a.rs", ""), ("src/pay/card.rs", ""), ("src/pay/cash.rs", ""), ("top", "")]);
+
+    assert_eq!(ask(&tree, list("")).names, ["src/", "top"]);
+    assert_eq!(ask(&tree, read("src")).names, ["src/pay/", "src/a.rs"]);
+    assert_eq!(ask(&tree, list("**/ca*.rs")).names, ["src/pay/card.rs", "src/pay/cash.rs"]);
+    assert!(note(&ask(&tree, read("src/Card.ts"))).ends_with("similar name: src/pay/card.rs"));
+    assert!(note(&ask(&tree, read("src/pay/x/y.rs"))).ends_with("The nearest directory is src/pay/"));
+}
+
+#[test]
+fn exempt_paths_links_binaries_and_paths_that_leave_the_commit_are_never_served() {
+    let pack = pack();
+    let files = ["ok", "private/a", "b.pem", ".git/config", "x/.GIT/config", "../up", "/root", "link", "module"];
+    let mut listing = Vec::from(files.map(|path| entry(path, b"canary")));
+    (listing[7].mode, listing[8].mode) = ("120000".into(), "160000".into());
+    listing.push(entry("binary", b"canary\0"));
+    [&b"canary"[..], b"canary\0"].iter().for_each(|bytes| pack.add(&blob_id(bytes), bytes).unwrap());
+    let tree = Tree::new(listing, pack).unwrap();
+    let exempt = PathGlobs::try_from(vec!["private/".to_owned(), "*.pem".into()]).unwrap();
+    let ask = |look_up| tree.serve(&[look_up], &exempt, 60_000).unwrap().remove(0);
+
+    assert_eq!(paths(&ask(search("canary", ""))), ["ok"]);
+    assert_eq!(ask(list(".")).names, ["binary", "link", "module", "ok"]);
+    for path in files[1..].iter().chain(&["binary", "/ok", "x/../ok", "./private/a", "private", "priv*/*", "link/ok"]) {
+        assert_eq!(paths(&ask(read(path))), [""; 0], "{path}");
+        assert_eq!(paths(&ask(search("canary", path))), [""; 0], "{path}");
+    }
+    assert_eq!(ask(list("private")).names, [""; 0]);
+    assert_eq!(note(&ask(read("a"))), "Not found in this commit.");
+}
+
+#[test]
+fn a_batch_shares_its_budget_and_gives_the_same_answer_each_time() {
+    let files: Vec<_> = (0..300).map(|at| (format!("src/m{at}.py"), numbered(at * 3))).collect();
+    let tree = tree(&files);
+    let batch = [read("src/m299.py"), search("line", ""), read("src/m1.py"), list("src"), read("src/m298.py")];
+    let mut random = fastrand::Rng::with_seed(14);
+    for bytes in (0..12).map(|_| random.usize(2500..12_000)) {
+        let results = tree.serve(&batch, &PathGlobs::default(), bytes).unwrap();
+
+        let sizes: Vec<_> = results.iter().map(size).collect();
+        assert!(sizes.iter().sum::<usize>() <= bytes, "{sizes:?} of {bytes}");
+        assert!([0, 1, 3, 4].iter().all(|&at| sizes[at] > bytes / 10), "{sizes:?} of {bytes}");
+        assert_eq!(note(&results[2]), "Lines 1-3 of 3.");
+        assert_eq!(results, tree.serve(&batch, &PathGlobs::default(), bytes).unwrap());
+    }
+    let starved = tree.serve(&batch, &PathGlobs::default(), 0).unwrap();
+    assert!(starved.iter().all(|it| it.excerpts.is_empty() && it.names.is_empty() && it.note.is_some()));
+}
+
+#[test]
+fn a_blob_is_loaded_once_and_only_when_a_look_up_needs_it() {
+    let loaded = Arc::new(Mutex::new(0));
+    let counter = loaded.clone();
+    let tree = Tree::new(vec![entry("a", b"one"), entry("b", b"two")], pack()).unwrap().loading(move |ids, pack| {
+        *counter.lock().unwrap() += ids.len();
+        ids.iter().try_for_each(|id| pack.add(id, b"text"))
+    });
+    for (look_up, expected) in [(list(""), 0), (read("a"), 1), (search("x", ""), 2), (search("y", ""), 2)] {
+        ask(&tree, look_up);
+        assert_eq!(*loaded.lock().unwrap(), expected);
+    }
+}
+
+#[test]
+fn a_repository_past_a_limit_is_refused_for_good() {
+    let huge = TreeEntry { size: Some(MAX_TREE_BYTES + 1), ..entry("a", b"") };
+    for (listing, limit) in [(vec![huge], "2 GiB"), (vec![entry("a", b""); MAX_TREE_FILES + 1], "200000 files")] {
+        let failure = Tree::new(listing, pack()).err().unwrap();
+        assert!(failure.is_permanent() && failure.message.ends_with(limit), "{failure}");
+    }
+}
