@@ -13,7 +13,7 @@ pub use backfill::{Backfill, Waiting};
 pub use doctor::{Check, Checkup, check_local_models};
 pub use order::Answer;
 pub use redrive::Redriven;
-pub use setup::{MAX_APP_NAME, Rotation, SetUp, Setup};
+pub use setup::{SetUp, Setup};
 pub use stack::Stack;
 
 /// Tells the person at the terminal what is happening, a line at a time.

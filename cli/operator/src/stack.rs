@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gavel_app::{AppDescription, Description, Grant, Persona};
-use gavel_aws::{Deployment, TokenFunction};
+use gavel_app::{AppDescription, Description, Grant, Persona, TokenFunction};
+use gavel_aws::Deployment;
 use gavel_github::{DEFAULT_API_URL, GitHub, HttpTransport, Repo};
 use gavel_model::ModelId;
 use gavel_pipeline::{Failure, Repository, SystemClock, Table};
@@ -55,13 +55,13 @@ impl Stack {
 
     /// `None` while the secret has no value.
     pub(crate) async fn secret<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Failure> {
-        let secrets = self.deployment.secrets();
+        let secrets = &self.deployment.secrets;
         if secrets.find(name).await?.is_some() { secrets.json(name).await.map(Some) } else { Ok(None) }
     }
 
     pub(crate) async fn put_secret(&self, name: &str, value: &impl Serialize) -> Result<(), Failure> {
         let json = serde_json::to_string(value).expect("a secret is plain data");
-        self.deployment.secrets().put(name, &json.into()).await
+        self.deployment.secrets.put(name, &json.into()).await
     }
 
     /// Every model that a run may call.

@@ -4,12 +4,10 @@
 //! permissions of one job, and each deployment answers only the calls of its own grant.
 
 mod apps;
-mod deployment;
 mod describe;
 mod minter;
 mod owners;
 
 pub use apps::AppSecrets;
-pub use deployment::Deployment;
 pub use minter::Minter;
 pub use owners::AllowedOwners;

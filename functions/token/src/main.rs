@@ -1,11 +1,11 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use gavel_app::AppSecret;
+use gavel_app::{AppSecret, TokenFunction};
 use gavel_aws::{Function, Lambda, Secrets};
 use gavel_github::{DEFAULT_API_URL, HttpTransport};
 use gavel_pipeline::{Failure, SystemClock};
-use gavel_token::{AllowedOwners, AppSecrets, Deployment, Minter};
+use gavel_token::{AllowedOwners, AppSecrets, Minter};
 use lambda_runtime::{LambdaEvent, service_fn};
 use serde_json::Value;
 
@@ -28,7 +28,8 @@ impl AppSecrets for StoredSecret {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), lambda_runtime::Error> {
     let lambda = Lambda::start(Function::Token).await?;
-    let deployment: Deployment = lambda.setting("GAVEL_GRANT")?.parse()?;
+    let unknown = |_| Failure::permanent("GAVEL_GRANT must be read, write or redeliver");
+    let function: TokenFunction = lambda.setting("GAVEL_GRANT")?.parse().map_err(unknown)?;
     let minter = &Minter::new(
         lambda.setting("GITHUB_API_URL").unwrap_or_else(|_| DEFAULT_API_URL.to_owned()),
         Arc::new(HttpTransport::new()),
@@ -37,7 +38,7 @@ async fn main() -> Result<(), lambda_runtime::Error> {
         Arc::new(SystemClock),
     );
     lambda_runtime::run(service_fn(|event: LambdaEvent<Value>| async move {
-        minter.answer(deployment, &event.payload).await.map_err(|failure| failure.message)
+        minter.answer(function, &event.payload).await.map_err(|failure| failure.message)
     }))
     .await
 }

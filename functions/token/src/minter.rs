@@ -4,7 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use gavel_app::{
-    DeliveryPage, Description, Grant, Persona, Redelivery, Token, TokenCall, TokenReply, TokenRequest, Tokens,
+    DeliveryPage, Description, Grant, Persona, Redelivery, Token, TokenCall, TokenFunction, TokenReply, TokenRequest,
+    Tokens,
 };
 use gavel_github::{AppInfo, Created, Transport, token_permissions};
 use gavel_pipeline::{Clock, Failure, Repository};
@@ -13,7 +14,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::apps::{Apps, Session};
-use crate::{AllowedOwners, AppSecrets, Deployment, describe};
+use crate::{AllowedOwners, AppSecrets, describe};
 
 pub struct Minter {
     apps: Apps,
@@ -35,17 +36,15 @@ impl Minter {
     }
 
     /// Returns `Err` if the event is not a token call. Fail the invocation then, or a queue would count it as done.
-    pub async fn answer(&self, deployment: Deployment, event: &Value) -> Result<TokenReply, Failure> {
+    pub async fn answer(&self, function: TokenFunction, event: &Value) -> Result<TokenReply, Failure> {
         let call = TokenCall::deserialize(event)
             .map_err(|_| Failure::permanent("the token function takes direct calls only, and no queue events"))?;
-        let needed = Deployment::answering(&call);
+        let needed = call.function();
         let reply = match &call {
-            _ if needed != deployment => Err(Failure::permanent(format!(
-                "the {} token function refuses a call meant for the {} one",
-                deployment.name(),
-                needed.name()
+            _ if needed != function => Err(Failure::permanent(format!(
+                "the {function} token function refuses a call meant for the {needed} one"
             ))),
-            TokenCall::Mint(request) => self.token(request).await.map(TokenReply::from),
+            TokenCall::Mint(request) => self.token(request).await.map(TokenReply::Token),
             TokenCall::Deliveries { cursor } => self.deliveries(cursor.as_deref()).await.map(TokenReply::Deliveries),
             TokenCall::Redeliver { id } => self.redeliver(*id).await.map(|()| TokenReply::Redelivered),
             TokenCall::Describe => self.describe().await.map(TokenReply::Described),

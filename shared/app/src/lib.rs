@@ -7,5 +7,5 @@ mod token_call;
 pub use secret::{AppKeys, AppSecret};
 pub use token::{DeliveryAttempt, DeliveryPage, Grant, Persona, Redelivery, Token, TokenRequest, Tokens};
 pub use token_call::{
-    AppDescription, Description, InstallationDescription, InstalledRepository, TokenCall, TokenReply,
+    AppDescription, Description, InstallationDescription, InstalledRepository, TokenCall, TokenFunction, TokenReply,
 };

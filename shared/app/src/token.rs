@@ -2,18 +2,20 @@
 
 use async_trait::async_trait;
 use gavel_pipeline::{Failure, Repository, Time};
-use secrecy::SecretString;
-use serde::{Deserialize, Serialize};
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Serialize, Serializer};
 
 /// Who Gavel is on GitHub. The four may be one App or one each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
 pub enum Persona {
     /// Receives the webhooks, reads the change and owns the check.
     Gatekeeper,
     Reviewer,
     /// Answers commands and files follow-up issues.
     Secretary,
+    #[strum(to_string = "CI doctor")]
     CiDoctor,
 }
 
@@ -31,14 +33,19 @@ pub struct TokenRequest {
     pub grant: Grant,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Token {
+    #[serde(serialize_with = "expose")]
     pub secret: SecretString,
     pub expires: Time,
     /// The App's id, which its check runs carry.
     pub app_id: u64,
     /// The App's login, such as `gavel[bot]`, which its reviews and comments carry.
     pub login: String,
+}
+
+fn expose<S: Serializer>(secret: &SecretString, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(secret.expose_secret())
 }
 
 #[async_trait]

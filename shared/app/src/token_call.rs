@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use gavel_pipeline::{Failure, FailureKind, Recovery, Time};
-use secrecy::{ExposeSecret, SecretString};
-use serde::{Deserialize, Serialize, Serializer};
+use gavel_pipeline::{Failure, FailureKind, Recovery};
+use serde::{Deserialize, Serialize};
 
-use crate::{DeliveryPage, Persona, Token, TokenRequest};
+use crate::{DeliveryPage, Grant, Persona, Token, TokenRequest};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -18,16 +17,31 @@ pub enum TokenCall {
     Describe,
 }
 
+/// A function can't tell who invoked it, so each grant has its own deployment, and IAM chooses the callers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum TokenFunction {
+    Read,
+    Write,
+    /// Also describes the Apps. It hands out no token.
+    Redeliver,
+}
+
+impl TokenCall {
+    /// The only function that answers this call.
+    pub fn function(&self) -> TokenFunction {
+        match self {
+            Self::Mint(request) if request.grant == Grant::Read => TokenFunction::Read,
+            Self::Mint(_) => TokenFunction::Write,
+            Self::Deliveries { .. } | Self::Redeliver { .. } | Self::Describe => TokenFunction::Redeliver,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TokenReply {
-    Token {
-        #[serde(serialize_with = "expose")]
-        secret: SecretString,
-        expires: Time,
-        app_id: u64,
-        login: String,
-    },
+    Token(Token),
     Deliveries(DeliveryPage),
     Redelivered,
     Described(Description),
@@ -75,31 +89,9 @@ pub struct InstalledRepository {
     pub name: String,
 }
 
-fn expose<S: Serializer>(secret: &SecretString, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(secret.expose_secret())
-}
-
 impl TokenReply {
-    pub fn into_token(self) -> Result<Token, Failure> {
-        match self {
-            TokenReply::Token { secret, expires, app_id, login } => Ok(Token { secret, expires, app_id, login }),
-            other => Err(other.into_failure()),
-        }
-    }
-
-    pub fn into_deliveries(self) -> Result<DeliveryPage, Failure> {
-        if let TokenReply::Deliveries(page) = self { Ok(page) } else { Err(self.into_failure()) }
-    }
-
-    pub fn into_redelivered(self) -> Result<(), Failure> {
-        if let TokenReply::Redelivered = self { Ok(()) } else { Err(self.into_failure()) }
-    }
-
-    pub fn into_description(self) -> Result<Description, Failure> {
-        if let TokenReply::Described(description) = self { Ok(description) } else { Err(self.into_failure()) }
-    }
-
-    fn into_failure(self) -> Failure {
+    /// The failure that it reports or, if it reports none, that it is not the reply that was wanted.
+    pub fn into_failure(self) -> Failure {
         match self {
             TokenReply::Failed { message, permanent: true, kind, .. } => Failure::permanent(message).of_kind(kind),
             TokenReply::Failed { message, retry_after_seconds, .. } => {
@@ -107,12 +99,6 @@ impl TokenReply {
             }
             _ => Failure::permanent("the token function answered a different call"),
         }
-    }
-}
-
-impl From<Token> for TokenReply {
-    fn from(Token { secret, expires, app_id, login }: Token) -> Self {
-        TokenReply::Token { secret, expires, app_id, login }
     }
 }
 

@@ -22,7 +22,7 @@ impl Keys for StoredKeys {
         let Some(stored) = self.secrets.find(&self.name).await? else { return Ok(None) };
         let mut keys: BTreeMap<String, SecretString> = serde_json::from_str(stored.expose_secret())
             .map_err(|_| Failure::permanent("the model secret is not a JSON object of keys; run `gavel setup`"))?;
-        Ok(keys.remove(provider.as_str()))
+        Ok(keys.remove(&provider.to_string()))
     }
 
     async fn fresh_key(&self, provider: Provider) -> Result<Option<SecretString>, Failure> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use aws_config::SdkConfig;
+use gavel_app::TokenFunction;
 use gavel_pipeline::{Failure, Queue, Stage, SystemClock, Table};
 use secrecy::ExposeSecret;
 use serde::Deserialize;
@@ -44,34 +44,16 @@ pub struct QueueAddress {
     pub arn: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TokenFunction {
-    Read,
-    Write,
-    Redeliver,
-}
-
-impl TokenFunction {
-    /// Its key in [`StackDescription::functions`].
-    pub fn name(self) -> &'static str {
-        match self {
-            TokenFunction::Read => "token-read",
-            TokenFunction::Write => "token-write",
-            TokenFunction::Redeliver => "token-redeliver",
-        }
-    }
-}
-
 pub struct Deployment {
     pub description: StackDescription,
     pub(crate) clients: Arc<Clients>,
-    secrets: Arc<Secrets>,
+    pub secrets: Secrets,
 }
 
 impl Deployment {
     pub async fn find(stack_name: &str) -> Result<Self, Failure> {
         let clients = Clients::for_operator().await?;
-        let secrets = Arc::new(Secrets::new(clients.clone()));
+        let secrets = Secrets::new(clients.clone());
         let Some(json) = secrets.find(&format!("{stack_name}/description")).await? else {
             let region = clients.config().region().map(ToString::to_string).unwrap_or_default();
             return Err(Failure::permanent(format!(
@@ -85,13 +67,9 @@ impl Deployment {
         Ok(Self { description, clients, secrets })
     }
 
-    pub fn config(&self) -> &SdkConfig {
-        self.clients.config()
-    }
-
     /// Whose credentials these are, such as `assumed-role/Admin/alice`. The account is left out.
     pub async fn caller(&self) -> Result<String, Failure> {
-        let reply = aws_sdk_sts::Client::new(self.config()).get_caller_identity().send().await;
+        let reply = aws_sdk_sts::Client::new(self.clients.config()).get_caller_identity().send().await;
         let arn = reply.map_err(|error| failed("sts:GetCallerIdentity", error))?.arn.unwrap_or_default();
         Ok(arn.rsplit(':').next().unwrap_or_default().to_owned())
     }
@@ -108,12 +86,8 @@ impl Deployment {
         Arc::new(SqsQueue::new(self.clients.clone(), queues, dead_letters))
     }
 
-    pub fn secrets(&self) -> Arc<Secrets> {
-        self.secrets.clone()
-    }
-
     pub fn tokens(&self, function: TokenFunction) -> Result<Arc<LambdaTokens>, Failure> {
-        Ok(Arc::new(LambdaTokens::new(self.clients.clone(), self.function(function.name())?)))
+        Ok(Arc::new(LambdaTokens::new(self.clients.clone(), self.function(&format!("token-{function}"))?)))
     }
 
     pub fn queues(&self, stage: Stage) -> Result<&StageQueues, Failure> {

@@ -93,12 +93,11 @@ impl Deployment {
 fn consumer(mapping: &EventSourceMappingConfiguration) -> Consumer {
     // arn:aws:lambda:region:account:function:NAME
     let name = mapping.function_arn().and_then(|arn| arn.split(':').nth(6));
+    let responses = mapping.function_response_types();
     Consumer {
         function: name.unwrap_or_default().to_owned(),
         enabled: mapping.state() == Some("Enabled"),
-        reports_item_failures: mapping
-            .function_response_types()
-            .contains(&FunctionResponseType::ReportBatchItemFailures),
+        reports_item_failures: responses.contains(&FunctionResponseType::ReportBatchItemFailures),
         max_concurrency: mapping.scaling_config().and_then(|scaling| scaling.maximum_concurrency()?.try_into().ok()),
     }
 }

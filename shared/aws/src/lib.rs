@@ -17,7 +17,7 @@ mod wiring;
 pub use aws_config::SdkConfig;
 pub use batch::answer_batch;
 pub use clients::Clients;
-pub use deployment::{Deployment, QueueAddress, SecretNames, StackDescription, StageQueues, TokenFunction};
+pub use deployment::{Deployment, QueueAddress, SecretNames, StackDescription, StageQueues};
 pub use dynamo::DynamoStore;
 pub use error::LOGIN_SESSION_STEP;
 pub use health::{Consumer, QueueState};

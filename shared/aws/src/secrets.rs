@@ -1,10 +1,11 @@
 //! Secrets Manager. A value is remembered for a minute, so a rotation takes hold within one.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use gavel_pipeline::Failure;
+use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 
@@ -13,12 +14,10 @@ use crate::error::{failed, found};
 
 const REMEMBERED_FOR: Duration = Duration::from_mins(1);
 
-type Cache = HashMap<String, (Instant, SecretString)>;
-
 /// Each method takes a secret's name or ARN.
 pub struct Secrets {
     clients: Arc<Clients>,
-    cache: Mutex<Cache>,
+    cache: Mutex<HashMap<String, (Instant, SecretString)>>,
 }
 
 impl Secrets {
@@ -40,14 +39,14 @@ impl Secrets {
 
     /// `None` if the secret has no value yet. The stack creates its secrets empty.
     pub async fn find(&self, secret: &str) -> Result<Option<SecretString>, Failure> {
-        if let Some((_, value)) = self.cache().get(secret).filter(|(read, _)| read.elapsed() < REMEMBERED_FOR) {
+        if let Some((_, value)) = self.cache.lock().get(secret).filter(|(read, _)| read.elapsed() < REMEMBERED_FOR) {
             return Ok(Some(value.clone()));
         }
         let reply = self.clients.secrets().get_secret_value().secret_id(secret).send().await;
         let reply = found("secretsmanager:GetSecretValue", reply, |error| error.is_resource_not_found_exception())?;
         let value = reply.and_then(|reply| reply.secret_string).filter(|text| !text.is_empty()).map(SecretString::from);
         if let Some(value) = &value {
-            self.cache().insert(secret.to_owned(), (Instant::now(), value.clone()));
+            self.cache.lock().insert(secret.to_owned(), (Instant::now(), value.clone()));
         }
         Ok(value)
     }
@@ -61,11 +60,7 @@ impl Secrets {
 
     /// Drops the cached value, for example after it was refused. The next read asks Secrets Manager.
     pub fn forget(&self, secret: &str) {
-        self.cache().remove(secret);
-    }
-
-    fn cache(&self) -> MutexGuard<'_, Cache> {
-        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
+        self.cache.lock().remove(secret);
     }
 }
 

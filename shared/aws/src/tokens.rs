@@ -1,13 +1,14 @@
 //! Calls to one `token` function. A token is reused only for the very request that it was minted for.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use aws_sdk_lambda::primitives::Blob;
 use gavel_app::{DeliveryPage, Description, Redelivery, Token, TokenCall, TokenReply, TokenRequest, Tokens};
 use gavel_pipeline::{Clock, Failure, SystemClock};
+use parking_lot::Mutex;
 
 use crate::Clients;
 use crate::error::failed;
@@ -27,7 +28,8 @@ impl LambdaTokens {
     }
 
     pub async fn describe(&self) -> Result<Description, Failure> {
-        self.call(&TokenCall::Describe).await?.into_description()
+        let reply = self.call(&TokenCall::Describe).await?;
+        if let TokenReply::Described(description) = reply { Ok(description) } else { Err(reply.into_failure()) }
     }
 
     async fn call(&self, call: &TokenCall) -> Result<TokenReply, Failure> {
@@ -41,37 +43,36 @@ impl LambdaTokens {
         serde_json::from_slice(reply.payload.unwrap_or_default().as_ref())
             .map_err(|_| Failure::permanent("the token function's reply can't be read"))
     }
-
-    fn cache(&self) -> MutexGuard<'_, HashMap<TokenRequest, Token>> {
-        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 #[async_trait]
 impl Tokens for LambdaTokens {
     async fn token(&self, request: &TokenRequest) -> Result<Token, Failure> {
         let needed_until = SystemClock.now() + SHORTEST_LIFE;
-        self.cache().retain(|_, token| token.expires > needed_until);
-        if let Some(token) = self.cache().get(request) {
+        self.cache.lock().retain(|_, token| token.expires > needed_until);
+        if let Some(token) = self.cache.lock().get(request) {
             return Ok(token.clone());
         }
-        let token = self.call(&TokenCall::Mint(request.clone())).await?.into_token()?;
-        self.cache().insert(request.clone(), token.clone());
+        let reply = self.call(&TokenCall::Mint(request.clone())).await?;
+        let TokenReply::Token(token) = reply else { return Err(reply.into_failure()) };
+        self.cache.lock().insert(request.clone(), token.clone());
         Ok(token)
     }
 
     fn forget(&self, request: &TokenRequest) {
-        self.cache().remove(request);
+        self.cache.lock().remove(request);
     }
 }
 
 #[async_trait]
 impl Redelivery for LambdaTokens {
     async fn deliveries(&self, cursor: Option<&str>) -> Result<DeliveryPage, Failure> {
-        self.call(&TokenCall::Deliveries { cursor: cursor.map(Into::into) }).await?.into_deliveries()
+        let reply = self.call(&TokenCall::Deliveries { cursor: cursor.map(Into::into) }).await?;
+        if let TokenReply::Deliveries(page) = reply { Ok(page) } else { Err(reply.into_failure()) }
     }
 
     async fn redeliver(&self, id: u64) -> Result<(), Failure> {
-        self.call(&TokenCall::Redeliver { id }).await?.into_redelivered()
+        let reply = self.call(&TokenCall::Redeliver { id }).await?;
+        if let TokenReply::Redelivered = reply { Ok(()) } else { Err(reply.into_failure()) }
     }
 }

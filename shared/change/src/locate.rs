@@ -78,14 +78,8 @@ impl<'a> Locator<'a> {
         let lines = self.file.header().lines().map(|text| Line { kind: LineKind::Added, text: text.into() }).collect();
         let header = [Hunk { old_start: 0, new_start: 1, heading: String::new(), lines }];
         let (view, needle) = (View::new(&header, None), Needle::new(needle)?);
-        let matched = view.lines_of(*view.text.find(&needle).first()?, &needle);
-        Some(Location {
-            line: 1,
-            side: Side::New,
-            on_changed_line: true,
-            commentable: false,
-            lines: view.texts(matched),
-        })
+        let lines = view.texts(view.lines_of(*view.text.find(&needle).first()?, &needle));
+        Some(Location { line: 1, side: Side::New, on_changed_line: true, commentable: false, lines })
     }
 
     /// Looks in the first `views` of [`VIEWS`].
@@ -149,13 +143,8 @@ impl<'a> View<'a> {
             for (old, new, line) in hunk.numbered().filter(|row| side.is_none_or(|side| row.2.is_on(side))) {
                 text.text.extend(line.text.split_whitespace());
                 let number = if side == Some(Side::Old) { old } else { new };
-                lines.push(ViewLine {
-                    line,
-                    place: line.place(old, new),
-                    number,
-                    end: text.text.len(),
-                    next_changed: 0,
-                });
+                let (place, end) = (line.place(old, new), text.text.len());
+                lines.push(ViewLine { line, place, number, end, next_changed: 0 });
             }
         }
         let mut next_changed = lines.len();

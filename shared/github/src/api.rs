@@ -13,8 +13,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
-use crate::Transport;
 use crate::reply::Reply;
+use crate::transport::{Transport, not_a_url};
 
 pub const DEFAULT_API_URL: &str = "https://api.github.com";
 const MAX_PAGES: usize = 1000;
@@ -186,10 +186,6 @@ impl Api {
         let separator = if call.query.is_empty() { "" } else { "?" };
         format!("{base}{}{separator}{}", call.path, call.query)
     }
-}
-
-fn not_a_url(error: impl std::error::Error + Send + Sync + 'static) -> Failure {
-    Failure::permanent("the GitHub API's address is not a URL").caused_by(error)
 }
 
 /// Sends calls with a credential.

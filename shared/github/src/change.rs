@@ -13,11 +13,11 @@ use gavel_ids::CommitSha;
 use gavel_pipeline::{Failure, Table};
 use serde::Deserialize;
 
-use crate::Repo;
 use crate::api::{Caller, segment};
 use crate::contents::{BLOB_READS_AT_ONCE, Blobs};
 use crate::reply::Reply;
 use crate::trees::TreeDifference;
+use crate::{Repo, wire};
 
 /// With the two tree reads, a change of up to ten files then costs ten reads after its comparison.
 const FEWEST_WIDENED_FILES: usize = 8;
@@ -33,14 +33,10 @@ pub struct Compared {
 
 #[derive(Deserialize)]
 struct Comparison {
-    merge_base_commit: MergeBase,
+    #[serde(rename = "merge_base_commit", deserialize_with = "wire::sha_of")]
+    merge_base: CommitSha,
     #[serde(default)]
     files: Vec<Listed>,
-}
-
-#[derive(Deserialize)]
-struct MergeBase {
-    sha: CommitSha,
 }
 
 #[derive(Deserialize)]
@@ -71,8 +67,7 @@ impl Repo {
         limit: usize,
         cache: &Table,
     ) -> Result<Compared, Failure> {
-        let Comparison { merge_base_commit: MergeBase { sha: merge_base }, files } =
-            self.comparison(base_sha, head_sha).await?;
+        let Comparison { merge_base, files } = self.comparison(base_sha, head_sha).await?;
         let listed: HashMap<_, _> = files.into_iter().map(|file| (file.filename.clone(), file)).collect();
 
         let pairs = pair(self.tree_difference(&merge_base, head_sha).await?, &listed);

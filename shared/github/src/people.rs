@@ -13,7 +13,8 @@ pub struct User {
 }
 
 /// Weakest first. GitHub shows triage as `Read` and maintain as `Write`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
 pub enum Permission {
     None,
     Read,
@@ -29,11 +30,6 @@ impl Repo {
         }
         let call = self.at(format!("/collaborators/{}/permission", segment(login)));
         let collaborator = self.send(&call).await?.optional::<Collaborator>()?;
-        Ok(match collaborator.as_ref().map(|found| found.permission.as_str()) {
-            Some("admin") => Permission::Admin,
-            Some("write") => Permission::Write,
-            Some("read") => Permission::Read,
-            _ => Permission::None,
-        })
+        Ok(collaborator.and_then(|found| found.permission.parse().ok()).unwrap_or(Permission::None))
     }
 }

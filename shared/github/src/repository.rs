@@ -6,8 +6,8 @@ use gavel_ids::CommitSha;
 use gavel_pipeline::Failure;
 use serde::Deserialize;
 
-use crate::Repo;
 use crate::api::{Caller, segment};
+use crate::{Repo, wire};
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct RepositoryInfo {
@@ -18,11 +18,14 @@ pub struct RepositoryInfo {
     pub private: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct Branch {
     pub name: String,
+    #[serde(rename = "commit", deserialize_with = "wire::sha_of")]
     pub sha: CommitSha,
     pub protected: bool,
+    #[serde(default)]
+    protection: Protection,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -33,26 +36,12 @@ pub struct RequiredCheck {
     pub integration_id: Option<i64>,
 }
 
-#[derive(Deserialize)]
-struct ListedBranch {
-    name: String,
-    commit: Tip,
-    protected: bool,
-    #[serde(default)]
-    protection: Protection,
-}
-
-#[derive(Deserialize)]
-struct Tip {
-    sha: CommitSha,
-}
-
-#[derive(Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 struct Protection {
     required_status_checks: Option<ClassicChecks>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
 struct ClassicChecks {
     enforcement_level: String,
@@ -69,12 +58,6 @@ struct Rule {
 struct RuleParameters {
     #[serde(default)]
     required_status_checks: Vec<RequiredCheck>,
-}
-
-impl From<ListedBranch> for Branch {
-    fn from(ListedBranch { name, commit, protected, .. }: ListedBranch) -> Self {
-        Self { name, sha: commit.sha, protected }
-    }
 }
 
 impl ClassicChecks {
@@ -98,11 +81,11 @@ impl Repo {
     }
 
     pub async fn branches(&self) -> Result<Vec<Branch>, Failure> {
-        Ok(self.list::<ListedBranch>(self.at("/branches")).await?.into_iter().map(Branch::from).collect())
+        self.list(self.at("/branches")).await
     }
 
     pub async fn branch(&self, name: &str) -> Result<Option<Branch>, Failure> {
-        Ok(self.listed_branch(name).await?.map(Branch::from))
+        self.send(&self.at(format!("/branches/{}", segment(name)))).await?.optional()
     }
 
     /// The checks that rulesets and classic protection require on a branch.
@@ -112,14 +95,10 @@ impl Repo {
             Err(failure) if failure.message.contains("Upgrade to GitHub") => Vec::new(),
             rules => rules?,
         };
-        let classic = self.listed_branch(branch).await?.and_then(|branch| branch.protection.required_status_checks);
+        let classic = self.branch(branch).await?.and_then(|branch| branch.protection.required_status_checks);
         let from_rules =
             rules.into_iter().filter_map(|rule| rule.parameters).flat_map(|rule| rule.required_status_checks);
         let required: BTreeSet<_> = from_rules.chain(classic.unwrap_or_default().required()).collect();
         Ok(required.into_iter().collect())
-    }
-
-    async fn listed_branch(&self, name: &str) -> Result<Option<ListedBranch>, Failure> {
-        self.send(&self.at(format!("/branches/{}", segment(name)))).await?.optional()
     }
 }

@@ -52,8 +52,7 @@ impl HttpTransport {
 
     async fn exchange(&self, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, Failure> {
         let (head, body) = request.into_parts();
-        let url = Url::parse(&head.uri.to_string())
-            .map_err(|error| Failure::permanent("the GitHub API's address is not a URL").caused_by(error))?;
+        let url = Url::parse(&head.uri.to_string()).map_err(not_a_url)?;
         let mut request = self.client(&url)?.request(head.method.clone(), url.clone()).headers(head.headers);
         if head.method != Method::GET {
             request = request.body(body);
@@ -89,4 +88,8 @@ fn unreachable(url: &Url, error: reqwest::Error) -> Failure {
     let cause = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last();
     let cause = cause.map(ToString::to_string).unwrap_or_default();
     Failure::retry(format!("no answer from GitHub at {}: {cause}", url.origin().ascii_serialization())).caused_by(error)
+}
+
+pub(crate) fn not_a_url(error: impl std::error::Error + Send + Sync + 'static) -> Failure {
+    Failure::permanent("the GitHub API's address is not a URL").caused_by(error)
 }

@@ -43,8 +43,7 @@ impl Repo {
         let Some(whole) = self.listing(ref_or_sha, true).await? else { return Ok(None) };
         let mut difference = TreeDifference::default();
         let root = Directory { prefix: String::new(), old: None, new: Some(whole.sha.clone()) };
-        let (old, new) = self.untruncated(&root, Listing::default(), whole).await?;
-        let below = difference.add(&root.prefix, old, new);
+        let below = difference.add(&root.prefix, self.untruncated(&root, [Listing::default(), whole]).await?);
         self.descend(&mut difference, below).await?;
         Ok(Some(difference.new.into_values().collect()))
     }
@@ -71,38 +70,31 @@ impl Repo {
         while !level.is_empty() {
             let mut reads = stream::iter(std::mem::take(&mut level))
                 .map(|directory| async move {
-                    let (old, new) = self.both_sides(&directory, true).await?;
-                    Ok::<_, Failure>((self.untruncated(&directory, old, new).await?, directory.prefix))
+                    let sides = self.both_sides(&directory, true).await?;
+                    Ok::<_, Failure>((self.untruncated(&directory, sides).await?, directory.prefix))
                 })
                 .buffered(CONCURRENCY / 2);
-            while let Some(((old, new), prefix)) = reads.try_next().await? {
-                level.extend(difference.add(&prefix, old, new));
+            while let Some((sides, prefix)) = reads.try_next().await? {
+                level.extend(difference.add(&prefix, sides));
             }
         }
         Ok(())
     }
 
     /// All the files below a directory if the recursive listings hold them, or else its direct entries.
-    async fn untruncated(
-        &self,
-        directory: &Directory,
-        mut old: Listing,
-        mut new: Listing,
-    ) -> Result<(Vec<TreeEntry>, Vec<TreeEntry>), Failure> {
-        if !old.truncated && !new.truncated {
-            old.tree.retain(|entry| !entry.is_tree());
-            new.tree.retain(|entry| !entry.is_tree());
-            return Ok((old.tree, new.tree));
+    async fn untruncated(&self, directory: &Directory, sides: [Listing; 2]) -> Result<[Vec<TreeEntry>; 2], Failure> {
+        if !sides.iter().any(|side| side.truncated) {
+            return Ok(sides.map(|side| side.tree.into_iter().filter(|entry| !entry.is_tree()).collect()));
         }
-        let (old, new) = self.both_sides(directory, false).await?;
+        let [old, new] = self.both_sides(directory, false).await?;
         if old.truncated || new.truncated {
             let prefix = &directory.prefix;
             return Err(Failure::permanent(format!("the directory /{prefix} has more entries than GitHub will list")));
         }
-        Ok((old.tree, new.tree))
+        Ok([old.tree, new.tree])
     }
 
-    async fn both_sides(&self, directory: &Directory, recursive: bool) -> Result<(Listing, Listing), Failure> {
+    async fn both_sides(&self, directory: &Directory, recursive: bool) -> Result<[Listing; 2], Failure> {
         let side = |sha: Option<String>| async move {
             match sha {
                 Some(sha) => (self.listing(&sha, recursive).await?)
@@ -110,7 +102,7 @@ impl Repo {
                 None => Ok(Listing::default()),
             }
         };
-        futures::future::try_join(side(directory.old.clone()), side(directory.new.clone())).await
+        futures::future::try_join(side(directory.old.clone()), side(directory.new.clone())).await.map(Into::into)
     }
 
     async fn listing(&self, ref_or_sha: &str, recursive: bool) -> Result<Option<Listing>, Failure> {
@@ -130,7 +122,7 @@ impl Repo {
 
 impl TreeDifference {
     /// Records the files that differ, and returns the directories that do.
-    fn add(&mut self, prefix: &str, old: Vec<TreeEntry>, new: Vec<TreeEntry>) -> Vec<Directory> {
+    fn add(&mut self, prefix: &str, sides: [Vec<TreeEntry>; 2]) -> Vec<Directory> {
         let by_path = |entries: Vec<TreeEntry>| -> BTreeMap<String, TreeEntry> {
             let mut placed = BTreeMap::new();
             for entry in entries {
@@ -143,7 +135,7 @@ impl TreeDifference {
             }
             placed
         };
-        let (old, new) = (by_path(old), by_path(new));
+        let [old, new] = sides.map(by_path);
         let differing: BTreeSet<_> =
             old.keys().chain(new.keys()).filter(|path| old.get(*path) != new.get(*path)).collect();
         let mut below = Vec::new();

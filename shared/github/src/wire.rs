@@ -1,21 +1,29 @@
 //! Readers for the ways GitHub spells a time, an absent value and an absent person.
 
+use gavel_ids::CommitSha;
 use gavel_pipeline::Time;
 use serde::{Deserialize, Deserializer};
 
 use crate::User;
-
-#[derive(Deserialize)]
-pub(crate) struct Id {
-    pub id: u64,
-}
 
 pub(crate) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(from: D) -> Result<T, D::Error> {
     Ok(Option::deserialize(from)?.unwrap_or_default())
 }
 
 pub(crate) fn id_of<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u64>, D::Error> {
-    Ok(Option::<Id>::deserialize(from)?.map(|object| object.id))
+    #[derive(Deserialize)]
+    struct Object {
+        id: u64,
+    }
+    Ok(Option::<Object>::deserialize(from)?.map(|object| object.id))
+}
+
+pub(crate) fn sha_of<'de, D: Deserializer<'de>>(from: D) -> Result<CommitSha, D::Error> {
+    #[derive(Deserialize)]
+    struct Commit {
+        sha: CommitSha,
+    }
+    Ok(Commit::deserialize(from)?.sha)
 }
 
 pub(crate) fn is_present<'de, D: Deserializer<'de>>(from: D) -> Result<bool, D::Error> {

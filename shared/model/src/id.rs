@@ -1,14 +1,15 @@
 //! A model's name, `provider/name`. One that parses is short, printable and has a known provider.
 
-use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use derive_more::Display;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 /// Bedrock's limit on a model's ARN, the longest name that any provider takes.
 const MAX_NAME_BYTES: usize = 2048;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Provider {
     Anthropic,
     OpenAi,
@@ -17,20 +18,14 @@ pub enum Provider {
 }
 
 impl Provider {
-    const ALL: [Self; 4] = [Self::Anthropic, Self::OpenAi, Self::Bedrock, Self::Agent];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Anthropic => "anthropic",
-            Self::OpenAi => "openai",
-            Self::Bedrock => "bedrock",
-            Self::Agent => "agent",
-        }
+    /// The variable that holds its key, if it takes one.
+    pub fn key_variable(self) -> String {
+        format!("{self}_API_KEY").to_uppercase()
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, SerializeDisplay, DeserializeFromStr)]
+#[display("{provider}/{name}")]
 pub struct ModelId {
     provider: Provider,
     name: String,
@@ -63,31 +58,10 @@ impl FromStr for ModelId {
     fn from_str(text: &str) -> Result<Self, InvalidModelId> {
         let invalid = || InvalidModelId { text: text.chars().take(80).collect() };
         let (prefix, name) = text.trim().split_once('/').ok_or_else(invalid)?;
-        let provider =
-            Provider::ALL.into_iter().find(|known| known.as_str().eq_ignore_ascii_case(prefix)).ok_or_else(invalid)?;
+        let provider = prefix.parse().map_err(|_| invalid())?;
         let plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./:@+=~".contains(&byte));
         let named = name.len() <= MAX_NAME_BYTES && name.bytes().any(|byte| byte.is_ascii_alphanumeric());
         if plain && named { Ok(Self::new(provider, name)) } else { Err(invalid()) }
-    }
-}
-
-impl fmt::Display for ModelId {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}/{}", self.provider.as_str(), self.name)
-    }
-}
-
-impl TryFrom<String> for ModelId {
-    type Error = InvalidModelId;
-
-    fn try_from(text: String) -> Result<Self, InvalidModelId> {
-        text.parse()
-    }
-}
-
-impl From<ModelId> for String {
-    fn from(model: ModelId) -> Self {
-        model.to_string()
     }
 }
 

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use futures::{StreamExt, stream};
-use gavel_app::{AppDescription, Grant, Persona, TokenRequest, Tokens};
-use gavel_aws::TokenFunction;
+use gavel_app::{AppDescription, Grant, Persona, TokenFunction, TokenRequest, Tokens};
 use gavel_github::{PERSONAS, WEBHOOK_EVENTS, app_permissions, missing_permissions};
 use gavel_pipeline::{Failure, Repository};
 
@@ -28,7 +27,7 @@ impl Stack {
         let mut apps: BTreeMap<u64, (&AppDescription, Vec<Persona>)> = BTreeMap::new();
         for (persona, app) in &described {
             let signed_in = app.as_ref().map(|app| format!("signs in as {}", app.slug));
-            checks.push(Check::new(format!("key {}", named(*persona)), signed_in.map_err(|why| fault(why, NEW_KEY))));
+            checks.push(Check::new(format!("key {persona}"), signed_in.map_err(|why| fault(why, NEW_KEY))));
             if let Ok(app) = app {
                 apps.entry(app.id).or_insert((app, Vec::new())).1.push(*persona);
             }
@@ -65,7 +64,7 @@ impl Stack {
         let writer = self.deployment.tokens(TokenFunction::Write)?;
         for persona in PERSONAS {
             let request = TokenRequest { repository: repository.clone(), persona, grant: Grant::Write };
-            let refused = |failure| fault(format!("the {}'s write grant: {failure}", named(persona)), fix);
+            let refused = |failure| fault(format!("the {persona}'s write grant: {failure}"), fix);
             writer.token(&request).await.map_err(refused)?;
         }
         Ok("read with the read grant, and minted each persona's write grant".into())
@@ -95,10 +94,8 @@ fn check_events(slug: &str, events: &[String]) -> Result<(), Fault> {
     }
     let harm = if missing.contains(&"push") { ", so a pass can outlast a rewind of its base branch" } else { "" };
     let missing = missing.join(", ");
-    Err(fault(
-        format!("{slug} is not sent {missing}{harm}"),
-        format!("tick {missing} in Subscribe to events, {SETTINGS}"),
-    ))
+    let fix = format!("tick {missing} in Subscribe to events, {SETTINGS}");
+    Err(fault(format!("{slug} is not sent {missing}{harm}"), fix))
 }
 
 fn check_permissions(app: &AppDescription, personas: &[Persona]) -> Finding {
@@ -120,15 +117,6 @@ fn check_permissions(app: &AppDescription, personas: &[Persona]) -> Finding {
         }
     }
     Ok("it has what it needs".into())
-}
-
-fn named(persona: Persona) -> &'static str {
-    match persona {
-        Persona::Gatekeeper => "gatekeeper",
-        Persona::Reviewer => "reviewer",
-        Persona::Secretary => "secretary",
-        Persona::CiDoctor => "CI doctor",
-    }
 }
 
 #[cfg(test)]

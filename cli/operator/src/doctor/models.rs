@@ -69,7 +69,7 @@ fn fix(model: &ModelId, caller: Caller, failure: &str) -> String {
                 32,000 tokens or more"
             .into();
     }
-    let variable = provider.as_str().to_uppercase();
+    let variable = provider.to_string().to_uppercase();
     match (provider, caller) {
         (Provider::Bedrock, _) if said.contains("needs aws credentials") => {
             format!("set AWS_REGION, and AWS_PROFILE or other credentials; {LOGIN_SESSION_STEP}")

@@ -19,7 +19,7 @@ impl Session<'_> {
         let stored: Option<Option<AppSecret>> =
             self.stack.secret(&self.stack.deployment.description.secrets.apps).await?;
         let mut apps = stored.flatten();
-        if let Some(key) = &self.wanted.app_key {
+        if let Some(key) = self.app_key {
             apps = Some(self.import_key(apps, key).await?);
         }
         match apps {
@@ -38,7 +38,7 @@ impl Session<'_> {
         if self.wanted.app_id.is_some() {
             (self.tell)("More Apps are needed. If the next one exists too, stop this and give its --app-id and key.");
         }
-        let mut page = Page::open(self.wanted.port).await?;
+        let mut page = Page::open(self.wanted.port.unwrap_or(0)).await?;
         (self.tell)(&format!("Open this in a browser that is signed in to GitHub: {}?state={}", page.url, page.state));
         let created = self.serve(&mut page, apps, first_owner.as_deref()).await;
         page.close().await;

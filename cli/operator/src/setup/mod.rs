@@ -10,8 +10,8 @@ mod summary;
 mod webhook;
 
 use gavel_pipeline::Failure;
-pub use manifest::MAX_APP_NAME;
-pub use session::{Rotation, Setup};
+use secrecy::SecretString;
+pub use session::Setup;
 pub use summary::SetUp;
 
 use self::manifest::Site;
@@ -19,8 +19,10 @@ use self::session::Session;
 use crate::{Stack, Tell};
 
 impl Stack {
-    pub async fn set_up(&self, wanted: &Setup, tell: Tell<'_>) -> Result<SetUp, Failure> {
-        let mut session = Session { stack: self, wanted, site: Site::of(&self.api_url)?, tell, changed: Vec::new() };
+    /// `key` is the content of the file that `wanted.app_key` names.
+    pub async fn set_up(&self, wanted: &Setup, key: Option<SecretString>, tell: Tell<'_>) -> Result<SetUp, Failure> {
+        let site = Site::of(&self.api_url)?;
+        let mut session = Session { stack: self, wanted, app_key: key.as_ref(), site, tell, changed: Vec::new() };
         let missing_keys = session.store_model_keys().await?;
         let apps = session.complete_apps().await?;
         session.connect_webhook(&apps).await?;

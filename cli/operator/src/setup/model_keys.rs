@@ -26,7 +26,7 @@ impl Session<'_> {
             let given = std::env::var(variable).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
             any_given |= given.is_some();
             let not_stored = |failure| Failure::permanent(format!("{variable} was not stored: {failure}"));
-            let key = match (given, keys.get(provider.as_str())) {
+            let key = match (given, keys.get(&provider.to_string())) {
                 (None, None) => {
                     missing.push(variable);
                     continue;
@@ -52,7 +52,7 @@ impl Session<'_> {
                 }
                 _ => continue,
             };
-            keys.insert(provider.as_str().into(), key);
+            keys.insert(provider.to_string(), key);
             stack.put_secret(name, &keys).await?;
             self.did(format!("Stored the key from {variable}."));
         }

@@ -1,28 +1,46 @@
 //! What the operator asked `gavel setup` for, and what its steps share.
 
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
 use secrecy::SecretString;
 
-use super::manifest::Site;
+use super::manifest::{MAX_APP_NAME, Site};
 use crate::{Stack, Tell};
 
+#[derive(Args)]
+#[group(skip)]
 pub struct Setup {
-    pub four_apps: bool,
-    /// The organisation that owns new Apps. The default is the first App's owner, or else whoever is signed in.
+    /// The organisation that will own the App [default: the first App's owner, or else the person signed in to GitHub]
+    #[arg(long)]
     pub org: Option<String>,
+    /// Create an App for each persona, instead of one for all
+    #[arg(long)]
+    pub four_apps: bool,
+    /// The App's name, which must be free on GitHub [default: after the first App, or else gavel- and six characters]
+    #[arg(long, value_parser = app_name)]
     pub name: Option<String>,
-    /// Whether accounts other than the owner can install new Apps.
+    /// Let other accounts install the App; only GAVEL_ALLOWED_OWNERS are served
+    #[arg(long)]
     pub public: bool,
-    /// The port of the page on loopback. Zero takes any free port.
-    pub port: u16,
+    /// The port of the page on 127.0.0.1 [default: any free one]
+    #[arg(long)]
+    pub port: Option<u16>,
+    /// The id of the team that may bypass the check, for the printed ruleset
+    #[arg(long, value_name = "ID")]
     pub bypass_team: Option<u64>,
-    /// A private key, in PEM, that was generated on GitHub.
-    pub app_key: Option<SecretString>,
-    /// The App that `app_key` belongs to, if the stack does not know it yet.
-    pub app_id: Option<u64>,
+    /// Replace a secret, with no downtime
+    #[arg(long, value_name = "SECRET")]
     pub rotate: Option<Rotation>,
+    /// Store a private key that was generated on GitHub; - reads standard input
+    #[arg(long, value_name = "FILE")]
+    pub app_key: Option<PathBuf>,
+    /// The App that the key is of, if the stack does not have that App yet
+    #[arg(long, value_name = "ID", requires = "app_key")]
+    pub app_id: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Rotation {
     WebhookSecret,
     ModelKey,
@@ -32,6 +50,7 @@ pub enum Rotation {
 pub(super) struct Session<'a> {
     pub stack: &'a Stack,
     pub wanted: &'a Setup,
+    pub app_key: Option<&'a SecretString>,
     pub site: Site,
     pub tell: Tell<'a>,
     pub changed: Vec<String>,
@@ -42,4 +61,9 @@ impl Session<'_> {
         (self.tell)(&what);
         self.changed.push(what);
     }
+}
+
+fn app_name(name: &str) -> Result<String, String> {
+    let fits = (1..=MAX_APP_NAME).contains(&name.trim().chars().count());
+    fits.then(|| name.trim().to_owned()).ok_or(format!("a name has 1 to {MAX_APP_NAME} characters"))
 }

@@ -1,6 +1,6 @@
+use gavel_app::TokenFunction::{self, Read, Redeliver, Write};
 use gavel_app::{Grant, Persona, Redelivery, TokenCall, TokenReply};
 use gavel_fakes::github::Webhook;
-use gavel_token::Deployment::{self, Read, Redeliver, Write};
 use serde_json::json;
 
 use crate::world::World;
@@ -27,7 +27,7 @@ async fn a_deployment_answers_only_the_calls_of_its_grant() {
             assert_eq!((refused, asked_github), (deployment != own, deployment == own), "{deployment:?} {call:?}");
         }
     }
-    assert!("admin".parse::<Deployment>().is_err());
+    assert!("admin".parse::<TokenFunction>().is_err());
 }
 
 #[tokio::test]

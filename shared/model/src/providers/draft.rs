@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::fitted::Fitted;
 use super::thinking::after_thinking;
-use super::words::{is_code, with_words};
+use super::words::{is_code, shorten};
 use crate::{Completion, ModelId, Request, StopReason, Usage};
 
 /// Thinking may be hidden, so a call that broke off is taken to have written at least this fast.
@@ -129,7 +129,7 @@ impl Draft {
                 let message = format!(
                     "{model} refused to answer ({category}): add another model to GAVEL_MODEL, as a fallback for it"
                 );
-                StopReason::Failed(with_words(Failure::permanent(message), &self.refusal_words))
+                StopReason::Failed(Failure::permanent(message).with_detail(&shorten(&self.refusal_words)))
             }
             _ => StopReason::Other(reason),
         }

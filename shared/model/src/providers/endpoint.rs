@@ -10,6 +10,7 @@ use http::{HeaderMap, HeaderValue, StatusCode};
 use reqwest::{Client, Url};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
+use tokio::time::Instant;
 
 use super::draft::{Dialect, Draft};
 use super::fitted::Fitted;
@@ -87,7 +88,7 @@ impl Endpoint {
         let key = keys.key(model.provider()).await?;
         // A local server or a gateway may need no key. The vendors always do.
         if key.is_none() && (self.is(ANTHROPIC_URL) || self.is(OPENAI_URL)) {
-            let variable = format!("{}_API_KEY", model.provider().as_str().to_uppercase());
+            let variable = model.provider().key_variable();
             return Err(Failure::permanent(format!("{model} needs a key: set {variable}")).into());
         }
         let reply = self.post_as(key.as_ref(), call, post).await;
@@ -104,7 +105,15 @@ impl Endpoint {
 
     async fn post_as(&self, key: Option<&SecretString>, call: &Fitted<'_>, post: &Post) -> Result<Draft, CallError> {
         let key = key.map(|key| key.expose_secret().trim());
-        self.post(call, post, bearer(call.model, key)?, key).await
+        let mut headers = HeaderMap::new();
+        if let Some(key) = key {
+            let invalid =
+                |_| Failure::permanent(format!("the key for {} holds a character that no key has", call.model));
+            let mut bearer = HeaderValue::try_from(format!("Bearer {key}")).map_err(invalid)?;
+            bearer.set_sensitive(true);
+            headers.insert(AUTHORIZATION, bearer);
+        }
+        self.post(call, post, headers, key).await
     }
 
     /// `secret` is the part of `credentials` to mask if the server repeats it.
@@ -117,7 +126,8 @@ impl Endpoint {
     ) -> Result<Draft, CallError> {
         let request = self.client()?.post(self.url(&post.path)).headers(post.headers.clone()).headers(credentials);
         let request = request.header(CONTENT_TYPE, "application/json").body(post.body.to_string());
-        let receiver = Receiver::new(call, &self.last_heard, &post.dialect, secret);
+        let (last_heard, dialect) = (&self.last_heard, &post.dialect);
+        let receiver = Receiver { call, last_heard, dialect, secret, started: Instant::now() };
         receiver.receive(request.send(), |error| self.unreachable(call.model, error)).await
     }
 
@@ -137,15 +147,4 @@ impl Endpoint {
         let message = format!("no answer from {model} at {origin}: {cause}; {advice}");
         if mentions("UnknownIssuer") { Failure::permanent(message) } else { Failure::retry(message) }.caused_by(error)
     }
-}
-
-fn bearer(model: &ModelId, key: Option<&str>) -> Result<HeaderMap, Failure> {
-    let mut headers = HeaderMap::new();
-    if let Some(key) = key {
-        let mut value = HeaderValue::try_from(format!("Bearer {key}"))
-            .map_err(|_| Failure::permanent(format!("the key for {model} holds a character that no key has")))?;
-        value.set_sensitive(true);
-        headers.insert(AUTHORIZATION, value);
-    }
-    Ok(headers)
 }

@@ -1,5 +1,7 @@
 //! Where API keys come from. They are asked for at each call, so a new key needs no restart.
 
+use std::collections::HashMap;
+
 use async_trait::async_trait;
 use gavel_pipeline::Failure;
 use secrecy::SecretString;
@@ -12,25 +14,14 @@ pub trait Keys: Send + Sync {
     async fn key(&self, provider: Provider) -> Result<Option<SecretString>, Failure>;
 
     /// Reads the key again, past any cache, after the provider has refused it.
-    async fn fresh_key(&self, provider: Provider) -> Result<Option<SecretString>, Failure>;
-}
-
-pub(super) struct FixedKeys {
-    pub anthropic: Option<SecretString>,
-    pub openai: Option<SecretString>,
+    async fn fresh_key(&self, provider: Provider) -> Result<Option<SecretString>, Failure> {
+        self.key(provider).await
+    }
 }
 
 #[async_trait]
-impl Keys for FixedKeys {
+impl Keys for HashMap<Provider, SecretString> {
     async fn key(&self, provider: Provider) -> Result<Option<SecretString>, Failure> {
-        Ok(match provider {
-            Provider::Anthropic => self.anthropic.clone(),
-            Provider::OpenAi => self.openai.clone(),
-            Provider::Bedrock | Provider::Agent => None,
-        })
-    }
-
-    async fn fresh_key(&self, provider: Provider) -> Result<Option<SecretString>, Failure> {
-        self.key(provider).await
+        Ok(self.get(&provider).cloned())
     }
 }

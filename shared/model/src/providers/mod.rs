@@ -12,7 +12,6 @@ mod draft;
 mod endpoint;
 mod fitted;
 mod keys;
-mod learned;
 mod lessons;
 mod negotiate;
 mod openai;

@@ -17,7 +17,7 @@ const MOST_LESSONS: usize = 8;
 impl Providers {
     pub(super) fn capabilities(&self, model: &ModelId) -> Capabilities {
         let mut capabilities = Capabilities::of(model, self.host(model));
-        self.learned.lessons().get(model).into_iter().flatten().for_each(|lesson| lesson.apply(&mut capabilities));
+        self.learned.lock().get(model).into_iter().flatten().for_each(|lesson| lesson.apply(&mut capabilities));
         capabilities
     }
 
@@ -68,7 +68,10 @@ impl Providers {
             (Ok(draft), _) => {
                 // A lesson that did not help was a wrong guess, and must not weaken later calls.
                 if !draft.is_empty_answer() {
-                    self.learned.remember(model, &lessons);
+                    let mut learned = self.learned.lock();
+                    let known = learned.entry(model.clone()).or_default();
+                    known.retain(|lesson| !lessons.contains(lesson));
+                    known.extend(lessons);
                 }
                 Ok(Draft { wasted: wasted.unwrap_or_default(), ..draft })
             }

@@ -3,12 +3,12 @@
 
 use std::io::Cursor;
 use std::pin::pin;
-use std::sync::{Mutex, PoisonError};
 
 use futures::{Stream, StreamExt, stream};
 use gavel_pipeline::Failure;
 use gavel_verdict::count;
 use http::header::CONTENT_TYPE;
+use parking_lot::Mutex;
 use reqwest::Response;
 use serde_json::Value;
 use sse_stream::SseByteStream;
@@ -24,18 +24,7 @@ pub(super) const MAX_REPLY_MIB: usize = 8;
 const MAX_STREAM_MIB: usize = 64;
 
 /// When a server last sent part of an answer, to any call.
-#[derive(Default)]
-pub(super) struct LastHeard(Mutex<Option<Instant>>);
-
-impl LastHeard {
-    fn get(&self) -> Option<Instant> {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn set_now(&self) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
-    }
-}
+pub(super) type LastHeard = Mutex<Option<Instant>>;
 
 /// Why a response was not read to its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -70,19 +59,15 @@ impl Break {
 }
 
 pub(super) struct Receiver<'a> {
-    call: &'a Fitted<'a>,
-    last_heard: &'a LastHeard,
-    dialect: &'a Dialect,
+    pub call: &'a Fitted<'a>,
+    pub last_heard: &'a LastHeard,
+    pub dialect: &'a Dialect,
     /// The credential that was sent, which an error may repeat.
-    secret: Option<&'a str>,
-    started: Instant,
+    pub secret: Option<&'a str>,
+    pub started: Instant,
 }
 
-impl<'a> Receiver<'a> {
-    pub fn new(call: &'a Fitted<'a>, last_heard: &'a LastHeard, dialect: &'a Dialect, secret: Option<&'a str>) -> Self {
-        Self { call, last_heard, dialect, secret, started: Instant::now() }
-    }
-
+impl Receiver<'_> {
     /// `Ok` for any reply that the provider charges for, even one that broke off.
     pub async fn receive(
         &self,
@@ -181,7 +166,7 @@ impl<'a> Receiver<'a> {
             let chunk = self.wait(response.chunk(), received == 0).await?.map_err(|_| Break::EndedEarly)?;
             let Some(chunk) = chunk else { return Ok(None) };
             if response.status().is_success() {
-                self.last_heard.set_now();
+                *self.last_heard.lock() = Some(Instant::now());
             }
             let received = received + chunk.len();
             if received > most_mib << 20 {
@@ -206,7 +191,7 @@ impl<'a> Receiver<'a> {
                 return Ok(value);
             }
             if until < self.call.deadline {
-                since = self.last_heard.get().filter(|heard| may_be_queued && *heard > since).ok_or(Break::Silent)?;
+                since = self.last_heard.lock().filter(|heard| may_be_queued && *heard > since).ok_or(Break::Silent)?;
             }
         }
     }

@@ -32,21 +32,12 @@ const TOO_LONG_PHRASES: [&str; 4] = ["too long", "context length", "context size
 const ACCOUNT_STATUSES: [u16; 3] = [402, 404, 429];
 const LONGEST_WAIT: Duration = Duration::from_hours(24);
 
+#[derive(derive_more::From)]
 pub(super) enum CallError {
+    #[from(Rejection)]
     Rejected(Box<Rejection>),
+    #[from]
     Failed(Failure),
-}
-
-impl From<Failure> for CallError {
-    fn from(failure: Failure) -> Self {
-        Self::Failed(failure)
-    }
-}
-
-impl From<Rejection> for CallError {
-    fn from(rejection: Rejection) -> Self {
-        Self::Rejected(Box::new(rejection))
-    }
 }
 
 pub(super) struct Rejection {
@@ -109,12 +100,9 @@ impl Rejection {
         let has_code = |parts: &[&str]| codes.iter().any(|code| parts.iter().any(|part| code.contains(part)));
         let spent = status == 402 || says(&SPENT_PHRASES) || has_code(&SPENT_CODES);
         let is_bedrock = call.model.provider() == Provider::Bedrock;
-        let bad_key = match call.model.provider() {
-            Provider::Anthropic => {
-                "the key was refused, so check ANTHROPIC_API_KEY, or for a stack run `gavel setup --rotate model-key`"
-            }
-            _ => "the key was refused, so check OPENAI_API_KEY, or for a stack run `gavel setup --rotate model-key`",
-        };
+        let key = if call.model.provider() == Provider::Anthropic { "ANTHROPIC_API_KEY" } else { "OPENAI_API_KEY" };
+        let bad_key =
+            format!("the key was refused, so check {key}, or for a stack run `gavel setup --rotate model-key`");
         let (transient, meaning) = match status {
             _ if spent => (false, "the account's quota or credit is spent, so add credit or raise its limit"),
             400..=403 if said.contains("anthropic-workspace-id") => {
@@ -124,7 +112,7 @@ impl Rejection {
             401 | 403 if is_bedrock => {
                 (false, "these credentials may not use it, so check their expiry, IAM and model access")
             }
-            _ if status == 401 || says(&BAD_KEY_PHRASES) => (false, bad_key),
+            _ if status == 401 || says(&BAD_KEY_PHRASES) => (false, bad_key.as_str()),
             403 => (false, "these credentials may not use it, so check the key's permissions"),
             407 => (false, "the proxy refused the call, so check the user and password in HTTP_PROXY"),
             _ if matches!(status, 404 | 410) || says(&NOT_FOUND_PHRASES) => {

@@ -1,19 +1,22 @@
 //! The operator's endpoints and keys, and which of them a call goes to.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
 use gavel_pipeline::Failure;
 use http::HeaderValue;
+use parking_lot::Mutex;
+use secrecy::SecretString;
 
 use super::activity::Activity;
 use super::bedrock::Aws;
 use super::draft::Draft;
 use super::endpoint::{ANTHROPIC_URL, Endpoint, OPENAI_URL};
 use super::fitted::Fitted;
-use super::keys::{FixedKeys, Keys};
-use super::learned::Learned;
+use super::keys::Keys;
+use super::lessons::Lesson;
 use super::rejection::CallError;
 use super::{agent, anthropic, bedrock, openai};
 use crate::env::{self, Vars};
@@ -29,7 +32,8 @@ pub struct Providers {
     agents: bool,
     workspace: Option<HeaderValue>,
     pub(super) silence: Option<Duration>,
-    pub(super) learned: Learned,
+    /// What each model's server has taught this process.
+    pub(super) learned: Mutex<HashMap<ModelId, Vec<Lesson>>>,
     pub(super) activity: Activity,
     vars: Vars,
 }
@@ -44,17 +48,18 @@ impl Providers {
         let vars: Vars = vars.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
         let var = |name: &str| vars.get(name).map(|value| value.trim()).filter(|value| !value.is_empty());
         let endpoint = |name, default| Endpoint::new(name, var(name).unwrap_or(default));
-        let key = |name| var(name).map(Into::into);
+        let key = |provider: Provider| Some((provider, SecretString::from(var(&provider.key_variable())?)));
+        let keys: HashMap<_, _> = [Provider::Anthropic, Provider::OpenAi].into_iter().filter_map(key).collect();
         Ok(Self {
             anthropic: endpoint("ANTHROPIC_BASE_URL", ANTHROPIC_URL)?,
             openai: endpoint("OPENAI_BASE_URL", OPENAI_URL)?,
             bedrock: var(bedrock::URL_VARIABLE).map(|url| Endpoint::new(bedrock::URL_VARIABLE, url)).transpose()?,
-            keys: Arc::new(FixedKeys { anthropic: key("ANTHROPIC_API_KEY"), openai: key("OPENAI_API_KEY") }),
+            keys: Arc::new(keys),
             aws: None,
             agents: false,
             workspace: var("ANTHROPIC_WORKSPACE_ID").map(workspace).transpose()?,
             silence: var("GAVEL_TIMEOUT_SECONDS").map(silence).transpose()?,
-            learned: Learned::default(),
+            learned: Mutex::default(),
             activity: Activity::default(),
             vars,
         })

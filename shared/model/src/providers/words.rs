@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use gavel_pipeline::Failure;
 use gavel_redact::mask;
 
 const SHOWN_BYTES: usize = 400;
@@ -17,11 +16,6 @@ pub(super) fn shorten(words: &str) -> String {
     let pieces = masked.split(|c: char| c.is_whitespace() || c.is_control()).filter(|piece| !piece.is_empty());
     let line = pieces.collect::<Vec<_>>().join(" ");
     if line.len() <= SHOWN_BYTES { line } else { format!("{}…", &line[..line.floor_char_boundary(SHOWN_BYTES)]) }
-}
-
-/// Adds the words as the failure's detail, which is never posted on the check or logged.
-pub(super) fn with_words(failure: Failure, words: &str) -> Failure {
-    failure.with_detail(&shorten(words))
 }
 
 /// True if `words` repeat part of the prompt.

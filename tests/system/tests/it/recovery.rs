@@ -199,7 +199,7 @@ struct ServesNobody;
 #[async_trait::async_trait]
 impl Tokens for ServesNobody {
     async fn token(&self, _: &TokenRequest) -> Result<Token, Failure> {
-        TokenReply::from(Failure::unserved("acme")).into_token()
+        Err(TokenReply::from(Failure::unserved("acme")).into_failure())
     }
 
     fn forget(&self, _: &TokenRequest) {}
