@@ -7,36 +7,22 @@ use crate::output::{self, Page, Tone};
 
 const COULD_NOT: u8 = 2;
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{problem}")]
 struct Hinted {
     problem: String,
     hint: String,
 }
 
-impl fmt::Display for Hinted {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.problem)
-    }
-}
-
-impl std::error::Error for Hinted {}
-
 /// Ctrl-C stopped a review.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("the review was interrupted; the answers that had come are kept")]
 pub struct Interrupted;
 
 impl Interrupted {
     /// What a shell reports for a program that Ctrl-C has ended.
     pub const EXIT_CODE: u8 = 130;
 }
-
-impl fmt::Display for Interrupted {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the review was interrupted; the answers that had come are kept")
-    }
-}
-
-impl std::error::Error for Interrupted {}
 
 /// An error that is followed by the reader's next step.
 pub fn hinted(problem: impl fmt::Display, hint: impl Into<String>) -> anyhow::Error {

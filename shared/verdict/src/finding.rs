@@ -6,6 +6,7 @@ use std::str::FromStr;
 use gavel_ids::Digest;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 words!(Severity { Low = "low", Medium = "medium", High = "high", Critical = "critical" });
 
@@ -23,8 +24,9 @@ words!(
 );
 
 /// Such as `F3`. Findings with the same path, quote and principle share one, in every round.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(try_from = "String", into = "String")]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr, JsonSchema,
+)]
 #[schemars(with = "String")]
 pub struct FindingId(pub u32);
 
@@ -40,20 +42,6 @@ impl FromStr for FindingId {
     fn from_str(text: &str) -> Result<Self, String> {
         let number = text.trim().strip_prefix(['F', 'f']).and_then(|number| number.parse().ok());
         number.map(Self).ok_or_else(|| format!("`{text}` is not a finding's id, such as F3"))
-    }
-}
-
-impl TryFrom<String> for FindingId {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
-impl From<FindingId> for String {
-    fn from(id: FindingId) -> String {
-        id.to_string()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Anthropic's Messages API, streamed, with structured output and the system text cached.
 
-use http::{HeaderMap, HeaderValue};
+use http::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::{Value, json};
 
 use super::draft::{Dialect, Draft, text};
@@ -14,9 +14,7 @@ const VERSION: &str = "2026-10-21";
 pub(super) fn post(call: &Fitted, workspace: Option<&HeaderValue>) -> Post {
     let mut headers = HeaderMap::new();
     headers.insert("anthropic-version", HeaderValue::from_static(VERSION));
-    if let Some(workspace) = workspace {
-        headers.insert("anthropic-workspace-id", workspace.clone());
-    }
+    headers.extend(workspace.map(|id| (HeaderName::from_static("anthropic-workspace-id"), id.clone())));
     Post { path: "v1/messages".into(), headers, body: body(call), dialect: Dialect { read_event, read_body } }
 }
 

@@ -39,10 +39,8 @@ pub(super) async fn check(
     let probe = match counted {
         0 if bytes > NEVER_CUT_BYTES => recall_probe(request, &marks),
         1.. if counted < least && least > NEVER_CUT_TOKENS => {
-            return (
-                cut(model, format!("read {counted} tokens of a prompt that has at least {least}")),
-                Usage::default(),
-            );
+            let evidence = format!("read {counted} tokens of a prompt that has at least {least}");
+            return (cut(model, evidence), Usage::default());
         }
         // Ollama cuts to a window of any size. No tokenizer makes more tokens than there are bytes.
         _ if (NEVER_CUT_TOKENS + WINDOW_SLACK + 1..bytes as u64).contains(&counted)
