@@ -6,8 +6,8 @@ import { title, words } from "./format.js";
 const TONES = {
   good: ["approve", "go", "fixed", "reviewed"],
   bad: ["request_changes", "no_go", "no-go", "blocking", "unread"],
-  wary: ["hold", "overdue", "unverified", "discarded", "overruled"],
-  busy: ["running", "waived"],
+  wary: ["hold", "overdue", "unverified", "disputed", "discarded", "overruled"],
+  busy: ["running", "waived", "withdrawn"],
 };
 
 /**

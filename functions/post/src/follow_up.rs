@@ -4,7 +4,7 @@ use gavel_app::Persona;
 use gavel_pipeline::Failure;
 use gavel_records::{Progress, Run, scope};
 use gavel_render::markdown;
-use gavel_verdict::{Cause, Facts, Finding, Report, ReportedFinding, Role, Status};
+use gavel_verdict::{Facts, Report, ReportedFinding, Status};
 
 use crate::context::Post;
 use crate::effect::Effect;
@@ -18,7 +18,7 @@ impl Post {
         // The report merges findings that share an id, and shows only one of their causes.
         let facts: Facts = self.table.load(&published.facts).await?;
         let wanted = |finding: &&ReportedFinding| {
-            run.private || !facts.findings.iter().any(|one| one.id == finding.id && is_security(run, one))
+            run.private || !facts.findings.iter().any(|one| one.id == finding.id && one.is_about_security(&run.policy))
         };
         let repo = self.repo(&run.target.repository, Persona::Secretary);
         for finding in report.findings_that_are(Status::OutOfScope).filter(wanted) {
@@ -40,13 +40,4 @@ impl Post {
         }
         Ok(())
     }
-}
-
-/// True at any sign of a security finding. An unknown cause counts, since it may be one.
-fn is_security(run: &Run, finding: &Finding) -> bool {
-    let panel = run.policy.panel();
-    let mut raisers = panel.iter().filter(|reviewer| reviewer.name == finding.reviewer);
-    matches!(finding.reported.cause, Cause::Security | Cause::Unknown)
-        || finding.reported.principle.to_lowercase().contains("security")
-        || raisers.any(|reviewer| reviewer.ready_role() == Some(Role::Security))
 }

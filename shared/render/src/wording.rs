@@ -59,6 +59,7 @@ pub fn next_step(report: &Report, medium: Medium) -> String {
         (Next::Retry, _) => "press Re-run on the check, or comment `/gavel retry`. Only what failed is asked again.",
         (_, Some(Code::BlockingFinding)) => "a person should look at the blockers before more rework.",
         (_, Some(Code::UnverifiedFinding)) => "a person should look at the unverified findings.",
+        (_, Some(Code::DisputedFinding)) => "a person reads the ruling, and waives the finding if they agree.",
         _ if in_terminal => "a person must look at this.",
         (_, Some(Code::Draft)) => "mark the pull request ready for review.",
         (_, Some(Code::StrangersFork)) => "a maintainer comments `/gavel retry` to have this head reviewed.",

@@ -25,7 +25,9 @@ words!(
     Status {
         Blocking = "blocking",
         Unverified = "unverified",
+        Disputed = "disputed",
         Waived = "waived",
+        Withdrawn = "withdrawn",
         Suggestion = "suggestion",
         OutOfScope = "out_of_scope",
         Fixed = "fixed",
@@ -35,7 +37,7 @@ words!(
 impl Status {
     /// True if a finding with this status keeps the change from passing.
     pub fn stands(self) -> bool {
-        matches!(self, Status::Blocking | Status::Unverified)
+        matches!(self, Status::Blocking | Status::Unverified | Status::Disputed)
     }
 }
 
@@ -51,6 +53,7 @@ words!(Code {
     UnknownCause = "unknown_cause",
     RoundCap = "round_cap",
     UnverifiedFinding = "unverified_finding",
+    DisputedFinding = "disputed_finding",
     NoVerdict = "no_verdict",
     QuorumNotMet = "quorum_not_met",
     RequiredReviewer = "required_reviewer",

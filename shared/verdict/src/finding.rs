@@ -8,6 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
+use crate::Appeal;
+
 words!(Severity { Low = "low", Medium = "medium", High = "high", Critical = "critical" });
 
 words!(
@@ -151,6 +153,8 @@ pub struct Finding {
     /// A digest of the code around it. A waiver lapses when this changes.
     pub code: Digest,
     pub waivers: Vec<Act>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub appeal: Option<Appeal>,
 }
 
 impl Finding {
@@ -167,6 +171,7 @@ impl Finding {
             fix: None,
             code: Digest::default(),
             waivers: Vec::new(),
+            appeal: None,
         }
     }
 }

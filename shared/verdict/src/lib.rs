@@ -6,6 +6,7 @@
 mod words;
 
 mod answer;
+mod appeal;
 mod decide;
 mod decision;
 mod facts;
@@ -19,6 +20,7 @@ pub use answer::json::read as read_json;
 pub use answer::{
     Answer, EarlierFinding, Excerpt, InvalidAnswer, LookUp, LookUpResult, Shapes, Standing, answer_schema, salvage,
 };
+pub use appeal::{Appeal, Proof, ProofCheck, ReportedAppeal, Ruling};
 pub use decide::{decide, status, undecided_vote};
 pub use decision::{Code, Decision, FileStatus, Next, Reason, Status, Verdict, Vote};
 pub use facts::{Ballot, Cast, Facts, ModelVerdict, Obstacle, Part, People, Reading, Reply, Signoff};

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::decide::{names, waiver};
 use crate::{
     Act, Ballot, Cause, Decision, Evidence, Facts, FileStatus, Finding, FindingId, Fix, ModelVerdict, Next, Policy,
-    Reading, Reason, Replacement, Reply, Severity, Status, Verdict, Vote, decide,
+    ProofCheck, Reading, Reason, Replacement, Reply, ReportedAppeal, Severity, Status, Verdict, Vote, decide,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -72,6 +72,8 @@ pub struct ReportedFinding {
     /// Why it is unverified, or how it was fixed.
     pub note: Option<String>,
     pub waiver: Option<Act>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub appeal: Option<ReportedAppeal>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -118,6 +120,15 @@ impl Report {
     }
 }
 
+impl ReportedFinding {
+    /// True if it counts against the change, and this version of its code has had no ruling.
+    pub fn is_open_to_appeal(&self) -> bool {
+        let has_lapsed =
+            |ruled: &ReportedAppeal| ruled.appeal.proof.iter().any(|proof| proof.check == ProofCheck::CodeChanged);
+        self.status.stands() && self.appeal.as_ref().is_none_or(has_lapsed)
+    }
+}
+
 /// A finding, its status and the waiver that counts.
 type Judged<'a> = (Status, &'a Finding, Option<&'a Act>);
 
@@ -127,14 +138,22 @@ fn findings(facts: &Facts, policy: &Policy, decision: &Decision) -> Vec<Reported
         let waiver = waiver(finding, &names, &facts.base_branch, policy);
         groups.entry(finding.id).or_default().push((*status, finding, waiver));
     }
-    let mut merged: Vec<_> = groups.into_values().filter_map(merge).collect();
+    let mut merged: Vec<_> = groups.into_values().filter_map(|group| merge(group, policy)).collect();
     merged.sort_by_key(|finding| (finding.status, finding.severity.map(Reverse), finding.id));
     merged
 }
 
-fn merge(mut group: Vec<Judged>) -> Option<ReportedFinding> {
+fn merge(mut group: Vec<Judged>, policy: &Policy) -> Option<ReportedFinding> {
     group.sort_by_key(|&(status, one, waiver)| {
-        (status, Reverse(one.reported.gravity()), &one.reported, &one.evidence, &one.fix, waiver)
+        (
+            status,
+            Reverse(one.reported.gravity()),
+            &one.reported,
+            &one.evidence,
+            &one.fix,
+            waiver,
+            one.reported_appeal(policy),
+        )
     });
     let &(status, lead, waiver) = group.first()?;
     group.retain(|(other, ..)| status == Status::Fixed || *other != Status::Fixed);
@@ -169,6 +188,7 @@ fn merge(mut group: Vec<Judged>) -> Option<ReportedFinding> {
             (None, _) => None,
         },
         waiver: waiver.cloned(),
+        appeal: lead.reported_appeal(policy),
         path: given(reported.path),
         quote: given(reported.quote),
         cited_principle: given(reported.principle),

@@ -2,6 +2,7 @@
 
 use gavel_verdict::{ReportedFinding, Status};
 
+use super::appeal;
 use super::escape::{block, clean, code, suggestion, text};
 use crate::wording::severity;
 
@@ -42,7 +43,8 @@ pub fn in_full(finding: &ReportedFinding) -> String {
 
 pub fn in_brief(finding: &ReportedFinding, remark: &str) -> String {
     let first = finding.description.split("\n\n").next().unwrap_or_default();
-    format!("- {}: {}{remark}", title(finding), text(first))
+    let ruled = finding.appeal.as_ref().map(|ruled| format!(" *On appeal, {}.*", ruled.outcome)).unwrap_or_default();
+    format!("- {}: {}{remark}{ruled}", title(finding), text(first))
 }
 
 /// A fix may be words, bare code, or words around fenced code.
@@ -71,6 +73,7 @@ fn details(finding: &ReportedFinding, new_code: Option<String>) -> Vec<String> {
             .map(|note| format!("**Unverified:** {}.", text(note)))
             .filter(|_| finding.status == Status::Unverified),
     );
+    parts.extend(finding.appeal.as_ref().map(appeal::in_full));
     let cited = finding.cited_principle.as_deref().map(|principle| format!("Cites {} · ", code(principle)));
     parts.push(format!("<sub>{}raised by {}</sub>", cited.unwrap_or_default(), text(&finding.reviewers.join(", "))));
     parts

@@ -1,5 +1,6 @@
 //! Everything that Gavel says on GitHub. Text from outside is masked, and can't act as Markdown.
 
+mod appeal;
 pub mod check;
 mod comments;
 mod escape;

@@ -57,8 +57,13 @@ fn body(run: &Run, report: &Report, is_review: bool, worded: &dyn Fn(&ReportedFi
     }
     page.section("#### Blocking", report.findings_that_are(Status::Blocking).map(worded), "");
     page.section("#### Unverified", report.findings_that_are(Status::Unverified).map(worded), "");
+    page.section("#### Disputed", report.findings_that_are(Status::Disputed).map(in_full), "");
     let is_shown_elsewhere = |reason: &&Reason| {
-        reason.implied || matches!(reason.code, Code::BlockingFinding | Code::UnverifiedFinding | Code::NothingBlocking)
+        reason.implied
+            || matches!(
+                reason.code,
+                Code::BlockingFinding | Code::UnverifiedFinding | Code::DisputedFinding | Code::NothingBlocking
+            )
     };
     page.section(
         "#### Why",
@@ -124,6 +129,8 @@ fn fold_the_rest(page: &mut Page, report: &Report) {
         in_brief(finding, &by.unwrap_or_default())
     });
     page.folded(&format!("{} waived", number(Status::Waived)), waived);
+    let withdrawn = report.findings_that_are(Status::Withdrawn).map(in_full);
+    page.folded(&format!("{} withdrawn on appeal", number(Status::Withdrawn)), withdrawn);
     page.folded(
         &count(number(Status::Suggestion), "suggestion"),
         report.findings_that_are(Status::Suggestion).map(in_full),

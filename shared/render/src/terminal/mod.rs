@@ -1,5 +1,6 @@
 //! Text for a terminal. Text from diffs, models and files can't drive the terminal or pose as Gavel's own.
 
+mod appeal;
 mod page;
 mod report;
 

@@ -22,7 +22,8 @@ pub fn report(page: &mut Page, report: &Report) {
     headline(page, report);
     findings(page, report);
     let is_not_yet_shown = |reason: &&Reason| {
-        let is_about_findings = matches!(reason.code, Code::BlockingFinding | Code::UnverifiedFinding);
+        let is_about_findings =
+            matches!(reason.code, Code::BlockingFinding | Code::UnverifiedFinding | Code::DisputedFinding);
         let is_headline = reason.because.is_empty() && report.reasons.first() == Some(reason);
         !(reason.implied || is_about_findings || is_headline)
     };
@@ -66,7 +67,9 @@ pub fn findings(page: &mut Page, report: &Report) {
         let title = match status {
             Status::Blocking => "Blocking",
             Status::Unverified => "Unverified",
+            Status::Disputed => "Disputed",
             Status::Waived => "Waived",
+            Status::Withdrawn => "Withdrawn",
             Status::Suggestion => "Suggestions",
             Status::OutOfScope => "Out of scope",
             Status::Fixed => "Fixed",
@@ -98,10 +101,14 @@ fn finding(page: &mut Page, finding: &ReportedFinding) {
     }
     page.labelled(Tone::Plain, "   ", &finding.description);
     let waiver = finding.waiver.as_ref().map(|act| format!("{}, {}: {}", act.who, act.when, act.why));
-    let fix = finding.suggested_fix.clone().filter(|_| !matches!(finding.status, Status::Fixed | Status::Waived));
+    let fix = finding
+        .suggested_fix
+        .clone()
+        .filter(|_| !matches!(finding.status, Status::Fixed | Status::Waived | Status::Withdrawn));
     for (label, text) in [("    Fix:", &fix), ("    Note:", &finding.note), ("    Waived by", &waiver)] {
         text.iter().for_each(|text| _ = page.labelled(Tone::Strong, label, text));
     }
+    finding.appeal.iter().for_each(|appeal| super::appeal::appeal(page, appeal));
 }
 
 /// Shows at most `most` details under each reason.

@@ -24,6 +24,8 @@ pub fn status(finding: &Finding, names: &[String], base_branch: &str, policy: &P
         Status::OutOfScope
     } else if minor {
         Status::Suggestion
+    } else if let Some(status) = finding.status_on_appeal(policy) {
+        status
     } else if matches!(finding.evidence, Evidence::Fails(_)) {
         Status::Unverified
     } else {
@@ -86,6 +88,12 @@ pub(super) fn rows(facts: &Facts, policy: &Policy, names: &[Vec<String>], status
         let message = format!("{} could not be verified, so a person must look", number(&unverified));
         let details = unverified.iter().map(|(finding, _)| describe(finding));
         rows.push(Row::hold(Next::Human, Reason::new(Code::UnverifiedFinding, message).because(details)));
+    }
+    let disputed = with(Status::Disputed);
+    if !disputed.is_empty() {
+        let message = format!("a person must settle {} in dispute", number(&disputed));
+        let details = disputed.iter().map(|(finding, _)| describe(finding));
+        rows.push(Row::hold(Next::Human, Reason::new(Code::DisputedFinding, message).because(details)));
     }
     rows
 }

@@ -11,7 +11,7 @@ pub(crate) use findings::{names, waiver};
 pub use votes::undecided_vote;
 
 use self::row::Row;
-use crate::{Code, Decision, Facts, FileStatus, Next, Obstacle, Policy, Reason, Reply, Verdict, count};
+use crate::{Code, Decision, Facts, FileStatus, Next, Obstacle, Policy, Reason, Reply, Status, Verdict, count};
 
 pub fn decide(facts: &Facts, policy: &Policy) -> Decision {
     let names = names(facts);
@@ -34,7 +34,8 @@ pub fn decide(facts: &Facts, policy: &Policy) -> Decision {
     let mut reasons: Vec<Reason> = rows.into_iter().map(|row| row.reason).collect();
     match (verdict, people::valid_override(facts, policy)) {
         (Verdict::Approve, _) => reasons.push(passed(&coverage.files)),
-        (Verdict::Hold, Some(act)) => {
+        // Otherwise a dispute would bring a blocker under an override that was given for something else.
+        (Verdict::Hold, Some(act)) if !statuses.contains(&Status::Disputed) => {
             (verdict, next) = (Verdict::Approve, Next::Merge);
             let message = format!("{} overrode a hold on {}: {}", act.who, act.when, act.why);
             reasons = vec![Reason { because: reasons, ..Reason::new(Code::Overridden, message) }];

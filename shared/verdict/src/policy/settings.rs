@@ -57,6 +57,8 @@ pub struct Policy {
     pub plan_gate: bool,
     /// Whether every change needs an approved spec.
     pub spec_gate: bool,
+    /// Whether a finding can be disputed, and a model asked to judge it.
+    pub appeals: bool,
     /// Whether failed Actions jobs are diagnosed.
     pub ci_doctor: bool,
     /// Whether a model drafts a summary under the headline.
@@ -137,6 +139,7 @@ impl Default for Policy {
             approving_review: true,
             plan_gate: true,
             spec_gate: false,
+            appeals: true,
             ci_doctor: false,
             summary: true,
             reviewers: Vec::new(),

@@ -1,8 +1,8 @@
 //! Short ways to write facts.
 
 use gavel_verdict::{
-    Act, Ballot, Cast, Cause, Code, Decision, Evidence, Facts, Finding, FindingId, ModelVerdict, Next, Part, People,
-    Place, Policy, Reading, Reply, Reported, Severity, Verdict, decide,
+    Act, Appeal, Ballot, Cast, Cause, Code, Decision, Evidence, Facts, Finding, FindingId, ModelVerdict, Next, Part,
+    People, Place, Policy, Proof, ProofCheck, Reading, Reply, Reported, Ruling, Severity, Verdict, decide,
 };
 
 pub const FILE: &str = "src/auth.rs";
@@ -94,6 +94,11 @@ pub fn finding(severity: Severity) -> Finding {
 
 pub fn act(who: &str) -> Act {
     Act { who: who.into(), when: "2027-01-01".into(), why: "accepted".into(), operator: false }
+}
+
+pub fn appeal(ruling: Ruling, check: ProofCheck) -> Appeal {
+    let proof = Proof { path: "src/token.rs".into(), line: Some(7), quote: "token.refresh()".into(), check };
+    Appeal { act: act("author"), ruling, reason: "It is refreshed here.".into(), proof: Some(proof) }
 }
 
 pub fn with<T>(mut value: T, change: impl FnOnce(&mut T)) -> T {

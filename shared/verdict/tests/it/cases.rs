@@ -3,10 +3,10 @@
 use fastrand::Rng;
 use gavel_verdict::{
     Act, Ballot, BranchGlobs, Cause, EmptyObjection, Evidence, Facts, Finding, FindingId, Fix, ModelVerdict, Obstacle,
-    Part, PathGlobs, People, Policy, Reading, Reply, Reviewer, Risk, Rule, Severity, Signoff,
+    Part, PathGlobs, People, Policy, ProofCheck, Reading, Reply, Reviewer, Risk, Rule, Ruling, Severity, Signoff,
 };
 
-use crate::build::{act, cast, fails, finding, holds, missing, part, strings};
+use crate::build::{act, appeal, cast, fails, finding, holds, missing, part, strings};
 use crate::reference::{PlainRule, Settings};
 
 pub const CASES: u64 = 10_000;
@@ -82,6 +82,12 @@ fn any_finding(rng: &mut Rng, ballots: &[Ballot]) -> Finding {
     finding.late = one_in(rng, 3);
     finding.fix = maybe(rng, 5, &[Fix::Reverted, Fix::Confirmed { path: "d.md".into(), quote: "x".into() }]);
     finding.waivers = acts(rng, 7);
+    if one_in(rng, 8) {
+        finding.reported.principle = "builtin#security".into();
+    }
+    let ruling = maybe(rng, 3, Ruling::ALL).unwrap_or(Ruling::Refuted);
+    let check = maybe(rng, 2, ProofCheck::ALL).unwrap_or(ProofCheck::Sound);
+    finding.appeal = one_in(rng, 3).then(|| appeal(ruling, check));
     finding
 }
 
@@ -142,6 +148,7 @@ fn settings(rng: &mut Rng) -> Settings {
         max_rounds: rng.u32(3..=5),
         plan_gate: !one_in(rng, 4),
         spec_gate: one_in(rng, 8),
+        appeals: !one_in(rng, 6),
         required: some(rng, 4, &REVIEWERS),
         rules: (0..rng.u32(..4)).map(|_| rule(rng)).collect(),
     }
@@ -179,6 +186,7 @@ pub fn policy_of(settings: &Settings) -> Policy {
         max_rounds: settings.max_rounds,
         plan_gate: settings.plan_gate,
         spec_gate: settings.spec_gate,
+        appeals: settings.appeals,
         reviewers: REVIEWERS.map(reviewer).into(),
         rules: settings.rules.iter().map(rule).collect(),
         ..Policy::default()

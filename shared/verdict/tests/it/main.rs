@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod answers;
+mod appeals;
 mod build;
 mod cases;
 mod docs;

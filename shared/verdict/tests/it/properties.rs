@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use gavel_verdict::{Decision, Facts, FindingId, Reading, Reply, Report, Severity, Status, Verdict, decide};
+use gavel_verdict::{
+    Cause, Decision, Facts, FindingId, ProofCheck, Reading, Reply, Report, Ruling, Severity, Status, Verdict, decide,
+};
 
-use crate::build::{finding, missing, part, with};
+use crate::build::{appeal, finding, missing, part, with};
 use crate::cases::{CASES, Case, any_cast, for_each_case, pick, policy_of};
 use crate::reference::Reference;
 
@@ -56,6 +58,35 @@ fn adding_a_blocker_always_requests_changes() {
         let blocker = with(finding(Severity::Low), |finding| finding.reported.severity = None);
         case.facts.findings.insert(case.rng.usize(..=case.facts.findings.len()), blocker);
         assert_eq!(decision(&case).verdict, Verdict::RequestChanges);
+    });
+}
+
+#[test]
+fn no_ruling_passes_a_grave_finding_or_one_without_sound_proof() {
+    for_each_case(|mut case| {
+        let (mut blocker, mut check) = (finding(Severity::Medium), ProofCheck::Sound);
+        case.settings.threshold = Severity::Low;
+        case.settings.rules.iter_mut().for_each(|rule| rule.threshold = None);
+        match case.rng.u32(..3) {
+            0 => {
+                blocker.reported.severity = pick(&mut case.rng, &[Some(Severity::High), Some(Severity::Critical), None])
+            }
+            1 => blocker.reported.cause = Cause::Security,
+            _ => check = pick(&mut case.rng, &ProofCheck::ALL[1..]),
+        }
+        blocker.appeal = Some(appeal(Ruling::Refuted, check));
+        case.facts.findings.push(blocker);
+        assert_ne!(decision(&case).verdict, Verdict::Approve);
+    });
+}
+
+#[test]
+fn with_appeals_off_rulings_leave_no_trace_in_the_report() {
+    for_each_case(|Case { mut facts, settings, .. }| {
+        let policy = with(policy_of(&settings), |policy| policy.appeals = false);
+        let before = Report::new(&facts, &policy);
+        facts.findings.iter_mut().for_each(|finding| finding.appeal = None);
+        assert_eq!(Report::new(&facts, &policy), before);
     });
 }
 

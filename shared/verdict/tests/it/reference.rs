@@ -1,8 +1,8 @@
 //! The rules of `docs/reference/verdict.md`, row by row. It shares no logic with the crate, not even path matching.
 
 use gavel_verdict::{
-    Act, Ballot, Cause, Evidence, Facts, Finding, ModelVerdict, Next, Obstacle, Part, People, Reading, Reply, Risk,
-    Severity, Signoff, Status, Verdict, Vote,
+    Act, Ballot, Cause, Evidence, Facts, Finding, ModelVerdict, Next, Obstacle, Part, People, ProofCheck, Reading,
+    Reply, Risk, Ruling, Severity, Signoff, Status, Verdict, Vote,
 };
 
 /// The part of a policy that bears on a verdict.
@@ -15,6 +15,7 @@ pub struct Settings {
     pub max_rounds: u32,
     pub plan_gate: bool,
     pub spec_gate: bool,
+    pub appeals: bool,
     pub required: Vec<&'static str>,
     pub rules: Vec<PlainRule>,
 }
@@ -72,6 +73,15 @@ impl Reference<'_> {
             Evidence::Holds(place) => !place.on_changed_line,
             Evidence::Fails(_) => false,
         };
+        let refutation = finding.appeal.as_ref().filter(|appeal| appeal.ruling == Ruling::Refuted);
+        let check = refutation.and_then(|appeal| Some(appeal.proof.as_ref()?.check)).filter(|_| self.settings.appeals);
+        let is_refuted = check.is_some_and(|check| {
+            ![ProofCheck::Missing, ProofCheck::QuoteChanged, ProofCheck::CodeChanged].contains(&check)
+        });
+        let is_grave = ![Some(Severity::Low), Some(Severity::Medium)].contains(&severity)
+            || [Cause::Security, Cause::Unknown].contains(&finding.reported.cause)
+            || finding.reported.principle == "builtin#security"
+            || finding.reviewer == "security";
         if finding.waivers.iter().any(|act| self.may(act, &names)) {
             Status::Waived
         } else if finding.fix.is_some() {
@@ -80,6 +90,10 @@ impl Reference<'_> {
             Status::OutOfScope
         } else if below || (finding.late && severity == Some(Severity::Low)) {
             Status::Suggestion
+        } else if is_refuted && (is_grave || check != Some(ProofCheck::Sound)) {
+            Status::Disputed
+        } else if is_refuted {
+            Status::Withdrawn
         } else if matches!(finding.evidence, Evidence::Fails(_)) {
             Status::Unverified
         } else {
@@ -89,7 +103,7 @@ impl Reference<'_> {
 
     pub fn vote(&self, ballot: &Ballot) -> Vote {
         let mut own = self.facts.findings.iter().filter(|finding| finding.ballot.as_ref() == Some(&ballot.id));
-        if own.any(|finding| matches!(self.status(finding), Status::Blocking | Status::Unverified)) {
+        if own.any(|finding| matches!(self.status(finding), Status::Blocking | Status::Unverified | Status::Disputed)) {
             return Vote::NoGo;
         }
         let Reply::Cast(cast) = &ballot.reply else { return Vote::Discarded };
@@ -161,7 +175,7 @@ impl Reference<'_> {
         let shortfalls: Vec<Next> = facts.parts.iter().filter_map(|part| self.shortfall(part)).collect();
         let unread = facts.parts.iter().any(|part| self.is_unread(part));
         let unapproved = |people| facts.parts.iter().any(|part| self.lacks_approval(people, part));
-        if facts.findings.iter().any(|finding| self.status(finding) == Status::Unverified) {
+        if facts.findings.iter().any(|finding| matches!(self.status(finding), Status::Unverified | Status::Disputed)) {
             Some(Next::Human)
         } else if facts.ballots.iter().any(|ballot| ballot.reply == Reply::NoVerdict) {
             Some(Next::Retry)
@@ -188,8 +202,9 @@ impl Reference<'_> {
         let mut names: Vec<String> = facts.parts.iter().flat_map(Self::names_of_part).collect();
         names.push(String::new());
         let overridden = facts.people.iter().flat_map(|people| &people.overrides).any(|act| self.may(act, &names));
+        let is_disputed = facts.findings.iter().any(|finding| self.status(finding) == Status::Disputed);
         match self.hold() {
-            Some(next) if !overridden => (Verdict::Hold, next),
+            Some(next) if is_disputed || !overridden => (Verdict::Hold, next),
             _ => (Verdict::Approve, Next::Merge),
         }
     }
