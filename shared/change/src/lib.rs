@@ -1,4 +1,4 @@
-//! Diffs, anchors and shards, without I/O. Nothing in a change is dropped or cut on its way to a reviewer.
+//! Diffs, anchors and shards, without I/O. Nothing in a change but media is dropped on its way to a reviewer.
 
 mod apply;
 mod attributes;
@@ -6,6 +6,7 @@ mod change;
 mod comments;
 mod compare;
 mod digest;
+mod embedded;
 mod header;
 mod identifiers;
 mod kinds;
@@ -17,6 +18,7 @@ mod parse;
 mod pieces;
 mod rows;
 mod search;
+mod series;
 mod shard;
 mod size;
 mod surroundings;
@@ -37,6 +39,7 @@ pub use lock_files::is_lock_file;
 pub use parse::{DiffError, parse_hunks};
 pub use pieces::Piece;
 pub use rows::{Row, Rows};
+pub use series::EditNumber;
 pub use shard::{is_test, shard};
 pub use size::Size;
 pub use text::{has_escaped_bytes, to_text};

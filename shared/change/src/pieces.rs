@@ -1,4 +1,5 @@
-//! Cuts a file into pieces that a reviewer can read. Every byte of every changed line is in exactly one piece.
+//! Cuts a file into pieces that a reviewer can read. Every byte of every changed line is in exactly one piece,
+//! except that an embedded image is only named there.
 //!
 //! Only the original hunks decide where the cuts fall. Surroundings then fill the room that is left, nearest first.
 //!
@@ -10,6 +11,7 @@
 //! + 12 ~ more of the same line
 //! ```
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use gavel_ids::Digest;
@@ -17,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::compare::HEADING_CHARS;
 use crate::digest::Digester;
+use crate::embedded::without_media;
 use crate::{Content, FileChange, Hunk, Line, LineKind};
 
 /// The bytes reserved for a row's prefix, a `@@` line and the `Part` line, whatever their real lengths.
@@ -30,6 +33,9 @@ const LINE_BREAKS: [char; 6] = ['\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Piece {
     pub path: String,
+    /// Which of its file's edits this is in a series of patches, or 0 if there is only one.
+    #[serde(default)]
+    pub edit: u32,
     /// Counted from 1.
     pub part: u32,
     pub parts: u32,
@@ -63,10 +69,13 @@ impl FileChange {
     pub fn pieces(&self, max_bytes: usize) -> Vec<Piece> {
         let (header, (rows, cuts, room)) = (self.header(), self.layout(max_bytes));
         let parts = cuts.len() as u32;
+        let lines = rows.chunk_by(|_, next| next.continues);
+        let texts: Vec<_> =
+            lines.flat_map(|line| without_media(&Vec::from_iter(line.iter().map(|row| row.text)))).collect();
         let piece = |(part, cut): (u32, &Cut)| {
             let label = if parts > 1 { format!("Part {part} of {parts}\n") } else { String::new() };
-            let text = format!("{header}{label}{}", self.render(&rows, &cut.surrounded(&rows, room)));
-            Piece { path: self.path.clone(), part, parts, digest: cut.digest(self, part, &rows), text }
+            let text = format!("{header}{label}{}", self.render(&rows, &texts, &cut.surrounded(&rows, room)));
+            Piece { path: self.path.clone(), edit: 0, part, parts, digest: cut.digest(self, part, &rows), text }
         };
         (1..).zip(&cuts).map(piece).collect()
     }
@@ -119,7 +128,7 @@ impl FileChange {
         self.hunks().iter().map(|hunk| hunk.lines.iter().map(|line| stretches(&line.text, width).len()).sum()).collect()
     }
 
-    fn render(&self, rows: &[Row], chosen: &[usize]) -> String {
+    fn render(&self, rows: &[Row], texts: &[Cow<str>], chosen: &[usize]) -> String {
         let mut text = String::new();
         for run in chosen.chunk_by(|&a, &b| a + 1 == b && rows[a].shown == rows[b].shown) {
             let shown = rows[run[0]].shown;
@@ -128,9 +137,9 @@ impl FileChange {
             let heading = heading[..heading.floor_char_boundary(HEADING_CHARS)].replace(LINE_BREAKS, " ");
             text += format!("@@ {heading}").trim_end();
             text.push('\n');
-            for row in run.iter().map(|&index| &rows[index]) {
+            for (row, shown) in run.iter().map(|&index| (&rows[index], &texts[index])) {
                 let separator = if row.continues { '~' } else { '|' };
-                text += &format!("{} {} {separator} {}\n", row.kind, row.number, row.text);
+                text += &format!("{} {} {separator} {shown}\n", row.kind, row.number);
             }
         }
         text

@@ -12,7 +12,7 @@ const TEST_SUFFIXES: [&str; 6] = ["_tests", "_test", "_spec", "Tests", "Test", "
 
 /// A shard's texts come to at most `max_bytes`, unless it is a single piece.
 pub fn shard(mut pieces: Vec<Piece>, max_bytes: usize) -> Vec<Vec<Piece>> {
-    pieces.sort_by(|a, b| (&a.path, a.part, &a.digest).cmp(&(&b.path, b.part, &b.digest)));
+    pieces.sort_by(|a, b| (&a.path, a.edit, a.part, &a.digest).cmp(&(&b.path, b.edit, b.part, &b.digest)));
     let sources = sources_of_tests(pieces.iter().map(|piece| piece.path.as_str()).collect());
     let mut directories: BTreeMap<String, BTreeMap<String, Vec<Piece>>> = BTreeMap::new();
     for piece in pieces {

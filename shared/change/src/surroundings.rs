@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::apply::{place, span};
 use crate::compare::CONTEXT_LINES;
-use crate::{FileChange, FileStatus, Hunk, Line, LineKind, Side, to_text};
+use crate::{FileChange, FileStatus, Hunk, Line, LineKind, Side, is_lock_file, to_text};
 
 /// How many lines of context are added to the hunk's own three.
 const MORE_LINES: usize = 27;
@@ -25,6 +25,7 @@ impl FileChange {
         };
         self.surroundings.is_empty()
             && !shows_everything
+            && !lists_pins(&self.path)
             && !matches!(self.status, FileStatus::Added | FileStatus::Removed)
     }
 
@@ -37,6 +38,11 @@ impl FileChange {
             self.surroundings = groups.map(|group| widened(group, &lines, reach)).collect();
         }
     }
+}
+
+/// The lines around one pinned version say nothing about it.
+fn lists_pins(path: &str) -> bool {
+    is_lock_file(path) || path.rsplit('/').next() == Some("go.mod")
 }
 
 fn widened(group: &[(&Hunk, Range<usize>)], lines: &[&str], reach: usize) -> Hunk {

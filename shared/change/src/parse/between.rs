@@ -43,6 +43,8 @@ pub(super) struct Between {
     section: Section,
     commit: Option<Announcement>,
     file: Option<Announcement>,
+    /// True once a commit has been introduced as `git log` does it.
+    pub is_log: bool,
 }
 
 impl Between {
@@ -86,6 +88,7 @@ impl Between {
             self.note_subject(line);
         } else if let Some(is_detailed) = opens_commit(line) {
             self.finish(change);
+            self.is_log = true;
             // With `--oneline`, a merge looks like any other commit.
             (self.section, self.commit) = (Section::Log, announce(1).filter(|_| !is_detailed));
         } else if self.section == Section::Log && line.starts_with("Merge: ") {

@@ -6,6 +6,7 @@ mod binary;
 mod files;
 mod hunks;
 mod names;
+mod order;
 mod reader;
 
 use bstr::ByteSlice;
@@ -44,9 +45,11 @@ fn read(bytes: &[u8]) -> Result<Change, ReadError> {
     let is_crlf = bytes.lines_with_terminator().all(|line| line.ends_with(b"\r\n") || !line.ends_with(b"\n"));
 
     let (mut reader, mut between, mut change) = (Reader::new(bytes, is_crlf), Between::default(), Change::default());
+    let mut old_blobs = Vec::new();
     while reader.peek().is_some() {
         if reader.at("diff --git ") || reader.at_names() {
             let read_file = if reader.at_names() { files::read_plain_file } else { files::read_git_file };
+            old_blobs.push(order::old_blob(reader.clone()));
             change.files.push(read_file(&mut reader)?);
             between.after_file();
         } else if reader.at("@@ -") {
@@ -61,6 +64,7 @@ fn read(bytes: &[u8]) -> Result<Change, ReadError> {
         Size { files, ..reader.size }.check()?;
     }
     between.finish(&mut change);
+    order::oldest_first(&mut change.files, &old_blobs, between.is_log);
     if change.files.is_empty() && !bytes.trim_ascii().is_empty() {
         let cause =
             if change.unshown.is_empty() { "this is not a unified diff" } else { "this diff shows no file's content" };
