@@ -1,0 +1,21 @@
+# Both run the `gavel` that is installed, so pre-commit builds nothing.
+- id: gavel
+  name: gavel
+  description: Reviews what is about to be committed
+  entry: gavel review --staged
+  language: system
+  pass_filenames: false
+  # A commit that only deletes files has none to match.
+  always_run: true
+  stages: [pre-commit]
+  minimum_pre_commit_version: 3.2.0
+
+- id: gavel-push
+  name: gavel
+  description: Reviews the branch that is about to be pushed
+  entry: sh -c 'exec gavel review --head "${PRE_COMMIT_LOCAL_BRANCH:-HEAD}" "$@"' --
+  language: system
+  pass_filenames: false
+  always_run: true
+  stages: [pre-push]
+  minimum_pre_commit_version: 3.2.0
