@@ -12,6 +12,7 @@ use gavel_verdict::{POLICY_PATH, Policy};
 
 use crate::committed::Committed;
 use crate::error::hinted;
+use crate::misplaced::note_misplaced_policy;
 use crate::{input, output};
 
 /// Whose rules apply where no branch is known.
@@ -62,7 +63,7 @@ impl Checkout {
         let instead = named.map(input::policy).transpose()?;
         let (policy, committed) = match self.git.as_ref().zip(self.default_branch.as_ref()) {
             None => (instead.unwrap_or_default(), None),
-            Some((git, Branch { name, commit })) => {
+            Some((git, Branch { name, commit, .. })) => {
                 let (committed, policy) = Committed::read(git, commit, instead).await?;
                 let policy = policy.map_err(|broken| match broken {
                     BrokenPolicy::Invalid(error) => input::mistake(&format!("{POLICY_PATH} on {name}"), error),
@@ -73,6 +74,7 @@ impl Checkout {
         };
         if let Some(git) = self.git.as_ref().filter(|_| named.is_none()) {
             self.note_unused(git, &policy);
+            note_misplaced_policy(git.root());
         }
         Ok((policy, committed))
     }

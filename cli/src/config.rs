@@ -12,6 +12,7 @@ use gavel_verdict::{POLICY_PATH, count, listed};
 use serde_json::json;
 
 use crate::error::hinted;
+use crate::misplaced::note_misplaced_policy;
 use crate::output::{Format, Tone};
 use crate::{checkout, input};
 
@@ -65,6 +66,7 @@ impl Config {
         let path = file.map_or_else(usual_path, Ok)?;
         let name = input::name(&path);
         if !is_named && path.symlink_metadata().is_err() {
+            note_misplaced_policy(checkout::root(checkout::git_here()?.as_ref()));
             format.print(&json!({ "valid": true, "file": null }), |page| {
                 page.line(Tone::Plain, format!("There is no {name}, so the defaults apply. `gavel init` writes one."));
             })?;

@@ -10,6 +10,7 @@ mod eval;
 mod explain;
 mod input;
 mod interrupted;
+mod misplaced;
 mod operate;
 mod output;
 mod place;
@@ -41,7 +42,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Review the working tree, a diff or a pull request
+    /// Review the working tree, what is staged, commits, a diff or a pull request
     Review(review::Review),
     /// Compute the verdict from reviewers' answers, with no model
     Decide(decide::Decide),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use gavel_aws::Deployment;
-use gavel_local::SqliteStore;
+use gavel_local::{Overlay, SqliteStore};
 use gavel_pipeline::{SystemClock, Table};
 
 use crate::error::hinted;
@@ -61,7 +61,19 @@ pub fn state_directory() -> anyhow::Result<PathBuf> {
 }
 
 pub fn local_table() -> anyhow::Result<Table> {
-    let store =
-        SqliteStore::open(&state_directory()?.join("gavel.db")).map_err(|failure| hinted(failure, STATE_HINT))?;
-    Ok(Table::new(Arc::new(store), Arc::new(SystemClock)))
+    Ok(Table::new(Arc::new(open_store()?), Arc::new(SystemClock)))
+}
+
+/// Reads the runs of this machine, and keeps nothing that is written to it.
+pub fn scratch_table() -> anyhow::Result<Table> {
+    let kept = if store_path()?.exists() { open_store()? } else { SqliteStore::in_memory()? };
+    Ok(Table::new(Arc::new(Overlay::on(kept)?), Arc::new(SystemClock)))
+}
+
+fn store_path() -> anyhow::Result<PathBuf> {
+    Ok(state_directory()?.join("gavel.db"))
+}
+
+fn open_store() -> anyhow::Result<SqliteStore> {
+    SqliteStore::open(&store_path()?).map_err(|failure| hinted(failure, STATE_HINT))
 }

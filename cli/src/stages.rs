@@ -9,9 +9,9 @@ use gavel_aggregate::Aggregate;
 use gavel_ask::Asker;
 use gavel_decide::Decide;
 use gavel_local::{LocalQueue, SqliteStore};
-use gavel_model::{Activity, Model, Prices, Provider, Providers, Roster, installed_agents};
+use gavel_model::{Activity, Model, ModelId, Prices, Provider, Providers, Roster, installed_agents};
 use gavel_pipeline::{Envelope, Failure, Patience, Queue, RunId, Stage, SystemClock, Table, Worker};
-use gavel_plan::{LocalRun, Planner, Settings, Source};
+use gavel_plan::{Forecast, LocalRun, Planner, Settings, Source};
 use gavel_records::{FailedCall, Run};
 use gavel_review::Review;
 use gavel_status::RunStatus;
@@ -20,6 +20,7 @@ use tokio::signal::ctrl_c;
 
 use crate::error::{Interrupted, hinted};
 use crate::interrupted::{self, RunLock};
+use crate::output;
 use crate::progress::Progress;
 
 /// Silence ends a call long before this. A model on a laptop may have to finish every other shard first.
@@ -27,6 +28,9 @@ const CALL_TIMEOUT: Duration = Duration::from_hours(6);
 
 #[derive(Args)]
 pub struct Jobs {
+    /// The model for every reviewer, such as anthropic/claude-opus-5-5; commas add fallbacks [default: GAVEL_MODEL]
+    #[arg(long, value_name = "PROVIDER/NAME", value_delimiter = ',')]
+    model: Vec<ModelId>,
     /// How many model calls are made at once
     #[arg(long, env = "GAVEL_JOBS", value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u8).range(1..))]
     jobs: u8,
@@ -35,29 +39,70 @@ pub struct Jobs {
     timeout: Option<u64>,
 }
 
+impl Jobs {
+    fn roster(&self) -> Result<Option<Roster>, Failure> {
+        match &self.model[..] {
+            [] => Roster::from_env(),
+            models => Ok(Some(Roster { strong: models.into(), fast: models.into(), allowed: Vec::new() })),
+        }
+    }
+}
+
 pub struct Stages {
     settings: Arc<Settings>,
     model: Arc<dyn Model>,
     activity: Activity,
     jobs: usize,
+    /// `--model` also replaces the models that a policy chooses.
+    has_named_model: bool,
 }
 
 impl Stages {
     pub fn new(settings: Settings, model: Arc<dyn Model>) -> Self {
-        Self { settings: Arc::new(settings), model, activity: Activity::default(), jobs: 1 }
+        Self { settings: Arc::new(settings), model, activity: Activity::default(), jobs: 1, has_named_model: false }
     }
 
     pub async fn from_env(jobs: &Jobs) -> anyhow::Result<Self> {
-        let (roster, mut providers) = models_from_env().await?;
+        let roster = jobs.roster()?.ok_or_else(no_model)?;
+        let mut providers = providers_for(&roster).await?;
         if let Some(seconds) = jobs.timeout {
             providers = providers.with_silence(Duration::from_secs(seconds));
         }
+        Self::with(jobs, roster, providers)
+    }
+
+    /// Stages that can call no model, and so need no key.
+    pub fn for_forecasts(jobs: &Jobs) -> anyhow::Result<Self> {
+        let roster = jobs.roster()?.unwrap_or_else(|| {
+            output::note("no model is configured, so this assumes those that ANTHROPIC_API_KEY would choose");
+            Roster::anthropic()
+        });
+        Self::with(jobs, roster, Providers::from_vars([] as [(String, String); 0])?)
+    }
+
+    fn with(jobs: &Jobs, roster: Roster, providers: Providers) -> anyhow::Result<Self> {
         let settings = Settings { stack: None, ..Settings::from_env(roster)? };
-        Ok(Self { jobs: jobs.jobs.into(), activity: providers.activity(), ..Self::new(settings, Arc::new(providers)) })
+        let (activity, has_named_model) = (providers.activity(), !jobs.model.is_empty());
+        Ok(Self { jobs: jobs.jobs.into(), activity, has_named_model, ..Self::new(settings, Arc::new(providers)) })
+    }
+
+    /// What a review would read and cost, beyond the answers that `table` remembers.
+    pub async fn forecast(
+        &self,
+        table: &Table,
+        run: LocalRun,
+        source: impl Source + 'static,
+    ) -> Result<Forecast, Failure> {
+        let source: Arc<dyn Source> = Arc::new(source);
+        let (queue, settings, sources) = (Arc::new(LocalQueue::new()), self.settings.clone(), Arc::new(source));
+        Planner { table: table.clone(), queue, settings, sources }.forecast(run).await
     }
 
     /// The policy within the operator's floors and models.
-    pub fn admit(&self, policy: Policy) -> anyhow::Result<Policy> {
+    pub fn admit(&self, mut policy: Policy) -> anyhow::Result<Policy> {
+        if self.has_named_model {
+            policy.reviewers.iter_mut().for_each(|reviewer| reviewer.model.clear());
+        }
         self.settings.admit(policy).map_err(|why| anyhow!("the policy can't be used: {why}"))
     }
 
@@ -138,6 +183,11 @@ impl Stages {
 /// The models that the environment names, and the means to call them.
 pub async fn models_from_env() -> anyhow::Result<(Roster, Providers)> {
     let roster = Roster::from_env()?.ok_or_else(no_model)?;
+    let providers = providers_for(&roster).await?;
+    Ok((roster, providers))
+}
+
+async fn providers_for(roster: &Roster) -> anyhow::Result<Providers> {
     let mut providers = Providers::from_env()?.with_agents();
     let lists = [&roster.strong, &roster.fast, &roster.allowed];
     if lists.into_iter().flatten().any(|model| model.provider() == Provider::Bedrock) {
@@ -146,7 +196,7 @@ pub async fn models_from_env() -> anyhow::Result<(Roster, Providers)> {
             providers = providers.with_aws(credentials, region);
         }
     }
-    Ok((roster, providers))
+    Ok(providers)
 }
 
 /// Computes a finished run's verdict again, after a person's act. No model is asked.

@@ -1,4 +1,4 @@
-//! A change on this machine: the working tree, with a ledger for each branch, or a diff, with one for its content.
+//! A change on this machine: work in the repository, or a diff, which has a ledger for its content.
 
 use std::path::Path;
 
@@ -9,14 +9,14 @@ use gavel_pipeline::Failure;
 use gavel_plan::{LocalRun, Source};
 use gavel_records::{Subject, Target};
 
+use super::selection::{Selected, Selection, short};
 use crate::checkout::{self, Checkout};
 use crate::committed::Committed;
 use crate::error::hinted;
 use crate::stages::new_run_id;
 use crate::{input, output};
 
-const DETACHED: &str = "HEAD";
-const SHORT_ID: usize = 12;
+const DIFF_ID: usize = 24;
 const MOST_NAMED: usize = 50;
 
 /// A change that has been read, and the commit that its standards come from.
@@ -52,7 +52,7 @@ pub async fn diff(path: &Path, config: Option<&Path>) -> anyhow::Result<(LocalRu
     let head = change.digest();
     let run = LocalRun {
         id: new_run_id(),
-        target: target(&checkout, format!("diff {}", &head[..2 * SHORT_ID])),
+        target: target(&checkout, format!("diff {}", &head[..DIFF_ID])),
         head: head.to_string().into(),
         base: Default::default(),
         base_branch: checkout.base_branch(),
@@ -62,37 +62,28 @@ pub async fn diff(path: &Path, config: Option<&Path>) -> anyhow::Result<(LocalRu
     Ok((run, Snapshot { change, committed }))
 }
 
-pub async fn working_tree(base: Option<&str>, config: Option<&Path>) -> anyhow::Result<(LocalRun, Snapshot)> {
-    let checkout = Checkout::here()?;
+pub async fn selected(selection: &Selection, config: Option<&Path>) -> anyhow::Result<(LocalRun, Snapshot)> {
+    let checkout = selection.checkout()?;
     let Some(git) = &checkout.git else {
         return Err(hinted(
             "this directory is not in a git repository",
             "run it in one, or use --diff FILE or --pr URL",
         ));
     };
-    let (tip, base_branch) = match (base, &checkout.default_branch) {
-        (Some(base), _) => (base, branch_name(base).to_owned()),
-        (None, Some(default)) => (default.commit.as_str(), default.name.clone()),
-        (None, None) => {
-            let hint = "name a base with --base REF, or run `git remote set-head origin --auto`";
-            return Err(hinted("no default branch was found", hint));
-        }
-    };
-    let head = git.resolve("HEAD")?;
-    let base = git.merge_base(tip, &head)?;
-    // Work on the default branch or on none never ends with a merge, so each new base starts a new ledger.
-    let ledger = match git.branch()? {
-        Some(branch) if branch != checkout.base_branch() => branch,
-        branch => format!("{} at {}", branch.as_deref().unwrap_or(DETACHED), &base[..SHORT_ID]),
-    };
+    let selected = selection.select(git, &checkout)?;
+    // Git takes about as long to list a large repository's standards as its changes, so it does both at once.
+    let reading = tokio::task::spawn_blocking({
+        let (git, selected) = (git.clone(), selected.clone());
+        move || selected.read(&git, &selected.paths)
+    });
     let (policy, committed) = checkout.standards(config).await?;
-    let WorkingTree { change, untracked } = git.working_tree(&base)?;
-    note_files("untracked, and part of the review", &untracked);
-    note_files("left out of the review", &Vec::from_iter(change.left_out.iter().map(|file| file.path.clone())));
-    let target = target(&checkout, ledger);
+    let WorkingTree { change, untracked } = reading.await??;
+    selected.check_paths(git, &change)?;
+    announce(&selected, &change, &untracked);
+    let Selected { base, base_branch, head, ledger, .. } = selected;
     let run = LocalRun {
         id: new_run_id(),
-        target,
+        target: target(&checkout, ledger),
         head: head.into(),
         base: base.into(),
         base_branch,
@@ -103,6 +94,20 @@ pub async fn working_tree(base: Option<&str>, config: Option<&Path>) -> anyhow::
 }
 
 /// Tells the user before anything is sent.
+fn announce(selected: &Selected, change: &Change, untracked: &[String]) {
+    let against = format!("against {} ({})", selected.base_name, short(&selected.base));
+    match change.over_limit {
+        Some(_) => output::note(format!("the change {against} is too large to list")),
+        None if change.files.is_empty() => output::note(format!("no file has changed {against}")),
+        None => note_files(
+            &format!("changed {against}"),
+            &Vec::from_iter(change.files.iter().map(|file| file.path.clone())),
+        ),
+    }
+    note_files("untracked, and part of the review", untracked);
+    note_files("left out of the review", &Vec::from_iter(change.left_out.iter().map(|file| file.path.clone())));
+}
+
 fn note_files(what: &str, paths: &[String]) {
     if !paths.is_empty() {
         let (named, rest) = paths.split_at(paths.len().min(MOST_NAMED));
@@ -111,18 +116,6 @@ fn note_files(what: &str, paths: &[String]) {
     }
 }
 
-/// Whether someone on `branch` could mean this ledger: it is that branch's, or a diff's.
-pub fn is_ledger_of(subject: &Subject, branch: Option<&str>) -> bool {
-    let Subject::Local(name) = subject else { return false };
-    name.starts_with("diff ") || name.split(' ').next() == Some(branch.unwrap_or(DETACHED))
-}
-
 fn target(checkout: &Checkout, ledger: String) -> Target {
     Target { repository: checkout::repository(checkout.git.as_ref()), subject: Subject::Local(ledger) }
-}
-
-/// The name that a policy's `branches` would use for a revision.
-fn branch_name(revision: &str) -> &str {
-    let prefixes = ["refs/heads/", "refs/remotes/origin/", "origin/", "upstream/"];
-    prefixes.iter().find_map(|prefix| revision.strip_prefix(prefix)).unwrap_or(revision)
 }

@@ -1,8 +1,12 @@
 //! `gavel review`: one change through the real stages, with its runs and ledger kept on this machine.
 
+mod comment;
+mod dry_run;
 mod local;
 mod pull;
+mod selection;
 
+use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -10,11 +14,14 @@ use anyhow::Context;
 use clap::{ArgGroup, Args};
 use gavel_pipeline::Table;
 use gavel_plan::{LocalRun, Source};
-use gavel_records::Run;
-use gavel_render::{markdown, terminal};
-use gavel_verdict::Report;
+use gavel_render::{terminal, workflow};
+use gavel_verdict::{Policy, Severity};
 
-pub use self::local::{Snapshot, is_ledger_of};
+use self::comment::OwnComment;
+use self::dry_run::DryRun;
+pub use self::local::Snapshot;
+use self::selection::Selection;
+pub use self::selection::is_ledger_of;
 use crate::error::hinted;
 use crate::output::{self, Format};
 use crate::progress::Progress;
@@ -25,21 +32,29 @@ use crate::{input, place};
 #[derive(Args)]
 #[command(group = ArgGroup::new("change"))]
 pub struct Review {
-    /// Review the working tree against its merge base with REF [default: the default branch]
-    #[arg(long, value_name = "REF", group = "change")]
-    base: Option<String>,
+    #[command(flatten)]
+    selection: Selection,
     /// Review a unified diff; `-` is standard input
     #[arg(long, value_name = "FILE", group = "change")]
     diff: Option<PathBuf>,
     /// Review a pull request, read with GITHUB_TOKEN or else gh's token
     #[arg(long, value_name = "URL", group = "change")]
     pr: Option<PullAddress>,
-    /// Leave the result on the pull request as an advisory comment
-    #[arg(long, requires = "pr", conflicts_with_all = ["base", "diff"])]
+    /// Keep the result on the pull request, in one advisory comment
+    #[arg(long, requires = "pr", conflicts_with_all = ["base", "staged", "head", "commit", "diff", "paths"])]
     post: bool,
+    /// Write the findings to FILE as commands that GitHub Actions shows as annotations
+    #[arg(long, value_name = "FILE")]
+    annotations: Option<PathBuf>,
+    /// List the files, the calls and the likely cost. Asks no model, and stores nothing
+    #[arg(long, conflicts_with_all = ["post", "annotations"])]
+    dry_run: bool,
     /// The policy [default: .github/gavel.toml on the default branch]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// The lowest severity that blocks, in place of the policy's `threshold`: low, medium, high or critical
+    #[arg(long, value_name = "SEVERITY")]
+    threshold: Option<Severity>,
     #[command(flatten)]
     jobs: Jobs,
     #[command(flatten)]
@@ -50,14 +65,15 @@ impl Review {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let config = self.config.as_deref();
         input::stdin_at_most_once(self.diff.as_deref().into_iter().chain(config))?;
-        let stages = Stages::from_env(&self.jobs).await?;
+        let stages =
+            if self.dry_run { Stages::for_forecasts(&self.jobs)? } else { Stages::from_env(&self.jobs).await? };
+        let open_table = if self.dry_run { place::scratch_table } else { place::local_table };
         let Some(address) = self.pr.clone() else {
             let (run, source) = match &self.diff {
                 Some(path) => local::diff(path, config).await?,
-                None => local::working_tree(self.base.as_deref(), config).await?,
+                None => local::selected(&self.selection, config).await?,
             };
-            let (_, report) = self.review(&stages, &place::local_table()?, run, source).await?;
-            return Ok(report.verdict.exit_code().into());
+            return self.review(&stages, &open_table()?, run, source, None).await;
         };
 
         let remote = RemotePull::open(address)?;
@@ -67,16 +83,10 @@ impl Review {
                 "run `gh auth login`, or set GITHUB_TOKEN to one that may comment",
             ));
         }
-        let table = place::local_table()?;
+        let table = open_table()?;
         let (run, source) = pull::open(&remote, &table, config).await?;
-        let (run, report) = self.review(&stages, &table, run, source).await?;
-        if self.post {
-            // Never repeated: a write that failed may still have landed.
-            let comment = remote.repo.create_comment(remote.number, &markdown::advisory(&run, &report)).await;
-            let comment = comment.and_then(|created| created.accepted()).context("the comment could not be posted")?;
-            output::note(format!("posted {}", comment.html_url));
-        }
-        Ok(report.verdict.exit_code().into())
+        let comment = if self.post { Some(OwnComment::find(&remote, &table).await?) } else { None };
+        self.review(&stages, &table, run, source, comment).await
     }
 
     async fn review(
@@ -85,10 +95,26 @@ impl Review {
         table: &Table,
         run: LocalRun,
         source: impl Source + 'static,
-    ) -> anyhow::Result<(Run, Report)> {
-        let run = LocalRun { policy: stages.admit(run.policy)?, ..run };
+        comment: Option<OwnComment<'_>>,
+    ) -> anyhow::Result<ExitCode> {
+        let policy = Policy { threshold: self.threshold.or(run.policy.threshold), ..run.policy };
+        let run = LocalRun { policy: stages.admit(policy)?, ..run };
+        if self.dry_run {
+            let dry_run = DryRun::of(&run, stages.forecast(table, run.clone(), source).await?);
+            self.format.print(&dry_run, |page| dry_run.draw(page))?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        let warning = comment.as_ref().and_then(OwnComment::warning);
+        warning.iter().for_each(output::note);
         let (run, report) = stages.review(table, run, source, &Progress::new()).await?;
         self.format.print(&report, |page| terminal::stored_report(page, &report))?;
-        Ok((run, report))
+        if let Some(path) = &self.annotations {
+            let commands = workflow::annotations(&report, warning.as_deref());
+            fs::write(path, commands).with_context(|| format!("{} can't be written", path.display()))?;
+        }
+        if let Some(comment) = comment {
+            comment.post(&run, &report).await?;
+        }
+        Ok(report.verdict.exit_code().into())
     }
 }

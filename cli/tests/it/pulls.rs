@@ -11,9 +11,9 @@ use insta::assert_snapshot;
 
 use crate::world::{BAD, GOOD, Ran, Runs, World};
 
-const URL: &str = "https://github.com/acme/widgets/pull/1";
+pub const URL: &str = "https://github.com/acme/widgets/pull/1";
 
-fn with_pull() -> (World, FakePull) {
+pub fn with_pull() -> (World, FakePull) {
     let world = World::new();
     let repo = world.github.repository("acme/widgets");
     repo.commit("main", [("sum.py", GOOD), (".github/gavel.toml", "threshold = 'high'")]);
@@ -61,25 +61,6 @@ fn a_pull_request_is_read_from_its_base_branchs_real_tip() {
     world.finds_the_bug("high");
 
     world.run(&format!("review --pr {URL}")).exits(1).prints("It subtracts");
-}
-
-#[test]
-fn post_leaves_one_advisory_comment_and_no_review_or_check() {
-    let (world, pull) = with_pull();
-    world.finds_the_bug("high");
-    let post = format!("review --pr {URL} --post");
-    world.run(&post).exits(2).tells("GITHUB_TOKEN");
-    assert_eq!(world.model.calls(), []);
-
-    let token = world.github.personal_token("admin");
-    world.gavel(&post).env("GITHUB_TOKEN", &token).ran().exits(1).tells("posted http");
-    let [comment] = &pull.comments()[..] else { panic!("not one comment") };
-    assert!(comment.body.contains("It subtracts") && comment.body.contains("does not gate the merge"));
-    assert!(pull.reviews().is_empty() && pull.check("gavel").is_none());
-
-    world.github.fail("POST", "/comments", 1, Fault::LandedButFailed);
-    world.gavel(&post).env("GITHUB_TOKEN", &token).ran().exits(2).prints("Changes requested").tells("not be posted");
-    assert_eq!(pull.comments().len(), 2);
 }
 
 #[test]

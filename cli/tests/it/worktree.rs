@@ -4,13 +4,9 @@ use std::os::unix::fs::symlink;
 
 use gavel_fakes::model::Reply;
 use insta::assert_snapshot;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::world::{BAD, GOOD, Runs, World};
-
-fn paths(report: &Value) -> Vec<&str> {
-    report["files"].as_array().unwrap().iter().map(|file| file["path"].as_str().unwrap()).collect()
-}
 
 #[test]
 fn the_change_is_everything_since_the_merge_base() {
@@ -24,9 +20,9 @@ fn the_change_is_everything_since_the_merge_base() {
     }
     let status = world.git("status --short");
 
-    let report = world.gavel("review --json").current_dir(world.path("src")).ran().exits(0).json();
-    assert_eq!(paths(&report), ["src/committed.py", "sum.py", "untracked.py"]);
-    assert_eq!(paths(&world.run("review --base HEAD --json").json()), ["sum.py", "untracked.py"]);
+    let report = world.gavel("review --json").current_dir(world.path("src")).ran().exits(0);
+    assert_eq!(report.paths(), ["src/committed.py", "sum.py", "untracked.py"]);
+    assert_eq!(world.run("review --base HEAD --json").paths(), ["sum.py", "untracked.py"]);
     assert_eq!(world.git("status --short"), status);
     world.run("review --base nowhere").exits(2).tells("\"nowhere\" names no commit");
 }
@@ -88,14 +84,6 @@ fn rounds_do_not_pile_up_on_the_default_branch() {
         world.run("review").exits(0).prints("Round 1");
         world.commit(&[]);
     }
-}
-
-#[test]
-fn with_no_default_branch_a_base_must_be_named() {
-    let world = World::with_repository(&[(".github/gavel.toml", "quorum = 1\n")]);
-    world.git("branch -m main stable");
-    world.run("review").exits(2).tells("--base REF");
-    world.run("review --base stable").exits(0).tells("none was found");
 }
 
 #[test]

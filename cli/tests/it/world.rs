@@ -174,6 +174,11 @@ impl Ran {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}\n{self}"))
     }
 
+    /// The paths in a report or a dry run.
+    pub fn paths(&self) -> Vec<String> {
+        self.json()["files"].as_array().unwrap().iter().map(|file| file["path"].as_str().unwrap().into()).collect()
+    }
+
     pub fn run_id(&self) -> String {
         self.json()["run"]["id"].as_str().unwrap().to_owned()
     }
@@ -186,6 +191,7 @@ impl fmt::Display for Ran {
         let varying = [
             (r"\b[0-9a-f]{20}\b", "[RUN]"),
             (r"\d{4}-\d\d-\d\d [\d:]{8} UTC", "[TIME]"),
+            (r"\b[0-9a-f]{12}\b", "[COMMIT]"),
             (r"\d+ tokens in and \d+ out", "[TOKENS]"),
             (r"127\.0\.0\.1:\d+", "[HOST]"),
         ];

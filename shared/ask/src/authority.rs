@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use gavel_verdict::BUILTIN_PRINCIPLES;
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd, TextMergeStream};
 use serde::Serialize;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -36,6 +36,23 @@ impl AuthorityDoc {
             slugs.push("top".into());
         }
         slugs.into_iter().map(|slug| format!("{}#{slug}", self.path)).collect()
+    }
+
+    /// What follows each `@` that starts a word outside code, as written.
+    pub fn imports(&self) -> Vec<String> {
+        let (mut imports, mut is_code) = (Vec::new(), false);
+        for event in TextMergeStream::new(Parser::new(&self.text)) {
+            match event {
+                Event::Start(Tag::CodeBlock(_)) => is_code = true,
+                Event::End(TagEnd::CodeBlock) => is_code = false,
+                Event::Text(text) if !is_code => imports.extend(text.split_whitespace().filter_map(|word| {
+                    let path = word.trim_start_matches('(').strip_prefix('@')?.split('#').next()?;
+                    Some(path.trim_end_matches(['.', ',', ';', ':', ')']).to_owned())
+                })),
+                _ => {}
+            }
+        }
+        imports
     }
 }
 

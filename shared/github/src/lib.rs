@@ -9,6 +9,7 @@ mod change;
 mod checks;
 mod client;
 mod contents;
+mod graphql;
 mod history;
 mod issues;
 mod merge_queue;

@@ -2,12 +2,9 @@
 
 use gavel_ids::CommitSha;
 use gavel_pipeline::Failure;
-use http::Method;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::Repo;
-use crate::api::{Call, Caller};
 
 const MAX_PAGES: usize = 100;
 const QUERY: &str = "query($owner: String!, $name: String!, $branch: String!, $after: String) {
@@ -33,20 +30,6 @@ pub struct QueueEntry {
     pub base_commit: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct Answer {
-    #[serde(default)]
-    data: Value,
-    #[serde(default)]
-    errors: Vec<GraphQlError>,
-}
-
-#[derive(Deserialize)]
-struct GraphQlError {
-    r#type: Option<String>,
-    message: String,
-}
-
 impl Repo {
     /// In queue order. `None` if the branch has no merge queue.
     pub async fn merge_queue(&self, branch: &str) -> Result<Option<Vec<QueueEntry>>, Failure> {
@@ -54,7 +37,13 @@ impl Repo {
         let mut entries = Vec::new();
         let mut after = Value::Null;
         for _ in 0..MAX_PAGES {
-            let data = self.graphql(json!({ "owner": owner, "name": name, "branch": branch, "after": after })).await?;
+            let data = self
+                .graphql(
+                    "the merge queue",
+                    QUERY,
+                    json!({ "owner": owner, "name": name, "branch": branch, "after": after }),
+                )
+                .await?;
             let queue = data["repository"].get("mergeQueue");
             let queue = queue.ok_or_else(|| Failure::retry("GitHub's reply says nothing of the merge queue"))?;
             if queue.is_null() {
@@ -70,21 +59,6 @@ impl Repo {
             after = page["pageInfo"]["endCursor"].clone();
         }
         Err(Failure::permanent(format!("the merge queue has more than {MAX_PAGES} pages")))
-    }
-
-    /// GraphQL reports its errors, throttling included, with a 200.
-    async fn graphql(&self, variables: Value) -> Result<Value, Failure> {
-        let call = Call::write(Method::POST, "/graphql", json!({ "query": QUERY, "variables": variables }));
-        let reply = self.send(&call).await?;
-        let Answer { data, errors } = reply.json()?;
-        let Some(error) = errors.first() else { return Ok(data) };
-        let message = format!("GitHub could not show the merge queue: {}", error.message);
-        Err(match error.r#type.as_deref() {
-            Some("RATE_LIMITED" | "RATE_LIMIT") => Failure::retry_after(reply.throttled_wait(), message),
-            // A time-out or an internal error has no type.
-            None | Some("INTERNAL" | "SERVICE_UNAVAILABLE") => Failure::retry(message),
-            Some(_) => Failure::permanent(message),
-        })
     }
 }
 

@@ -1,9 +1,11 @@
 //! Local git, the SQLite store and the in-process queue.
 
 mod git;
+mod overlay;
 mod queue;
 mod sqlite;
 
 pub use git::{Branch, Git, Tree, WorkingTree};
+pub use overlay::Overlay;
 pub use queue::LocalQueue;
 pub use sqlite::SqliteStore;

@@ -11,21 +11,28 @@ use gavel_records::FAN_OUT;
 use gavel_verdict::{Obstacle, Policy, listed};
 
 use crate::Source;
+use crate::imports::{Imports, can_import};
 
 const MAX_DOC_BYTES: usize = 400_000;
 const ATTRIBUTES: &str = ".gitattributes";
 /// In any directory, these also speak for the files beneath it.
 const NESTED: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
+const CONTRIBUTING: &str = "CONTRIBUTING.md";
+/// GitHub looks for it here too.
+const CONTRIBUTING_ELSEWHERE: [&str; 2] = [".github/CONTRIBUTING.md", "docs/CONTRIBUTING.md"];
 
 pub struct ApplicableStandards {
     pub attributes: Attributes,
     /// Each with the directory that it speaks for, outermost first.
     docs: Vec<(String, AuthorityDoc)>,
+    /// How many of them the policy names. The rest were imported, or found in another place.
+    named: usize,
 }
 
 pub fn is_standard(path: &str, authority: &[String]) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
-    name == ATTRIBUTES || authority.iter().any(|doc| doc == path || (doc == name && NESTED.contains(&name)))
+    let is_also_here = || NESTED.contains(&name) || CONTRIBUTING_ELSEWHERE.contains(&path);
+    name == ATTRIBUTES || authority.iter().any(|doc| doc == path || (doc == name && is_also_here()))
 }
 
 /// Every directory above a changed file, as `` or `src/auth/`.
@@ -42,7 +49,13 @@ pub fn authority_paths(policy: &Policy, change: &Change) -> Vec<(String, String)
         let nested = names.map(|name| format!("{directory}{name}")).filter(|path| !policy.authority.contains(path));
         paths.extend(nested.map(|path| (directory.to_owned(), path)));
     }
+    paths.extend(other_places(policy).map(|path| (String::new(), path.to_owned())));
     paths
+}
+
+fn other_places(policy: &Policy) -> impl Iterator<Item = &'static str> {
+    let is_named = |path: &str| policy.authority.iter().any(|doc| doc == path);
+    CONTRIBUTING_ELSEWHERE.into_iter().filter(move |path| is_named(CONTRIBUTING) && !is_named(path))
 }
 
 impl ApplicableStandards {
@@ -53,10 +66,20 @@ impl ApplicableStandards {
         let attributes = existing(source, attributes.collect()).await?;
         let attributes: Vec<_> = attributes.into_iter().map(|(directory, file)| (directory, file.text)).collect();
         let mut docs = existing(source, authority_paths(policy, change)).await?;
-        // `CLAUDE.md` is often a link to `AGENTS.md`.
+        let is_elsewhere = |(_, doc): &mut (String, AuthorityDoc)| other_places(policy).any(|path| path == doc.path);
+        let mut further: Vec<_> = docs.extract_if(.., is_elsewhere).collect();
+        for (directory, doc) in docs.iter().filter(|(_, doc)| can_import(&doc.path)) {
+            further.extend(imported(source, doc).await?.into_iter().map(|doc| (directory.clone(), doc)));
+        }
+        // `CLAUDE.md` often imports `AGENTS.md`, or is a link to it.
         let mut seen = BTreeSet::new();
         docs.retain(|(directory, doc)| seen.insert((directory.clone(), doc.text.clone())));
-        Ok(Self { attributes: Attributes::parse(&attributes), docs })
+        further.retain(|(directory, doc)| {
+            !seen.contains(&(String::new(), doc.text.clone())) && seen.insert((directory.clone(), doc.text.clone()))
+        });
+        let named = docs.len();
+        docs.extend(further);
+        Ok(Self { attributes: Attributes::parse(&attributes), docs, named })
     }
 
     /// The docs that speak for a file with these names, as indexes for [`ApplicableStandards::docs`].
@@ -81,6 +104,24 @@ impl ApplicableStandards {
     pub fn docs(&self, indexes: &[usize]) -> Vec<&AuthorityDoc> {
         indexes.iter().map(|index| &self.docs[*index].1).collect()
     }
+
+    /// Those of these docs that the policy names.
+    pub fn named_docs(&self, indexes: &[usize]) -> Vec<&AuthorityDoc> {
+        self.docs(&indexes[..indexes.partition_point(|index| *index < self.named)])
+    }
+}
+
+/// Leaves out what is not text.
+async fn imported(source: &dyn Source, doc: &AuthorityDoc) -> Result<Vec<AuthorityDoc>, Failure> {
+    let (mut imports, mut docs) = (Imports::of(doc), Vec::new());
+    while let Some(path) = imports.next_path() {
+        if let Some(bytes) = source.standard(&path).await?.filter(|bytes| !bytes.contains(&0)) {
+            let doc = AuthorityDoc::new(path, &bytes);
+            imports.follow(&doc);
+            docs.push(doc);
+        }
+    }
+    Ok(docs)
 }
 
 async fn existing(source: &dyn Source, wanted: Vec<(String, String)>) -> Result<Vec<(String, AuthorityDoc)>, Failure> {

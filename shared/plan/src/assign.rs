@@ -80,14 +80,14 @@ impl Planning<'_> {
     }
 
     fn blank_task(&self, reviewer: &Reviewer, standards: &ApplicableStandards, docs: &[usize]) -> Task {
-        let docs = standards.docs(docs);
+        let (named, docs) = (prompt::system(reviewer, &standards.named_docs(docs)), standards.docs(docs));
         let (system, models) = (prompt::system(reviewer, &docs), self.settings.models(reviewer));
         let approved = [("Acceptance criteria", &self.pull.spec), ("Plan", &self.pull.plan)];
         let approved = approved.into_iter().filter(|(_, section)| !section.approved_text.is_empty());
         Task {
             reviewer: reviewer.name.clone(),
-            // The intent and the effort are left out, so that findings are kept when either changes.
-            memory: digest(&(&reviewer.name, &models, prompt::filed_as(&system))),
+            // The intent, the effort and unnamed docs are left out, so that findings are kept when those change.
+            memory: digest(&(&reviewer.name, &models, prompt::filed_as(&named))),
             models,
             effort: self.settings.efforts.choose(reviewer.effort),
             system,

@@ -3,6 +3,8 @@
 mod applicable;
 mod assign;
 mod differences;
+mod forecast;
+mod imports;
 mod local;
 mod planner;
 mod questions;
@@ -16,6 +18,7 @@ mod worker;
 mod workload;
 
 pub use applicable::authority_paths;
+pub use forecast::{ANSWER_TOKENS, Estimate, Forecast};
 pub use local::LocalRun;
 pub use planner::Planner;
 pub use routing::unshown_parts;

@@ -7,6 +7,7 @@ use gavel_verdict::Policy;
 
 use crate::Planner;
 
+#[derive(Clone)]
 pub struct LocalRun {
     pub id: RunId,
     pub target: Target,
@@ -20,13 +21,7 @@ pub struct LocalRun {
 
 impl Planner {
     pub async fn start(&self, local: LocalRun) -> Result<Run, Failure> {
-        let LocalRun { id, target, head, base, base_branch, author, policy } = local;
-        let run = Run {
-            base,
-            author,
-            budgets: Budgets { author_daily: None, installation_daily: None, ..self.settings.budgets },
-            ..self.settings.new_run(id, target, head, base_branch, policy, self.table.now())
-        };
+        let run = self.local_run(local);
         run.record(&self.table).await?;
         Pull::update(&self.table, &run.target, |pull| {
             (pull.run, pull.head, pull.base_branch) = (Some(run.id.clone()), run.head.clone(), run.base_branch.clone());
@@ -34,5 +29,15 @@ impl Planner {
         .await?;
         self.queue.send(&[Envelope::nudge(Stage::Dispatch, &run.id)]).await?;
         Ok(run)
+    }
+
+    pub(crate) fn local_run(&self, local: LocalRun) -> Run {
+        let LocalRun { id, target, head, base, base_branch, author, policy } = local;
+        Run {
+            base,
+            author,
+            budgets: Budgets { author_daily: None, installation_daily: None, ..self.settings.budgets },
+            ..self.settings.new_run(id, target, head, base_branch, policy, self.table.now())
+        }
     }
 }

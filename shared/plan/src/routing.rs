@@ -1,7 +1,7 @@
 //! Who reads each file, by rule. A renamed file is exempt only under both names, and read under either.
 
 use gavel_change::{Attributes, Change, Content, FileChange, becomes_code, is_light, is_lock_file};
-use gavel_verdict::{POLICY_PATH, Part, Policy, Reading, Reviewer, Role};
+use gavel_verdict::{POLICY_PATH, Part, Policy, Reading, Reviewer, Role, count};
 
 use crate::applicable::is_standard;
 
@@ -111,5 +111,12 @@ pub fn unshown_parts(change: &Change) -> impl Iterator<Item = Part> {
     let unread = mentioned.chain(unknown).chain(change.over_limit.map(|limit| limit.to_string()));
     let unread = unread.map(|why| (Vec::new(), Reading::Unread(why)));
     let left_out = change.left_out.iter().map(|file| (vec![file.path.clone()], Reading::Exempt(file.reason.clone())));
-    unread.chain(left_out).map(|(names, reading)| Part { names, guarded: false, reading })
+    let embedded = change.files.iter().filter_map(|file| {
+        let images = Some(file.embedded_media()).filter(|images| *images > 0)?;
+        Some((
+            vec![format!("{} (embedded data)", file.path)],
+            Reading::Exempt(format!("images or fonts, in {}", count(images, "place"))),
+        ))
+    });
+    unread.chain(left_out).chain(embedded).map(|(names, reading)| Part { names, guarded: false, reading })
 }

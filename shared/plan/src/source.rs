@@ -19,7 +19,7 @@ pub trait Source: Send + Sync {
     /// An authority doc or a `.gitattributes`, as the default branch has it.
     async fn standard(&self, path: &str) -> Result<Option<Vec<u8>>, Failure>;
 
-    /// The files that standards are symbolic links to. They are guarded as the standards are.
+    /// The files that standards import or are symbolic links to. They are guarded as the standards are.
     fn linked(&self) -> &[String];
 
     /// Those of them that the policy leads to. A change to one may repair it.

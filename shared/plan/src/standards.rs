@@ -4,12 +4,16 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use async_trait::async_trait;
-use gavel_change::TreeEntry;
+use futures::future::try_join_all;
+use gavel_ask::AuthorityDoc;
+use gavel_change::{TreeEntry, is_prose};
 use gavel_pipeline::Failure;
+use gavel_records::FAN_OUT;
 use gavel_verdict::{POLICY_PATH, Policy, PolicyError};
 use serde::{Deserialize, Serialize};
 
 use crate::applicable::is_standard;
+use crate::imports::{Imports, can_import, relative_to};
 
 const MAX_LINK_HOPS: usize = 4;
 
@@ -23,7 +27,7 @@ pub trait Blobs: Sync {
 pub struct Standards {
     /// Each path's blob, with symbolic links followed.
     blobs: BTreeMap<String, String>,
-    /// The paths that links lead to or through.
+    /// The paths that links lead to or through, and those that a doc imports.
     pub linked: Vec<String>,
     /// Those of `linked` that the policy leads to.
     pub policy_links: Vec<String>,
@@ -65,7 +69,28 @@ impl Standards {
                 standards.blobs.insert(path.clone(), sha);
             }
         }
+        standards.add_imports(&mut links).await?;
         Ok((standards, policy))
+    }
+
+    async fn add_imports(&mut self, links: &mut Links<'_>) -> Result<(), Failure> {
+        let importers: Vec<_> = self.blobs.clone().into_iter().filter(|(path, _)| can_import(path)).collect();
+        for batch in importers.chunks(FAN_OUT) {
+            let contents = try_join_all(batch.iter().map(|(_, sha)| links.blobs.read(sha))).await?;
+            for ((path, _), bytes) in batch.iter().zip(contents) {
+                let mut imports = Imports::of(&AuthorityDoc::new(path, &bytes));
+                while let Some(path) = imports.next_path() {
+                    // Guarded even if it is missing, since adding it would add rules.
+                    self.linked.push(path.clone());
+                    let Some(sha) = links.follow(&path, &mut self.linked).await? else { continue };
+                    if is_prose(&path) {
+                        imports.follow(&AuthorityDoc::new(&path, &links.blobs.read(&sha).await?));
+                    }
+                    self.blobs.insert(path, sha);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// An authority doc or a `.gitattributes`.
@@ -120,19 +145,6 @@ impl Links<'_> {
             let text = String::from_utf8_lossy(&self.blobs.read(&link.sha).await?).into_owned();
             self.texts.insert(link.sha.clone(), text);
         }
-        Ok(target(&link.path, &self.texts[&link.sha]))
+        Ok(relative_to(&link.path, &self.texts[&link.sha]))
     }
-}
-
-/// `None` for a link that leaves the repository.
-fn target(link: &str, text: &str) -> Option<String> {
-    let mut parts: Vec<&str> = link.split('/').collect();
-    for step in std::iter::once("..").chain(text.split('/')) {
-        match step {
-            "." | "" => {}
-            ".." => _ = parts.pop()?,
-            name => parts.push(name),
-        }
-    }
-    (!text.starts_with('/')).then(|| parts.join("/"))
 }

@@ -16,14 +16,20 @@ const OTHER_PATHS_BYTES: usize = 400;
 /// Half of what an answer can hold, so that it has room for new findings too.
 const QUESTIONS_PER_CALL: usize = 30;
 /// For the estimate that refuses a review which could not be paid for in full.
-const BYTES_PER_TOKEN: usize = 4;
+pub(crate) const BYTES_PER_TOKEN: usize = 4;
 const ANSWER_TOKENS: u64 = 300;
+/// For a partial review, which can't tell an edit that was undone from one that is outside its view.
+const PART_OF_MORE: &str = "perhaps others, since this is only part of a larger change";
+const MAY_STILL_BE_THERE: &str = "Only part of the change is under review now, so these edits may still be in place.\n";
 
 impl Planning<'_> {
     /// Also records in the plan which files each task covers.
     pub async fn tasks(&mut self, workloads: Vec<Workload>, mut questions: Questions) -> Result<Vec<Task>, Failure> {
         let (change, shard_bytes) = (&*self.change, self.settings.shard_bytes);
         let (mut tasks, mut large_files, version) = (Vec::new(), HashMap::new(), ChangeVersion::of(change));
+        let is_partial = self.run.target.part().is_some();
+        let paths: HashSet<&str> = change.files.iter().map(|file| file.path.as_str()).collect();
+        let is_in_view = |path: &str| !is_partial || paths.contains(path);
         for workload in workloads {
             let (pieces, owners) = fresh_pieces(change, &workload, shard_bytes);
             for pieces in shard(pieces, shard_bytes) {
@@ -50,7 +56,12 @@ impl Planning<'_> {
                         task.large_files.push(*whole);
                     }
                 }
-                let (other_paths, withdrawn) = (other_paths(change, &pieces), workload.withdrawn(&pieces));
+                let (mut other_paths, mut withdrawn) =
+                    (other_paths(change, &pieces), workload.withdrawn(&pieces, is_in_view));
+                if is_partial {
+                    other_paths += PART_OF_MORE;
+                    withdrawn += if withdrawn.is_empty() { "" } else { MAY_STILL_BE_THERE };
+                }
                 let task = Task { other_paths, withdrawn, pieces, ..task };
                 let asked: Vec<_> = asked.into_values().collect();
                 let calls = asked.len().div_ceil(QUESTIONS_PER_CALL).max(1);
@@ -84,10 +95,11 @@ impl Planning<'_> {
 /// Also returns the files that have each piece. A series of patches can make the same edit twice.
 fn fresh_pieces(change: &Change, workload: &Workload, shard_bytes: usize) -> (Vec<Piece>, HashMap<Digest, Vec<usize>>) {
     let (mut pieces, mut owners) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+    let numbers = change.edit_numbers();
     for (index, fresh) in &workload.fresh {
         for piece in change.files[*index].pieces(shard_bytes).into_iter().filter(|it| fresh.contains(&it.digest)) {
             owners.entry(piece.digest.clone()).or_default().push(*index);
-            pieces.push(piece);
+            pieces.push(piece.numbered(numbers[*index]));
         }
     }
     (pieces, owners)

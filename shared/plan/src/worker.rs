@@ -68,7 +68,7 @@ impl Planner {
         self.queue.send(&envelopes).await
     }
 
-    async fn plan(&self, run: &Run) -> Result<Plan, Failure> {
+    pub(crate) async fn plan(&self, run: &Run) -> Result<Plan, Failure> {
         if let Some(obstacle) = &run.obstacle {
             return Ok(Plan::blocked_by(obstacle.clone()));
         }

@@ -71,13 +71,17 @@ impl Workload {
     }
 
     /// The lines that have left these pieces' files, or the files that they are read again for.
-    pub fn withdrawn(&self, pieces: &[Piece]) -> String {
+    pub fn withdrawn(&self, pieces: &[Piece], is_in_view: impl Fn(&str) -> bool) -> String {
         let paths: HashSet<&str> = pieces.iter().map(|piece| piece.path.as_str()).collect();
         let causes: BTreeSet<usize> =
             pieces.iter().filter_map(|piece| self.causes.get(&piece.digest)).flatten().copied().collect();
         let own = self.revisions.iter().filter(|revision| paths.contains(revision.path.as_str()));
-        let lines =
-            causes.iter().map(|cause| &self.revisions[*cause]).chain(own).flat_map(|revision| &revision.withdrawn);
+        let lines = causes
+            .iter()
+            .map(|cause| &self.revisions[*cause])
+            .filter(|revision| is_in_view(&revision.path))
+            .chain(own)
+            .flat_map(|revision| &revision.withdrawn);
         let (mut text, mut seen) = (String::new(), HashSet::new());
         for line in lines.filter(|line| seen.insert(*line)) {
             if text.len() + line.len() > WITHDRAWN_BYTES {

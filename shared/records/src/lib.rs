@@ -42,7 +42,7 @@ pub use run::plan::{Assignment, FailedJob, Plan, Planned, PlannedTask, Question,
 pub use run::progress::{Decided, Halt, Progress, Published, Wait};
 pub use run::record::{ADVISORY_CHECK, GATE_CHECK, Open, Origin, Queued, Run, SHADOW_CHECK};
 pub use run::sealed::Sealed;
-pub use target::{NO_REPOSITORY, Subject, Target, scope};
+pub use target::{NO_REPOSITORY, ONLY, Subject, Target, scope};
 
 /// How many store calls one stage makes at once.
 pub const FAN_OUT: usize = 16;

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 
 /// The id that diffs from outside any repository share. They are unrelated, so no blocker passes between them.
 pub const NO_REPOSITORY: u64 = u64::MAX;
+/// In the name of a local ledger, what follows this says which part of the work it covers. No branch has a colon.
+pub const ONLY: &str = " only: ";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Target {
@@ -40,6 +42,12 @@ impl Target {
             Subject::Pull(number) => Some(number),
             _ => None,
         }
+    }
+
+    /// What a partial review covers, in words.
+    pub fn part(&self) -> Option<&str> {
+        let Subject::Local(name) = &self.subject else { return None };
+        name.split_once(ONLY).map(|(_, part)| part)
     }
 
     pub fn key(&self, sort: impl Into<String>) -> Key {

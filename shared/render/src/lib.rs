@@ -3,3 +3,4 @@
 pub mod markdown;
 pub mod terminal;
 mod wording;
+pub mod workflow;

@@ -49,6 +49,9 @@ pub fn next_step(report: &Report, medium: Medium) -> String {
     let in_terminal = medium == Medium::Terminal;
     let lead = report.reasons.iter().find(|reason| !reason.implied).map(|reason| reason.code);
     let step = match (report.next, lead) {
+        (Next::Merge, _) if report.partial.is_some() => {
+            "nothing to fix here; review the whole change before it merges."
+        }
         (Next::Merge, _) if in_terminal => "nothing to fix; a person can merge this.",
         (Next::Merge, _) => "nothing to fix. Merge when you are ready.",
         (Next::Rework, _) if in_terminal => "fix the blockers and review again.",

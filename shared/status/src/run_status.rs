@@ -45,6 +45,7 @@ async fn decided_report(table: &Table, run: &Run, progress: &Progress) -> Result
     let facts: Facts = table.load(&published.facts).await?;
     let mut report = Report::new(&facts, &run.policy);
     let cost: Tally = [published.cost, progress.summary_cost].into_iter().sum();
+    report.partial = run.target.part().map(str::to_owned);
     report.run = Some(RunNote {
         id: run.id.to_string(),
         head: run.head.to_string(),

@@ -26,6 +26,9 @@ pub struct Report {
     pub summary: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run: Option<RunNote>,
+    /// What was reviewed, if that was only part of a change. The verdict then says nothing of the rest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub partial: Option<String>,
     /// Present when lists were shortened to fit a check.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub omitted: Option<Omitted>,
@@ -112,7 +115,19 @@ impl Report {
     /// A report of something that was never reviewed.
     pub fn bare(verdict: Verdict, next: Next, reasons: Vec<Reason>) -> Self {
         let (findings, files, reviewers) = (Vec::new(), Vec::new(), Vec::new());
-        Self { version: 1, verdict, next, reasons, findings, files, reviewers, summary: None, run: None, omitted: None }
+        Self {
+            version: 1,
+            verdict,
+            next,
+            reasons,
+            findings,
+            files,
+            reviewers,
+            summary: None,
+            run: None,
+            partial: None,
+            omitted: None,
+        }
     }
 
     pub fn findings_that_are(&self, status: Status) -> impl Iterator<Item = &ReportedFinding> {

@@ -20,7 +20,7 @@ const BLOBS_FOR_A_PROCESS: usize = 500;
 impl Git {
     /// The files of a commit. Each is read when a look-up first needs it.
     pub fn files(&self, rev: &str) -> Result<Tree, Failure> {
-        let listing = entries(self.offline().args(["ls-tree", "-r", "-z", "--long", &self.resolve(rev)?]))?;
+        let listing = entries(self.offline().args(["ls-tree", "-r", "-z", "--long", &self.pin(rev)?]))?;
         let git = self.clone();
         Ok(Tree::new(listing, Arc::new(Pack::new()?))?.loading(move |ids, pack| git.load(ids, pack)))
     }

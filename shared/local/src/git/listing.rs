@@ -16,9 +16,16 @@ pub(super) struct Listed {
     pub raw_path: Vec<u8>,
 }
 
-/// Runs `git COMMAND` with these further arguments.
-pub(super) fn list(mut git: Command, command: &str, arguments: &[&str]) -> Result<Vec<Listed>, Failure> {
-    git.args([command, "-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none"]).args(arguments).arg("--");
+/// Runs `git COMMAND` with these further arguments, for some paths or with none for all.
+pub(super) fn list(
+    mut git: Command,
+    command: &str,
+    arguments: &[&str],
+    paths: &[String],
+) -> Result<Vec<Listed>, Failure> {
+    git.args([command, "-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none"])
+        .args(arguments)
+        .args(pathspecs(paths));
     let output = run(&mut git)?;
     let (mut fields, mut listed) = (fields(&output), Vec::new());
     while let Some(summary) = fields.next() {
@@ -26,6 +33,11 @@ pub(super) fn list(mut git: Command, command: &str, arguments: &[&str]) -> Resul
         listed.push(entry(summary, &mut fields).ok_or_else(unknown)?);
     }
     Ok(listed)
+}
+
+/// The last arguments of a command. A leading colon would otherwise have a meaning of its own.
+pub(super) fn pathspecs(paths: &[String]) -> impl Iterator<Item = String> {
+    std::iter::once("--".into()).chain(paths.iter().map(|path| format!("./{path}")))
 }
 
 /// The fields of what git writes with `-z`.

@@ -9,7 +9,7 @@ use gavel_pipeline::Failure;
 use tempfile::TempDir;
 
 use super::Git;
-use super::process::{line, run};
+use super::process::run;
 
 const SETTINGS: [&str; 10] = [
     // A split index would write its other half into the repository, and writing any index runs a hook.
@@ -34,14 +34,14 @@ pub(super) struct Scratch<'a> {
 
 impl<'a> Scratch<'a> {
     pub fn of(repository: &'a Git) -> Result<Self, Failure> {
-        let index = line(repository.git().args(["rev-parse", "--path-format=absolute", "--git-path", "index"]))?;
+        let index = &repository.index;
         let make = || -> io::Result<TempDir> {
             let directory = TempDir::new()?;
             let info = directory.path().join("objects/info");
             fs::create_dir_all(&info)?;
             fs::write(info.join("alternates"), repository.common_dir.join("objects").as_os_str().as_encoded_bytes())?;
-            if fs::exists(&index)? {
-                let (mut original, mut copy) = (File::open(&index)?, File::create(directory.path().join("index"))?);
+            if fs::exists(index)? {
+                let (mut original, mut copy) = (File::open(index)?, File::create(directory.path().join("index"))?);
                 io::copy(&mut original, &mut copy)?;
                 // Git rereads the files that are as new as the index, since an edit can hide within one clock tick.
                 copy.set_modified(original.metadata()?.modified()?)?;

@@ -18,7 +18,7 @@ pub struct Tree {
 
 impl Git {
     pub fn tree(&self, rev: &str) -> Result<Tree, Failure> {
-        Ok(Tree { git: self.clone(), commit: self.resolve(rev)?, objects: Mutex::new(Objects::open(self.git())?) })
+        Ok(Tree { git: self.clone(), commit: self.pin(rev)?, objects: Mutex::new(Objects::open(self.git())?) })
     }
 }
 

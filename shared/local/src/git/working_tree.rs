@@ -11,7 +11,7 @@ use gavel_pipeline::Failure;
 
 use super::Git;
 use super::change::{RENAMES, read};
-use super::listing::{Listed, fields, list};
+use super::listing::{Listed, fields, list, pathspecs};
 use super::objects::{Object, Objects};
 use super::process::run;
 use super::scratch::Scratch;
@@ -31,12 +31,18 @@ impl From<OverLimit> for WorkingTree {
 
 impl Git {
     pub fn working_tree(&self, base: &str) -> Result<WorkingTree, Failure> {
-        let (base, scratch) = (self.resolve(base)?, Scratch::of(self)?);
-        let edited = edited_files(&scratch)?;
-        let replaced = list(scratch.git(), "diff-index", &[&base])?;
+        self.working_tree_within(base, &[])
+    }
+
+    /// `paths` are as for [`Git::between`].
+    pub fn working_tree_within(&self, base: &str, paths: &[String]) -> Result<WorkingTree, Failure> {
+        let (base, scratch) = (self.pin(base)?, Scratch::of(self)?);
+        let edited = edited_files(&scratch, paths)?;
+        let replaced = list(scratch.git(), "diff-index", &[&base], paths)?;
         let mut objects = Objects::open(scratch.git())?;
 
-        let others = run(scratch.git().args(["ls-files", "-z", "--others", "--exclude-standard"]))?;
+        let others =
+            run(scratch.git().args(["ls-files", "-z", "--others", "--exclude-standard"]).args(pathspecs(paths)))?;
         let (mut untracked, mut left_out) = (Vec::new(), Vec::new());
         for path in fields(&others) {
             match reason_to_leave_out(&to_text(path), &self.read_start(path, SAMPLE_BYTES)) {
@@ -63,7 +69,7 @@ impl Git {
         scratch.update(&["--force-remove"], &raw_paths(removed))?;
         scratch.update(&["--add", "--remove", "--replace"], &written)?;
 
-        let listed = list(scratch.git(), "diff-index", &["--cached", RENAMES[0], RENAMES[1], &base])?;
+        let listed = list(scratch.git(), "diff-index", &["--cached", RENAMES[0], RENAMES[1], &base], paths)?;
         let mut change = read(listed, &mut objects)?;
         if let Some(limit) = change.over_limit {
             return Ok(limit.into());
@@ -74,21 +80,21 @@ impl Git {
         }
         if edited.iter().any(|listed| listed.file.has_mode(SUBMODULE_MODE)) {
             // Each submodule's commit is staged by now, so one that still differs has edits of its own.
-            let differing = edited_files(&scratch)?.into_iter().map(|listed| listed.file);
+            let differing = edited_files(&scratch, paths)?.into_iter().map(|listed| listed.file);
             for submodule in differing.filter(|file| file.has_mode(SUBMODULE_MODE)) {
                 let content = Content::Unavailable("it is a submodule with uncommitted edits".into());
                 mark_unread(&mut change, FileChange { content, blob: None, ..submodule });
             }
         }
-        left_out.extend(self.hidden_edits(&scratch)?);
+        left_out.extend(self.hidden_edits(&scratch, paths)?);
         let untracked = untracked.into_iter().map(|path| to_text(path).into_owned()).collect();
         Ok(WorkingTree { change: Change { left_out, ..change }, untracked })
     }
 
     /// The edits to files marked `assume-unchanged` or `skip-worktree`. No commit takes them, and people keep their
     /// own passwords there, so they are named and not sent.
-    fn hidden_edits(&self, scratch: &Scratch) -> Result<Vec<LeftOut>, Failure> {
-        let tagged = run(scratch.git().args(["ls-files", "-z", "-v"]))?;
+    fn hidden_edits(&self, scratch: &Scratch, paths: &[String]) -> Result<Vec<LeftOut>, Failure> {
+        let tagged = run(scratch.git().args(["ls-files", "-z", "-v"]).args(pathspecs(paths)))?;
         let is_marked = |row: &&[u8]| row[0].is_ascii_lowercase() || row[0] == b'S';
         let marked = fields(&tagged).filter(is_marked).map(|row| &row[2..]);
         // A sparse checkout marks the files that it leaves off the disk.
@@ -99,16 +105,16 @@ impl Git {
         scratch.update(&["--no-assume-unchanged"], &marked)?;
         scratch.update(&["--no-skip-worktree"], &marked)?;
         let marked: HashSet<_> = marked.into_iter().collect();
-        let differing = edited_files(scratch)?;
+        let differing = edited_files(scratch, paths)?;
         let hidden = raw_paths(&differing).into_iter().filter(|path| marked.contains(path));
         Ok(hidden.map(|path| leave_out(path, "local edits that git is told to overlook")).collect())
     }
 }
 
 /// The tracked files that differ from the index. Refreshing it first drops those that were merely touched.
-fn edited_files(scratch: &Scratch) -> Result<Vec<Listed>, Failure> {
+fn edited_files(scratch: &Scratch, paths: &[String]) -> Result<Vec<Listed>, Failure> {
     run(scratch.git().args(["update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh"]))?;
-    let mut edited = list(scratch.git(), "diff-files", &[])?;
+    let mut edited = list(scratch.git(), "diff-files", &[], paths)?;
     // A file in conflict is listed twice.
     edited.dedup_by(|second, first| second.raw_path == first.raw_path);
     Ok(edited)

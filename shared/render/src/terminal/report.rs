@@ -56,6 +56,9 @@ pub fn bill(run: &RunNote) -> String {
 pub fn headline(page: &mut Page, report: &Report) {
     let (verdict, why) = wording::headline(report);
     page.labelled(tone(report.verdict), &format!("{verdict}:"), why);
+    if let Some(part) = &report.partial {
+        page.labelled(Tone::Wary, "Partial:", format!("this covers {part}, and settles nothing about the rest."));
+    }
     page.labelled(Tone::Strong, "Next:", wording::next_step(report, Medium::Terminal));
     if let Some(summary) = &report.summary {
         page.end().labelled(Tone::Faint, "Summary:", summary);

@@ -63,6 +63,7 @@ impl State {
         }
         match (request.method.as_str(), &segments[..]) {
             ("POST", ["app-manifests", code, "conversions"]) => self.convert_manifest(code),
+            ("POST", ["graphql"]) if request.text("query").contains("viewer {") => self.viewer(request),
             ("POST", ["graphql"]) => self.merge_queue(request),
             ("GET", ["installation", "repositories"]) => self.installation_repositories(request),
             (_, ["app", rest @ ..]) => self.route_app(request, rest),

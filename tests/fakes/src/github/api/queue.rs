@@ -1,4 +1,4 @@
-//! The one GraphQL query that is served: a branch's merge queue. Its errors come with a 200.
+//! The GraphQL queries that are served: a branch's merge queue, and the token's user. Errors come with a 200.
 
 use serde_json::{Value, json};
 
@@ -9,6 +9,15 @@ use crate::github::state::State;
 const PAGE: usize = 100;
 
 impl State {
+    pub(super) fn viewer(&self, request: &Request) -> Answer {
+        let login = match &request.caller {
+            Caller::Person(login) => login.clone(),
+            Caller::Installation(scope) => self.apps[&scope.app].login(),
+            Caller::Anonymous | Caller::App(_) => return Err(Reply::error(401, "Requires authentication")),
+        };
+        Ok(Reply::ok(json!({ "data": { "viewer": { "login": login } } })))
+    }
+
     pub(super) fn merge_queue(&self, request: &Request) -> Answer {
         let error = |kind: &str, message: &str| {
             Reply::ok(json!({ "data": { "repository": null }, "errors": [{ "type": kind, "message": message }] }))

@@ -1,0 +1,200 @@
+//! Which work of a repository is reviewed: the working tree, the index, a branch or one commit, whole or by path.
+//!
+//! Each selection has a ledger of its own. To a shared one, a blocker outside the selection would look reverted.
+//! Blockers still pass between ledgers with their code, as they do between branches.
+
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, bail};
+use clap::Args;
+use gavel_change::Change;
+use gavel_local::{Git, WorkingTree};
+use gavel_pipeline::Failure;
+use gavel_records::{ONLY, Subject};
+
+use crate::checkout::Checkout;
+use crate::error::hinted;
+
+const DETACHED: &str = "HEAD";
+const SHORT_ID: usize = 12;
+/// How the names of the ledgers begin that belong to no branch.
+const UNATTACHED: [&str; 3] = ["diff ", "head ", "one commit "];
+
+#[derive(Args)]
+pub struct Selection {
+    /// Review only these files or directories. The review is then partial
+    #[arg(value_name = "PATH", conflicts_with_all = ["diff", "pr"])]
+    paths: Vec<PathBuf>,
+    /// Start from the merge base with REF [default: the default branch, or HEAD with --staged]
+    #[arg(long, value_name = "REF", conflicts_with_all = ["commit", "diff", "pr"])]
+    base: Option<String>,
+    /// Review what is staged for the next commit
+    #[arg(long, group = "change")]
+    staged: bool,
+    /// Review the commits up to REF, in place of the working tree
+    #[arg(long, value_name = "REF", group = "change")]
+    head: Option<String>,
+    /// Review one commit against its first parent
+    #[arg(long, value_name = "REF", group = "change")]
+    commit: Option<String>,
+}
+
+/// A selection with its commits pinned.
+#[derive(Clone)]
+pub struct Selected {
+    pub base: String,
+    /// The base in words, such as `origin/main`.
+    pub base_name: String,
+    /// The branch whose rules apply.
+    pub base_branch: String,
+    /// The commit that is reviewed, or else the one that is checked out.
+    pub head: String,
+    pub end: End,
+    /// From the top of the working tree.
+    pub paths: Vec<String>,
+    pub ledger: String,
+}
+
+/// Where the new version of the files is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum End {
+    WorkingTree,
+    Index,
+    Commit,
+}
+
+impl Selection {
+    /// The repository here. If it has no default branch, the base that was named stands for one.
+    pub fn checkout(&self) -> anyhow::Result<Checkout> {
+        let mut checkout = Checkout::here()?;
+        if let (Some(git), None, Some(base)) = (&checkout.git, &checkout.default_branch, &self.base) {
+            let (name, revision) = (branch_name(base).to_owned(), base.clone());
+            checkout.default_branch = Some(gavel_local::Branch { name, revision, commit: git.resolve(base)? });
+        }
+        Ok(checkout)
+    }
+
+    pub fn select(&self, git: &Git, checkout: &Checkout) -> anyhow::Result<Selected> {
+        let mut paths = self.paths.iter().map(|path| from_top(git, path)).collect::<anyhow::Result<Vec<_>>>()?;
+        paths.sort();
+        paths.dedup();
+        let base_branch = self.base.as_deref().map_or_else(|| checkout.base_branch(), |base| branch_name(base).into());
+        let end = match self {
+            Self { staged: true, .. } => End::Index,
+            Self { head: None, commit: None, .. } => End::WorkingTree,
+            _ => End::Commit,
+        };
+        let (base, base_name, head, ledger, part);
+        if let Some(commit) = &self.commit {
+            head = git.resolve(commit)?;
+            (base, base_name) = (git.before(&head)?, "its parent".into());
+            (ledger, part) = ("one commit".into(), Some(short(&head)));
+        } else if self.staged && self.base.is_none() {
+            head = git.commit("HEAD")?.map_or_else(|| git.empty_tree(), Ok)?;
+            (base, base_name) = (head.clone(), "HEAD".into());
+            ledger = format!("{} at {}", git.branch()?.as_deref().unwrap_or(DETACHED), short(&head));
+            part = Some("what is staged");
+        } else {
+            head = git.resolve(self.head.as_deref().unwrap_or("HEAD"))?;
+            let (tip, name) = self.tip(git, checkout)?;
+            (base, base_name) = (git.merge_base(&tip, &head)?, name);
+            (ledger, part) = (self.branch_ledger(git, checkout, &base)?, None);
+        }
+        let ledger = match (part, paths.join(", ")) {
+            (None, named) if named.is_empty() => ledger,
+            (None, named) => format!("{ledger}{ONLY}{named}"),
+            (Some(part), named) if named.is_empty() => format!("{ledger}{ONLY}{part}"),
+            (Some(part), named) => format!("{ledger}{ONLY}{named} in {part}"),
+        };
+        Ok(Selected { base, base_name, base_branch, head, end, paths, ledger })
+    }
+
+    /// The commit and the name of the branch that the work is meant for.
+    fn tip(&self, git: &Git, checkout: &Checkout) -> anyhow::Result<(String, String)> {
+        match (&self.base, &checkout.default_branch) {
+            (Some(base), _) => Ok((git.resolve(base)?, base.clone())),
+            (None, Some(default)) => Ok((default.commit.clone(), default.revision.clone())),
+            (None, None) => Err(hinted(
+                "no default branch was found",
+                "name a base with --base REF, or run `git remote set-head origin --auto`",
+            )),
+        }
+    }
+
+    fn branch_ledger(&self, git: &Git, checkout: &Checkout, base: &str) -> anyhow::Result<String> {
+        let branch = match self.head.as_deref() {
+            None | Some("HEAD") => git.branch()?,
+            Some(named) => Some(named.trim_start_matches("refs/heads/").to_owned()),
+        };
+        // Work on the default branch or on none never ends with a merge, so each new base starts a new ledger.
+        let name = match branch {
+            Some(branch) if branch != checkout.base_branch() => branch,
+            branch => format!("{} at {}", branch.as_deref().unwrap_or(DETACHED), short(base)),
+        };
+        Ok(match self {
+            Self { staged: true, .. } => format!("{name} as staged"),
+            Self { head: Some(_), .. } => format!("head {name}"),
+            _ => name,
+        })
+    }
+}
+
+impl Selected {
+    /// With no `paths`, the whole change.
+    pub fn read(&self, git: &Git, paths: &[String]) -> Result<WorkingTree, Failure> {
+        let change = match self.end {
+            End::WorkingTree => return git.working_tree_within(&self.base, paths),
+            End::Commit => git.between(&self.base, &self.head, paths)?,
+            End::Index => {
+                git.staged(&self.base, std::env::var_os("GIT_INDEX_FILE").as_deref().map(Path::new), paths)?
+            }
+        };
+        Ok(WorkingTree { change, untracked: Vec::new() })
+    }
+
+    /// A mistyped path would otherwise pass, as a change with nothing in it.
+    pub fn check_paths(&self, git: &Git, change: &Change) -> anyhow::Result<()> {
+        let names = || change.files.iter().flat_map(|file| file.names());
+        for path in self.paths.iter().filter(|_| change.over_limit.is_none()) {
+            let is_changed = names().any(|name| Path::new(name).starts_with(path) || path.contains(['*', '?', '[']));
+            if !is_changed && git.root().join(path).symlink_metadata().is_err() {
+                let hint = "to name a commit, use --commit, --head or --base";
+                return Err(hinted(format!("{path} is neither in the change nor in the working tree"), hint));
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn short(id: &str) -> &str {
+    &id[..id.floor_char_boundary(SHORT_ID)]
+}
+
+/// Whether someone on `branch` could mean this ledger: it is that branch's, or no branch's.
+pub fn is_ledger_of(subject: &Subject, branch: Option<&str>) -> bool {
+    let Subject::Local(name) = subject else { return false };
+    UNATTACHED.iter().any(|start| name.starts_with(start)) || name.split(' ').next() == Some(branch.unwrap_or(DETACHED))
+}
+
+/// `.` is the top itself.
+fn from_top(git: &Git, path: &Path) -> anyhow::Result<String> {
+    let mut absolute = PathBuf::new();
+    for step in std::path::absolute(path)?.components() {
+        if step == Component::ParentDir { _ = absolute.pop() } else { absolute.push(step) }
+    }
+    // Git knows the top by its real name, and the path may lead there through a link.
+    let top = git.root().canonicalize()?;
+    let is_top = |above: &&Path| above.canonicalize().is_ok_and(|real| real == top);
+    let Some(above) = absolute.ancestors().filter(is_top).last() else {
+        bail!("{} is outside the repository", path.display())
+    };
+    let steps: Option<Vec<_>> = absolute.strip_prefix(above)?.iter().map(|step| step.to_str()).collect();
+    let steps = steps.with_context(|| format!("{} is not UTF-8; name its directory", path.display()))?;
+    Ok(if steps.is_empty() { ".".into() } else { steps.join("/") })
+}
+
+/// The name that a policy's `branches` would use for a revision.
+fn branch_name(revision: &str) -> &str {
+    let prefixes = ["refs/heads/", "refs/remotes/origin/", "origin/", "upstream/"];
+    prefixes.iter().find_map(|prefix| revision.strip_prefix(prefix)).unwrap_or(revision)
+}

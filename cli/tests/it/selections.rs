@@ -1,0 +1,180 @@
+//! `review --staged`, `--head`, `--commit` and paths: each reads its own version, and settles nothing beyond it.
+
+use std::os::unix::fs::PermissionsExt;
+
+use gavel_fakes::model::Reply;
+use serde_json::json;
+
+use crate::world::{BAD, BUG, GOOD, Runs, World};
+
+fn with_bug_finder() -> World {
+    let world = World::with_repository(&[("sum.py", GOOD), ("src/a.py", "a = 1\n"), ("src/b.py", "b = 1\n")]);
+    world.finds_the_bug("high");
+    world
+}
+
+#[test]
+fn staged_reads_the_index_and_not_the_working_tree() {
+    let world = with_bug_finder();
+    world.commit(&[("committed.py", "c = 1\n")]);
+    world.write("sum.py", BAD);
+    world.git("add sum.py");
+    world.write("sum.py", GOOD);
+    world.write("untracked.py", "u = 1\n");
+    world.write("intended.py", "i = 1\n");
+    world.git("add --intent-to-add intended.py");
+
+    let ran = world.run("review --staged --json").exits(1).tells("against HEAD");
+    assert_eq!((ran.paths(), &ran.json()["partial"]), (vec!["sum.py".into()], &json!("what is staged")));
+    let ran = world.run("review --staged --base main --json").exits(1);
+    assert_eq!((ran.paths(), ran.json().get("partial")), (vec!["committed.py".into(), "sum.py".into()], None));
+}
+
+#[test]
+fn a_hook_reads_what_is_being_committed_however_it_was_chosen() {
+    let world = with_bug_finder();
+    let hook = world.path(".git/hooks/pre-commit");
+    world.write(".git/hooks/pre-commit", format!("#!/bin/sh\n{} review --staged\n", env!("CARGO_BIN_EXE_gavel")));
+    std::fs::set_permissions(hook, PermissionsExt::from_mode(0o755)).unwrap();
+    let commit = |words: &str| {
+        let gavel = world.gavel("");
+        let mut git = std::process::Command::new("git");
+        git.current_dir(world.path(""))
+            .env_clear()
+            .envs(gavel.get_envs().filter_map(|(key, value)| Some((key, value?))));
+        git.args(["commit", "-m", "Change"]).args(words.split(' ')).output().unwrap()
+    };
+    world.write("sum.py", BAD);
+    world.write("src/a.py", "a = 2\n");
+    for words in ["--all", "sum.py"] {
+        let output = commit(words);
+        assert!(
+            !output.status.success() && String::from_utf8_lossy(&output.stderr).contains("It subtracts"),
+            "{output:?}"
+        );
+    }
+    assert!(commit("src/a.py").status.success());
+}
+
+#[test]
+fn the_first_commit_can_be_reviewed_before_and_after_it_is_made() {
+    let world = World::new();
+    world.finds_the_bug("high");
+    world.git("init -q -b main");
+    world.write("sum.py", BAD);
+    world.git("add sum.py");
+    world.run("review --staged").exits(1);
+    world.commit(&[]);
+    world.run("review --commit HEAD").exits(1);
+}
+
+#[test]
+fn a_conflict_is_never_read_as_a_deletion() {
+    let world = with_bug_finder();
+    world.commit(&[("sum.py", BAD)]);
+    world.git("checkout -q main");
+    world.commit(&[("sum.py", "other = 1\n")]);
+    world.git("read-tree -m main~1 main topic");
+    world.run("review --staged").exits(2).tells("\"sum.py\" is in conflict");
+}
+
+#[test]
+fn head_and_commit_read_commits_alone() {
+    let world = with_bug_finder();
+    world.commit(&[("sum.py", BAD)]);
+    world.commit(&[("src/a.py", "a = 2\n")]);
+    world.git("checkout -q main");
+    world.write("src/b.py", "b = 2\n");
+
+    assert_eq!(world.run("review --head topic --json").exits(1).paths(), ["src/a.py", "sum.py"]);
+    assert_eq!(world.run("review --commit topic --json").exits(0).paths(), ["src/a.py"]);
+    assert_eq!(world.run("review --head topic src --json").exits(0).paths(), ["src/a.py"]);
+    world.run("review --commit topic~1").exits(1).prints("Partial:");
+    assert_eq!(world.run("review --head topic --base topic~1 --json").paths(), ["src/a.py"]);
+    world.run("review --commit nowhere").exits(2).tells("names no commit");
+    for words in ["--staged --head topic", "--commit topic --base main", "--diff - src", "--staged --post"] {
+        world.run(&format!("review {words}")).exits(2).tells("Usage:");
+    }
+}
+
+#[test]
+fn the_oldest_commit_of_a_shallow_clone_is_not_taken_for_the_first() {
+    let world = with_bug_finder();
+    let head = world.commit(&[("sum.py", BAD)]);
+    world.git(&format!("clone -q --depth 1 file://{} ../shallow", world.path("").display()));
+    let mut review = world.gavel(&format!("review --commit {head}"));
+    review.current_dir(world.path("../shallow")).ran().exits(2).tells("git fetch --deepen");
+}
+
+#[test]
+fn paths_are_read_from_the_working_directory_and_a_mistyped_one_is_refused() {
+    let world = with_bug_finder();
+    world.write("sum.py", BAD);
+    world.write("src/new.py", "n = 1\n");
+    world.git("rm -q src/b.py");
+    let within = |words: &str| world.gavel(&format!("review --json {words}")).current_dir(world.path("src")).ran();
+
+    assert_eq!(within(".").exits(0).paths(), ["src/b.py", "src/new.py"]);
+    assert_eq!(within("b.py").exits(0).paths(), ["src/b.py"]);
+    assert_eq!(within("n*.py ../sum.py").exits(1).paths(), ["src/new.py", "sum.py"]);
+    assert_eq!(within(&world.path("sum.py").display().to_string()).exits(1).paths(), ["sum.py"]);
+    within("a.py").exits(0).tells("no file has changed");
+    for mistake in ["sum.py", "*.rs", "HEAD~1"] {
+        within(mistake).exits(2).tells("neither in the change nor in the working tree");
+    }
+    within("../..").exits(2).tells("outside the repository");
+}
+
+#[test]
+fn a_partial_review_says_so_and_settles_nothing_about_the_rest() {
+    let world = with_bug_finder();
+    world.write("sum.py", BAD);
+    world.commit(&[]);
+    world.commit(&[("src/a.py", "a = 2\n")]);
+    world.run("review").exits(1);
+
+    world.model.script(|_| Reply::default());
+    world.write("src/b.py", "b = 2\n");
+    world.git("add src/b.py");
+    for words in ["src", "--staged", "--commit HEAD"] {
+        let ran = world.run(&format!("review {words}")).exits(0).prints("settles nothing about the rest");
+        assert!(!ran.stdout.contains("Fixed") && !ran.stdout.contains("can merge"), "{ran}");
+    }
+    world.run("explain").prints("Partial:");
+
+    // A blocker that had been taken for reverted would not outlast a rewording.
+    world.write("sum.py", "def total(a, b):\n    return b - a\n");
+    world.run("review").exits(1).prints("Round 2");
+}
+
+#[test]
+fn a_blocker_passes_between_selections_with_its_code() {
+    let world = with_bug_finder();
+    world.write("sum.py", BAD);
+    world.run("review sum.py").exits(1);
+
+    world.model.script(|_| Reply::default());
+    world.write("sum.py", format!("{BAD}x = 1\n"));
+    world.git("add sum.py");
+    world.run("review --staged").exits(1).prints(BUG);
+    world.commit(&[]);
+    for words in ["review", "review --head HEAD", "review --commit HEAD"] {
+        world.run(words).exits(1).prints(BUG);
+    }
+}
+
+#[test]
+fn threshold_and_model_take_the_place_of_the_policys() {
+    let policy = "threshold = 'critical'\n[[reviewers]]\nname = 'code'\nmodel = ['openai/unlisted']\n";
+    let world = World::with_repository(&[("sum.py", GOOD), (".github/gavel.toml", policy)]);
+    world.finds_the_bug("high");
+    world.write("sum.py", BAD);
+    world.gavel("review --model openai/named").env_remove("GAVEL_MODEL").ran().exits(0);
+    world.run("review --model openai/named --threshold high").exits(1);
+    assert_eq!(Vec::from_iter(world.review_calls().into_iter().map(|call| call.model)), ["named"]);
+
+    let mut floored = world.gavel("review --model openai/named --threshold critical");
+    floored.env("GAVEL_LAXEST_THRESHOLD", "medium").ran().exits(1);
+    world.run("review --threshold grave").exits(2).tells("critical");
+    world.run("review --model gpt").exits(2).tells("--model");
+}
