@@ -5,10 +5,10 @@ use std::process::ExitCode;
 
 use clap::Args;
 use gavel_pipeline::RunId;
-use gavel_records::{Audit, FailedCall};
+use gavel_records::{Attempt, Audit, FailedCall, Served, Turn};
 use gavel_render::terminal;
 use gavel_status::{RunStatus, TranscriptEntry, masked, transcript};
-use gavel_verdict::{Reply, Report};
+use gavel_verdict::{LookUpResult, Reply, Report, count};
 use serde::Serialize;
 
 use crate::error::hinted;
@@ -93,7 +93,7 @@ impl Explanation {
     }
 }
 
-fn answer(page: &mut Page, TranscriptEntry { ballot, remembered, attempts }: &TranscriptEntry) {
+fn answer(page: &mut Page, TranscriptEntry { ballot, remembered, turns, attempts }: &TranscriptEntry) {
     let said = match &ballot.reply {
         Reply::Cast(cast) => {
             format!(
@@ -113,11 +113,32 @@ fn answer(page: &mut Page, TranscriptEntry { ballot, remembered, attempts }: &Tr
         page.line(Tone::Faint, "  Its raw text has expired.");
         return;
     };
+    for Turn { attempt, served } in turns {
+        raw_answer(page, "Request for look-ups", attempt);
+        served.iter().for_each(|served| look_ups(page, served));
+    }
     for (index, attempt) in attempts.iter().enumerate() {
-        attempt.passed_over.iter().for_each(|failure| _ = page.labelled(Tone::Wary, "  Passed over", failure));
-        let which = if index == 0 { "Answer" } else { "Asked again; answer" };
-        let stopped = attempt.stopped.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
-        page.line(Tone::Plain, format!("  {which} from {}{stopped}:", attempt.call.model));
-        terminal::raw(page, &attempt.text);
+        raw_answer(page, if index == 0 { "Answer" } else { "Asked again; answer" }, attempt);
+    }
+}
+
+fn raw_answer(page: &mut Page, which: &str, attempt: &Attempt) {
+    attempt.passed_over.iter().for_each(|failure| _ = page.labelled(Tone::Wary, "  Passed over", failure));
+    let stopped = attempt.stopped.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
+    page.line(Tone::Plain, format!("  {which} from {}{stopped}:", attempt.call.model));
+    terminal::raw(page, &attempt.text);
+}
+
+/// Says where each result came from. `--json` has the text.
+fn look_ups(page: &mut Page, served: &Served) {
+    served.unavailable.iter().for_each(|why| _ = page.labelled(Tone::Wary, "  Not served:", why));
+    for LookUpResult { asked, excerpts, names, note } in &served.results {
+        let spans = excerpts.iter().map(|excerpt| {
+            let last = excerpt.first_line as usize + excerpt.lines.len().saturating_sub(1);
+            format!("{}:{}-{last}", excerpt.path, excerpt.first_line)
+        });
+        let listed = (!names.is_empty()).then(|| count(names.len(), "name"));
+        page.labelled(Tone::Plain, "  Served", asked.to_string());
+        spans.chain(listed).chain(note.clone()).for_each(|line| _ = page.labelled(Tone::Faint, "    -", line));
     }
 }

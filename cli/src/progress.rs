@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use gavel_model::Activity;
 use gavel_pipeline::{Delivery, Envelope, Failure, Stage, Table, Worker};
-use gavel_records::{FailedCall, Planned};
+use gavel_records::{FailedCall, Planned, PlannedTask};
 use gavel_verdict::{Reason, Report, count};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -84,7 +84,8 @@ impl Progress {
                 Page::for_stderr().line(Tone::Plain, format!("Waiting for {}", count(answers, "answer"))),
             );
         }
-        let style = ProgressStyle::with_template("{spinner} Reviewing: {pos} of {len} answers, {elapsed}, {msg}");
+        let style =
+            ProgressStyle::with_template("{spinner} Reviewing: {pos} of {len} answers{prefix}, {elapsed}, {msg}");
         self.bar.set_style(style.expect("a fixed template parses"));
         self.bar.enable_steady_tick(Duration::from_millis(120));
     }
@@ -109,12 +110,14 @@ impl<W: Worker> Worker for Watched<W> {
 
     async fn work(&self, delivery: &Delivery) -> Result<(), Failure> {
         self.worker.work(delivery).await?;
+        let Envelope { run, task, .. } = &delivery.envelope;
         match self.stage() {
             Stage::Dispatch => {
-                let planned = Planned::find(&self.table, &delivery.envelope.run).await?;
+                let planned = Planned::find(&self.table, run).await?;
                 planned.iter().filter(|plan| plan.tasks > 0).for_each(|plan| self.progress.await_answers(plan.tasks));
             }
-            Stage::Review => self.progress.bar.inc(1),
+            Stage::Review if PlannedTask::answer(&self.table, run, task).await?.is_some() => self.progress.bar.inc(1),
+            Stage::Lookup => self.progress.bar.set_prefix(" with look-ups"),
             _ => {}
         }
         Ok(())

@@ -9,6 +9,7 @@ use gavel_aggregate::Aggregate;
 use gavel_ask::Asker;
 use gavel_decide::Decide;
 use gavel_local::{LocalQueue, SqliteStore};
+use gavel_lookup::Lookup;
 use gavel_model::{Activity, Model, ModelId, Prices, Provider, Providers, Roster, installed_agents};
 use gavel_pipeline::{Envelope, Failure, Patience, Queue, RunId, Stage, SystemClock, Table, Worker};
 use gavel_plan::{Forecast, LocalRun, Planner, Settings, Source};
@@ -22,6 +23,7 @@ use crate::error::{Interrupted, hinted};
 use crate::interrupted::{self, RunLock};
 use crate::output;
 use crate::progress::Progress;
+use crate::review::Reviewable;
 
 /// Silence ends a call long before this. A model on a laptop may have to finish every other shard first.
 const CALL_TIMEOUT: Duration = Duration::from_hours(6);
@@ -111,7 +113,7 @@ impl Stages {
         &self,
         table: &Table,
         run: LocalRun,
-        source: impl Source + 'static,
+        source: impl Reviewable,
         progress: &Progress,
     ) -> anyhow::Result<(Run, Report)> {
         interrupted::end_abandoned(table).await?;
@@ -136,7 +138,7 @@ impl Stages {
     pub async fn review_afresh(
         &self,
         run: LocalRun,
-        source: impl Source + 'static,
+        source: impl Reviewable,
         progress: &Progress,
     ) -> anyhow::Result<Report> {
         let table = Table::new(Arc::new(SqliteStore::in_memory()?), Arc::new(SystemClock));
@@ -149,10 +151,11 @@ impl Stages {
         &self,
         table: &Table,
         run: LocalRun,
-        source: impl Source + 'static,
+        source: impl Reviewable,
         progress: &Progress,
     ) -> anyhow::Result<(Run, Report)> {
         let queue = Arc::new(LocalQueue::new());
+        let lookup = Lookup { table: table.clone(), queue: queue.clone(), trees: source.trees() };
         let source: Arc<dyn Source> = Arc::new(source);
         let (settings, sources) = (self.settings.clone(), Arc::new(source));
         let planner = Planner { table: table.clone(), queue: queue.clone(), settings, sources };
@@ -167,6 +170,7 @@ impl Stages {
                 table,
                 Review { table: table.clone(), queue: queue.clone(), asker: asker.clone(), timeout: CALL_TIMEOUT },
             ),
+            progress.watch(table, lookup),
             progress.watch(table, Aggregate { table: table.clone(), queue: queue.clone() }),
             progress.watch(table, Decide { table: table.clone(), queue: queue.clone(), asker, summary_model }),
         ];

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use gavel_change::Change;
-use gavel_ledger::Files;
+use gavel_ledger::{Files, served_files};
 use gavel_pipeline::{Failure, RunId, Table};
-use gavel_records::{Audit, Ledger, Plan, Planned, Pull, Round, Run, Waiver};
+use gavel_records::{Audit, Ledger, Plan, Planned, Pull, Receipt, Round, Run, Turn, Waiver};
 use gavel_redact::mask;
 use gavel_status::{RunStatus, TranscriptEntry, masked, transcript};
 use gavel_verdict::{FindingId, Omitted, Report};
@@ -49,15 +49,17 @@ impl Detail {
         let report = run_status.report.map(bounded);
         let findings = report.as_ref().map_or(&[][..], |report| &report.findings);
         let change: Option<Change> = table.load_if_whole(plan.change.filter(|_| !findings.is_empty())).await?;
+        let (answers, answers_left_out) = answers(table, id).await?;
+        let served = served_files(answers.iter().flat_map(|answer| Turn::excerpts(&answer.turns)));
         let code = change.map(|change| {
-            let files = Files::new(&change.files);
+            let files = Files::new(change.files.iter().chain(&served));
             findings.iter().filter_map(|finding| Some((finding.id, excerpt(&files, finding)?))).collect()
         });
-        let (answers, answers_left_out) = answers(table, id).await?;
+        let calls = row::calls(table, &run).await?;
         Ok(Some(Self {
             base_branch: mask(&run.base_branch).into(),
             successor: pull.run.filter(|_| row.standing == Standing::Superseded),
-            timeline: timeline(&run, planned.as_ref(), &run_status.progress, row::calls(table, &run).await?),
+            timeline: timeline(&run, planned.as_ref(), &run_status.progress, calls, Receipt::of_run(table, id).await?),
             rounds: masked(Ledger::read(table, &run.target).await?.0.rounds)?,
             waivers: masked(pull.waivers)?,
             audits: masked(Audit::list(table, &run.target).await?)?,
@@ -85,8 +87,10 @@ async fn answers(table: &Table, run: &RunId) -> Result<(Vec<TranscriptEntry>, us
     let mut answers = transcript(table, run).await?;
     let left_out = answers.len().saturating_sub(MAX_ANSWERS);
     answers.truncate(MAX_ANSWERS);
-    for attempt in answers.iter_mut().flat_map(|answer| answer.attempts.iter_mut().flatten()) {
-        attempt.text = shortened(&attempt.text, ANSWER_CHARS);
+    for TranscriptEntry { turns, attempts, .. } in &mut answers {
+        for attempt in turns.iter_mut().map(|turn| &mut turn.attempt).chain(attempts.iter_mut().flatten()) {
+            attempt.text = shortened(&attempt.text, ANSWER_CHARS);
+        }
     }
     Ok((answers, left_out))
 }

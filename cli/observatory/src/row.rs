@@ -1,7 +1,7 @@
 //! One run in a list. Reading it again costs three small reads unless the run is moving or has changed.
 
 use gavel_pipeline::{Failure, RunId, Stage, Table, Time};
-use gavel_records::{Call, Origin, Planned, PlannedTask, Progress, Pull, PullState, Run, Subject, Tally};
+use gavel_records::{Call, Origin, Planned, PlannedTask, Progress, Pull, PullState, Receipt, Run, Subject, Tally};
 use gavel_redact::mask;
 use gavel_status::RunStatus;
 use gavel_verdict::{Code, Next, Report, Verdict};
@@ -190,11 +190,17 @@ async fn whereabouts(table: &Table, run: &Run, progress: &Progress) -> Result<Wh
     if matches!(run.target.subject, Subject::Group(_)) {
         return Ok((Some(Stage::Post), None));
     }
+    let is_looking_up = Receipt::of_run(table, &run.id).await?.iter().any(|receipt| receipt.served.is_none());
+    let unless_looking_up = |stage| Some(if is_looking_up { Stage::Lookup } else { stage });
     let Some(Planned { tasks, .. }) = Planned::find(table, &run.id).await? else {
-        return Ok((Some(Stage::Dispatch), None));
+        return Ok((unless_looking_up(Stage::Dispatch), None));
     };
     let answered = PlannedTask::count_answered(table, &run.id).await?;
-    Ok(if answered < tasks { (Some(Stage::Review), Some((answered, tasks))) } else { (Some(Stage::Aggregate), None) })
+    Ok(if answered < tasks {
+        (unless_looking_up(Stage::Review), Some((answered, tasks)))
+    } else {
+        (Some(Stage::Aggregate), None)
+    })
 }
 
 /// Reads the run's calls from the bill, which has them even if the run never reached a verdict.

@@ -1,7 +1,7 @@
 //! What happened in a run and when, from the times that the stages recorded.
 
 use gavel_pipeline::{Stage, Time};
-use gavel_records::{Call, Planned, Progress, Run};
+use gavel_records::{Call, Planned, Progress, Receipt, Run};
 use gavel_redact::mask;
 use gavel_verdict::count;
 use serde::Serialize;
@@ -17,7 +17,13 @@ pub struct Step {
     pub to: Time,
 }
 
-pub(crate) fn timeline(run: &Run, planned: Option<&Planned>, progress: &Progress, mut calls: Vec<Call>) -> Vec<Step> {
+pub(crate) fn timeline(
+    run: &Run,
+    planned: Option<&Planned>,
+    progress: &Progress,
+    mut calls: Vec<Call>,
+    mut look_ups: Vec<Receipt>,
+) -> Vec<Step> {
     let step = |stage, label: String, from: Time, to: Time| Step { stage: Some(stage), label, from: from.min(to), to };
     let mut steps = Vec::new();
     if run.not_before > run.started && run.obstacle.is_none() {
@@ -40,6 +46,11 @@ pub(crate) fn timeline(run: &Run, planned: Option<&Planned>, progress: &Progress
     if let Some((first, last)) = rest.first().zip(rest.iter().map(|call| call.finished).max()) {
         steps.push(asked(format!("Made {}", count(rest.len(), "more call")), first.started, last));
     }
+
+    look_ups.sort_by_key(|receipt| receipt.placed);
+    steps.extend(look_ups.iter().take(MAX_CALLS).filter_map(|Receipt { look_ups, placed, served }| {
+        Some(step(Stage::Lookup, format!("Served {}", count(*look_ups, "look-up")), *placed, served.as_ref()?.1))
+    }));
 
     if let Some(facts) = &progress.facts {
         let answered = calls.iter().chain(&rest).map(|call| call.finished).chain(planned.map(|planned| planned.at));

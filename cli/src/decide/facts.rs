@@ -37,7 +37,7 @@ pub fn of(
     }
     parts.extend(change.iter().flat_map(|change| gavel_plan::unshown_parts(change)));
     let findings = findings(files, change, &citable(files, change, policy, root)?);
-    Ok(Facts { base_branch, round: 1, parts, ballots, findings, obstacles: Vec::new(), people: None })
+    Ok(Facts { base_branch, round: 1, parts, ballots, findings, ..Facts::default() })
 }
 
 /// Only a diff can show that none of a required reviewer's paths changed.

@@ -16,7 +16,7 @@ use gavel_verdict::{Policy, Report};
 use crate::checkout;
 use crate::output::{self, Format, Tone};
 use crate::progress::Progress;
-use crate::review::Snapshot;
+use crate::review::{Files, Snapshot};
 use crate::stages::{Stages, new_run_id};
 
 const CHANGE: &str = include_str!("change.diff");
@@ -51,9 +51,9 @@ impl Demo {
             base: Default::default(),
             base_branch: "main".into(),
             author: String::new(),
-            policy: Policy { summary: false, ..Policy::default() },
+            policy: Policy { summary: false, look_ups: false, ..Policy::default() },
         };
-        let source = Snapshot { change, committed: None };
+        let source = Snapshot { change, committed: None, files: Files::BARE_DIFF };
         let report = stages.review_afresh(run, source, &Progress::silent()).await?;
         // The run is not kept, so its id leads nowhere.
         let report = Report { run: None, ..report };

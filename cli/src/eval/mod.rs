@@ -18,7 +18,7 @@ use self::score::{Scored, Scores};
 use crate::committed::Committed;
 use crate::output::{self, Format, Page, Tone};
 use crate::progress::Progress;
-use crate::review::Snapshot;
+use crate::review::{Files, Snapshot};
 use crate::stages::{Jobs, Stages, new_run_id};
 use crate::{checkout, input};
 
@@ -65,7 +65,11 @@ impl Eval {
         let (base, head) = (&labels.merge_base_sha, &labels.head_sha);
         // Today's authority docs might describe the very bug.
         let (committed, _) = Committed::read(git, base, Some(policy.clone())).await?;
-        let source = Snapshot { change: git.change(base, Some(head))?, committed: Some(committed) };
+        let source = Snapshot {
+            change: git.change(base, Some(head))?,
+            committed: Some(committed),
+            files: Files::commit(git, head),
+        };
         let run = LocalRun {
             id: new_run_id(),
             target: Target { repository: checkout::repository(Some(git)), subject: Subject::Local(name.clone()) },

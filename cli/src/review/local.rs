@@ -1,14 +1,17 @@
 //! A change on this machine: work in the repository, or a diff, which has a ledger for its content.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use gavel_change::Change;
 use gavel_local::WorkingTree;
+use gavel_lookup::Trees;
 use gavel_pipeline::Failure;
 use gavel_plan::{LocalRun, Source};
 use gavel_records::{Subject, Target};
 
+use super::files::{Files, Reviewable};
 use super::selection::{Selected, Selection, short};
 use crate::checkout::{self, Checkout};
 use crate::committed::Committed;
@@ -23,12 +26,23 @@ const MOST_NAMED: usize = 50;
 pub struct Snapshot {
     pub change: Change,
     pub committed: Option<Committed>,
+    pub files: Files,
+}
+
+impl Reviewable for Snapshot {
+    fn trees(&self) -> Arc<dyn Trees> {
+        self.files.trees()
+    }
 }
 
 #[async_trait]
 impl Source for Snapshot {
     async fn change(&self) -> Result<Change, Failure> {
         Ok(self.change.clone())
+    }
+
+    fn without_look_ups(&self) -> Option<String> {
+        if let Files::Missing(why) = self.files { Some(why.into()) } else { None }
     }
 
     async fn standard(&self, path: &str) -> Result<Option<Vec<u8>>, Failure> {
@@ -49,6 +63,7 @@ pub async fn diff(path: &Path, config: Option<&Path>) -> anyhow::Result<(LocalRu
     let change = input::diff(path)?;
     let checkout = Checkout::here()?;
     let (policy, committed) = checkout.standards(config).await?;
+    let files = Files::for_diff(checkout.git.as_ref().filter(|_| policy.look_ups), &change);
     let head = change.digest();
     let run = LocalRun {
         id: new_run_id(),
@@ -59,7 +74,7 @@ pub async fn diff(path: &Path, config: Option<&Path>) -> anyhow::Result<(LocalRu
         author: String::new(),
         policy,
     };
-    Ok((run, Snapshot { change, committed }))
+    Ok((run, Snapshot { change, committed, files }))
 }
 
 pub async fn selected(selection: &Selection, config: Option<&Path>) -> anyhow::Result<(LocalRun, Snapshot)> {
@@ -81,6 +96,7 @@ pub async fn selected(selection: &Selection, config: Option<&Path>) -> anyhow::R
     selected.check_paths(git, &change)?;
     announce(&selected, &change, &untracked);
     let Selected { base, base_branch, head, ledger, .. } = selected;
+    let files = Files::after(git, &base, &change);
     let run = LocalRun {
         id: new_run_id(),
         target: target(&checkout, ledger),
@@ -90,7 +106,7 @@ pub async fn selected(selection: &Selection, config: Option<&Path>) -> anyhow::R
         author: String::new(),
         policy,
     };
-    Ok((run, Snapshot { change, committed }))
+    Ok((run, Snapshot { change, committed, files }))
 }
 
 /// Tells the user before anything is sent.

@@ -2,6 +2,7 @@
 
 mod comment;
 mod dry_run;
+mod files;
 mod local;
 mod pull;
 mod selection;
@@ -13,12 +14,13 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::{ArgGroup, Args};
 use gavel_pipeline::Table;
-use gavel_plan::{LocalRun, Source};
+use gavel_plan::LocalRun;
 use gavel_render::{terminal, workflow};
 use gavel_verdict::{Policy, Severity};
 
 use self::comment::OwnComment;
 use self::dry_run::DryRun;
+pub use self::files::{Files, Reviewable};
 pub use self::local::Snapshot;
 use self::selection::Selection;
 pub use self::selection::is_ledger_of;
@@ -94,7 +96,7 @@ impl Review {
         stages: &Stages,
         table: &Table,
         run: LocalRun,
-        source: impl Source + 'static,
+        source: impl Reviewable,
         comment: Option<OwnComment<'_>>,
     ) -> anyhow::Result<ExitCode> {
         let policy = Policy { threshold: self.threshold.or(run.policy.threshold), ..run.policy };

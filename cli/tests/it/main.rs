@@ -12,6 +12,7 @@ mod dry_run;
 mod eval;
 mod history;
 mod interruptions;
+mod look_ups;
 mod memory;
 mod operator;
 mod posting;

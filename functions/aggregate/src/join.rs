@@ -3,7 +3,7 @@
 use futures::future::try_join_all;
 use gavel_ledger::Answer;
 use gavel_pipeline::{Failure, Retention, RunId, Table, TaskId};
-use gavel_records::{Answered, FAN_OUT, FailedCall, Opinion, Plan, Planned, PlannedTask, Received, Run, Tally};
+use gavel_records::{Answered, Call, FAN_OUT, FailedCall, Opinion, Plan, Planned, PlannedTask, Received, Run, Tally};
 use gavel_verdict::Reply;
 
 /// With more tasks than this, the place reached is stored, so that the join stays linear.
@@ -47,8 +47,7 @@ pub async fn answers(
     for tasks in plan.tasks.chunks(FAN_OUT) {
         for (task, answered) in tasks.iter().zip(try_join_all(tasks.iter().map(|task| load(table, run, task))).await?) {
             // An earlier run may have paid for the first answer.
-            let attempts = answered.iter().flat_map(|answered| &answered.attempts);
-            calls.extend(attempts.filter(|attempt| attempt.call.run == *run).map(|attempt| attempt.call.tally()));
+            calls.extend(answered.iter().flat_map(Answered::calls).filter(|call| call.run == *run).map(Call::tally));
             let missing = || Opinion::none(Reply::Missing(why_missing.into()));
             add(&task.id, &task.reviewer, answered.map_or_else(missing, |answered| answered.opinion), true, false);
         }

@@ -93,7 +93,9 @@ impl Aggregate {
             model: opinion.model,
             reply: opinion.reply,
         };
+        let unserved = answers.iter().filter(|one| !one.is_kept).find_map(|one| one.opinion.without_look_ups.clone());
         let facts = Facts {
+            without_look_ups: plan.without_look_ups.or(unserved),
             base_branch: run.base_branch.clone(),
             round: round.number,
             parts: plan.parts,

@@ -91,6 +91,7 @@ impl Decide {
         let request = Request {
             system: prompt::SUMMARY.into(),
             user: prompt::summary(report, remarks),
+            cache_points: Vec::new(),
             schema: None,
             effort: Some(Effort::None),
             max_tokens: SUMMARY_TOKENS,

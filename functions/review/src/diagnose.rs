@@ -30,6 +30,7 @@ impl Review {
         let request = Request {
             system: prompt::DIAGNOSIS.into(),
             user: prompt::diagnosis(job),
+            cache_points: Vec::new(),
             schema: Some(prompt::diagnosis_schema()),
             effort: Some(Effort::Low),
             max_tokens: MAX_TOKENS,

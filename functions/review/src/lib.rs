@@ -1,4 +1,4 @@
-//! Asks one reviewer about one shard, at most twice, and stores what it said. It holds no GitHub token.
+//! Asks one reviewer about one shard, with look-ups and at most one repair, and stores what it said. It holds no GitHub token.
 
 mod claim;
 mod diagnose;

@@ -6,15 +6,16 @@ mod conceal;
 use std::collections::BTreeSet;
 
 use gavel_change::{FileChange, squash};
-use gavel_ledger::Files;
+use gavel_ledger::{Files, check_served};
 use gavel_pipeline::RunId;
-use gavel_records::{Attempt, CheckedFinding, FixClaim, Opinion, Question, Task, finding_key};
+use gavel_records::{Attempt, CheckedFinding, FixClaim, Opinion, Question, Task, Turn, finding_key};
 use gavel_verdict::{
     Answer, EarlierFinding, Evidence, ModelVerdict, Policy, Reply, Reported, Shapes, Standing, Vote, salvage,
     undecided_vote,
 };
 
 /// An answer, or the findings that can be read from an invalid one.
+#[derive(Clone)]
 pub struct Parsed<F> {
     model: String,
     reply: Reply,
@@ -31,8 +32,9 @@ impl Unchecked {
         let read = || Answer::read(&attempt.text, Shapes::Native).map_err(|invalid| invalid.0);
         match attempt.stopped.clone().map_or_else(read, Err) {
             Ok(mut answer) => {
-                // Another run asked about other findings, which may have had the same ids.
-                if attempt.call.run != *run {
+                // Another run asked about other findings, which may have had the same ids. An answer that asks for
+                // look-ups has not judged them yet.
+                if attempt.call.run != *run || answer.asks_for_look_ups {
                     answer.earlier.clear();
                 }
                 Self { model, reply: answer.reply(), findings: answer.findings, earlier: answer.earlier }
@@ -43,14 +45,41 @@ impl Unchecked {
         }
     }
 
-    pub fn check<'a>(self, shown: impl Iterator<Item = &'a FileChange>, citations: &BTreeSet<String>) -> Read {
-        let files = Files::new(shown);
-        let findings = self.findings.into_iter().map(|reported| files.check(reported, citations)).collect();
+    pub fn check<'a>(
+        self,
+        shown: impl Iterator<Item = &'a FileChange>,
+        served: &[FileChange],
+        citations: &BTreeSet<String>,
+    ) -> Read {
+        let (files, served) = (Files::new(shown), Files::new(served));
+        let check = |reported| check_served(files.check(reported, citations), &served, citations);
+        let findings = self.findings.into_iter().map(check).collect();
         Read { model: self.model, reply: self.reply, findings, earlier: self.earlier }
     }
 }
 
 impl Read {
+    /// Adds the findings of the answer before this one, which asked for look-ups.
+    pub fn after(self, earlier: Read) -> Read {
+        Read { findings: repair(earlier.findings, self.findings), ..self }
+    }
+
+    pub fn asks_for_look_ups(&self) -> bool {
+        self.reply == Reply::unconcluded()
+    }
+
+    /// The faults of the findings that only earlier answers have, and `last` does not.
+    pub fn earlier_faults(&self, last: &Read) -> Vec<String> {
+        let fault = |finding: &CheckedFinding| {
+            let (Evidence::Fails(fault), description) = (&finding.evidence, &finding.reported.description) else {
+                return None;
+            };
+            let is_repeated = last.findings.iter().any(|other| other.reported.description == *description);
+            (!is_repeated).then(|| format!("Your earlier finding {description:?} fails its evidence check: {fault}."))
+        };
+        self.findings.iter().filter_map(fault).collect()
+    }
+
     /// True if every quote is on a changed line, so that loading more of its file can't place it better.
     pub fn quotes_only_changed_lines(&self) -> bool {
         self.findings.iter().all(|finding| matches!(finding.evidence, Evidence::Holds(place) if place.on_changed_line))
@@ -60,6 +89,7 @@ impl Read {
     pub fn faults(&self, policy: &Policy) -> Vec<String> {
         let whole = match &self.reply {
             Reply::Invalid(why) => Some(format!("The answer is invalid: {why}.")),
+            Reply::Missing(_) => Some("The answer asks for look-ups, and none is available.".into()),
             Reply::NoVerdict => Some("The answer has no `verdict`.".into()),
             Reply::Cast(cast)
                 if !cast.lists_findings && !matches!(cast.says, ModelVerdict::Approve | ModelVerdict::Abstain) =>
@@ -80,13 +110,13 @@ impl Read {
         if is_invalid(&second.reply) && !is_invalid(&self.reply) {
             return self;
         }
+        let is_undecided = second.reply == Reply::NoVerdict || second.asks_for_look_ups();
         let findings = repair(self.findings, second.findings);
-        let reply =
-            if second.reply == Reply::NoVerdict && !is_invalid(&self.reply) { self.reply } else { second.reply };
+        let reply = if is_undecided && !is_invalid(&self.reply) { self.reply } else { second.reply };
         Read { model: second.model, reply, findings, earlier: [self.earlier, second.earlier].concat() }
     }
 
-    pub fn opinion(&self, task: &Task) -> Opinion {
+    pub fn opinion(&self, task: &Task, turns: &[Turn]) -> Opinion {
         let is_open = |id| self.earlier.iter().any(|earlier| earlier.id == id && earlier.standing == Standing::Open);
         let fixes = self.earlier.iter().filter(|earlier| !is_open(earlier.id)).filter_map(|earlier| {
             let asked = task.questions.iter().find(|question| question.id == earlier.id)?;
@@ -100,16 +130,31 @@ impl Read {
         let mut findings = self.findings.clone();
         findings.retain(|finding| holds(finding) || !is_invalid(&reply));
         conceal::conceal_credentials(&mut findings, &mut reply, task);
+        let without_look_ups = Turn::unavailable(turns).cloned();
         findings.dedup();
         let key = |question: &Question| finding_key(&question.reported);
         let open: Vec<_> = task.questions.iter().filter(|question| is_open(question.id)).map(key).collect();
         let Reply::Cast(cast) = &mut reply else {
-            return Opinion { model: Some(self.model.clone()), findings, open, ..Opinion::none(reply) };
+            return Opinion {
+                model: Some(self.model.clone()),
+                findings,
+                open,
+                without_look_ups,
+                ..Opinion::none(reply)
+            };
         };
         // An earlier finding counts as listed only if the model was asked about it.
         cast.lists_findings = !findings.is_empty() || !open.is_empty();
         let asked = task.questions.iter().map(key).collect();
-        Opinion { model: Some(self.model.clone()), reply, findings, asked, fixes: fixes.collect(), open }
+        Opinion {
+            model: Some(self.model.clone()),
+            reply,
+            findings,
+            asked,
+            fixes: fixes.collect(),
+            open,
+            without_look_ups,
+        }
     }
 }
 

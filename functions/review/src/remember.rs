@@ -3,8 +3,10 @@
 use futures::future::try_join_all;
 use gavel_change::Piece;
 use gavel_ids::{Digest, digest};
-use gavel_pipeline::{Envelope, Failure, Key, PayloadRef, Table};
-use gavel_records::{Answered, Basis, CheckedFinding, FAN_OUT, Memo, Opinion, Run, Task, finding_key, scope};
+use gavel_pipeline::{Envelope, Failure, Key, PayloadRef, Step, Table};
+use gavel_records::{
+    Answered, Basis, CheckedFinding, FAN_OUT, Memo, Opinion, Run, Served, Task, Turn, finding_key, scope,
+};
 use gavel_verdict::{Evidence, Reply, Vote, undecided_vote};
 
 use crate::claim::CLAIM;
@@ -21,19 +23,19 @@ pub async fn unless_answered(
     table: &Table,
     run: &Run,
     task: &Task,
-    ask: impl Future<Output = Result<PayloadRef, Failure>>,
-) -> Result<PayloadRef, Failure> {
+    ask: impl Future<Output = Result<Step<PayloadRef>, Failure>>,
+) -> Result<Step<PayloadRef>, Failure> {
     // A local run has no check, and takes no claim: if it were killed, the next review would wait for that.
     let (Some(piece), Some(_)) = (task.pieces.first(), run.check_name()) else { return ask.await };
-    let call = call_digest(task);
+    let (call, tree) = (call_digest(task), task.version.tree(run));
     let key = Key::new(format!("call#{}#{call}", scope(&run.target.repository)), "lease");
     let answer = async {
-        let is_same =
-            |memo: &Memo| memo.passes(&run.policy) && memo.basis.as_ref().is_some_and(|basis| basis.call == call);
+        let is_this_call = |basis: &Basis| basis.call == call && basis.holds_in(tree.as_ref());
+        let is_same = |memo: &Memo| memo.passes(&run.policy) && memo.basis.as_ref().is_some_and(is_this_call);
         let memos = Memo::list(table, run, &task.memory, &piece.digest).await?;
         let Some(same) = memos.into_iter().find(is_same) else { return ask.await };
         let Some(answered) = table.load_if_kept(&same.answered).await? else { return ask.await };
-        with_raced_findings(table, run, task, answered, same.answered).await
+        with_raced_findings(table, run, task, answered, same.answered).await.map(Step::Done)
     };
     table.exclusively(&key, CLAIM, answer).await
 }
@@ -55,6 +57,7 @@ pub async fn remember(
         cast.summary.clear();
     }
     let (assignment, findings) = (*envelope.payload()?, std::mem::take(&mut opinion.findings));
+    let turns = &answered.turns;
     let basis = task.change.map(|change| Basis {
         change,
         version: task.version.clone(),
@@ -62,12 +65,16 @@ pub async fn remember(
         call: call_digest(task),
         prompt: task.prompt_digest(),
         intent: task.intent_digest(),
+        looked_at: Turn::served(turns).map(Served::looked_at).collect(),
+        tree: task.version.tree(run).filter(|_| !turns.is_empty() && Turn::unavailable(turns).is_none()),
         at: table.now(),
     });
     let keep = async |piece: &Piece| {
-        // A finding on a file that was not shown could be about any of these.
+        // A finding on code that is not in these pieces could be about any of them.
         let is_about = |finding: &&CheckedFinding| {
-            finding.reported.path == piece.path || task.pieces.iter().all(|other| other.path != finding.reported.path)
+            finding.evidence.is_looked_up()
+                || finding.reported.path == piece.path
+                || task.pieces.iter().all(|other| other.path != finding.reported.path)
         };
         let opinion = Opinion { findings: findings.iter().filter(is_about).cloned().collect(), ..opinion.clone() };
         if !passes && opinion.findings.is_empty() {

@@ -1,16 +1,17 @@
-//! Gets one reviewer's answer about one shard, and asks for one repair if that answer has faults.
+//! Gets one reviewer's answer about one shard, after any look-ups, and asks for one repair if that answer has faults.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use gavel_ask::{Asked, Asker, prompt, review_request};
+use gavel_ask::{Asked, Asker, Conversation, Ending, Talk, prompt, review_request};
 use gavel_change::FileChange;
+use gavel_ledger::served_files;
 use gavel_model::Request;
-use gavel_pipeline::{Delivery, Failure, PayloadRef, Queue, Retention, Table, Time};
-use gavel_records::{Answered, Attempt, Opinion, Received, Run, Task, Unrepaired};
+use gavel_pipeline::{Delivery, Failure, PayloadRef, Queue, Retention, Step, Table, Time};
+use gavel_records::{Answered, Attempt, Opinion, Received, Run, Task, Turn, Unrepaired};
 use gavel_verdict::Reply;
 
-use crate::opinion::{self, Read};
+use crate::opinion::{Read, Unchecked};
 use crate::remember;
 
 /// A task stops waiting for a fully reserved budget after this many deliveries.
@@ -25,33 +26,81 @@ pub struct Review {
 }
 
 impl Review {
-    pub(crate) async fn answer(&self, run: &Run, task: &Task, delivery: &Delivery) -> Result<PayloadRef, Failure> {
+    pub(crate) async fn answer(
+        &self,
+        run: &Run,
+        task: &Task,
+        delivery: &Delivery,
+    ) -> Result<Step<PayloadRef>, Failure> {
         let (table, envelope) = (&self.table, &delivery.envelope);
-        let (may_wait, deadline) = (delivery.receives < BUDGET_WAITS, table.now() + self.timeout);
-        let unrepaired = Unrepaired::of(table, run, task);
-        let mut attempts = match Received::find(table, &run.id, &envelope.task).await? {
-            Some(received) => table.load::<Answered>(&received).await?.attempts,
-            None => Vec::from_iter(unrepaired.find().await?),
+        let conversation = Conversation {
+            asker: &self.asker,
+            run,
+            envelope,
+            models: &task.models,
+            opening: review_request(task.system.clone(), prompt::review(task), task.effort, self.timeout),
+            bytes: task.look_up_bytes,
+            may_wait: delivery.receives < BUDGET_WAITS,
         };
-        if attempts.is_empty() {
-            match self.asker.ask(run, &task.models, &self.request(task, prompt::review(task)), may_wait).await? {
-                Asked::Answered(first) => attempts.push(*first),
-                Asked::Unaffordable(why) => return self.unanswered(Reply::Unaffordable(why)).await,
+        let deadline = table.now() + self.timeout;
+        if let Some(received) = Received::find(table, &run.id, &envelope.task).await?
+            && let Answered { turns, attempts, .. } = table.load(&received).await?
+            && !attempts.is_empty()
+        {
+            return self.conclude(&conversation, task, turns, attempts, deadline).await.map(Step::Done);
+        }
+        let Talk { turns, end } = match conversation.resume().await? {
+            (turns, Some(order)) => Talk { turns, end: Ending::Waiting(order) },
+            (turns, None) => match Unrepaired::of(table, run, task, &turns).find().await? {
+                Some(first) => Talk { turns, end: Ending::Answered(Box::new(first)) },
+                None => conversation.ask(turns).await?,
+            },
+        };
+        match end {
+            Ending::Answered(first) => {
+                self.conclude(&conversation, task, turns, vec![*first], deadline).await.map(Step::Done)
+            }
+            Ending::Unaffordable(why) => {
+                let answered = self.unconcluded(run, task, turns, Reply::Unaffordable(why)).await?;
+                table.save(&answered, Retention::Source).await.map(Step::Done)
+            }
+            // It is recorded now, so that its findings and its cost count even if the run ends here.
+            Ending::Waiting(order) => {
+                let answered = self.unconcluded(run, task, turns, Reply::unconcluded()).await?;
+                Received::record(table, &run.id, &envelope.task, &answered).await.map(|_| Step::HandOver(order))
             }
         }
-        let mut read = self.read(run, task, &attempts[0]).await?;
-        let faults = read.faults(&run.policy);
+    }
+
+    async fn conclude(
+        &self,
+        conversation: &Conversation<'_>,
+        task: &Task,
+        turns: Vec<Turn>,
+        attempts: Vec<Attempt>,
+        deadline: Time,
+    ) -> Result<PayloadRef, Failure> {
+        let (table, Conversation { run, envelope, .. }) = (&self.table, conversation);
+        let unrepaired = Unrepaired::of(table, run, task, &turns);
+        let last = self.read(run, task, &turns, &attempts[0]).await?;
+        let mut read = self.read_turns(run, task, &turns).await?.into_iter().fold(last.clone(), Read::after);
+        // A reviewer that asks again after being told that no look-up is left has had its last call.
+        let faults = match last.asks_for_look_ups() && !turns.is_empty() {
+            true => Vec::new(),
+            false => [last.faults(&run.policy), read.earlier_faults(&last)].concat(),
+        };
         if let Some(second) = attempts.get(1) {
-            read = read.repaired_by(self.read(run, task, second).await?);
+            read = read.repaired_by(self.read(run, task, &turns, second).await?);
         }
-        let mut answered = Answered { opinion: read.opinion(task), attempts };
+        let mut answered = Answered { opinion: read.opinion(task, &turns), turns, attempts };
         let mut stored = Received::record(table, &run.id, &envelope.task, &answered).await?;
 
         if !faults.is_empty() && answered.attempts.len() == 1 {
             unrepaired.record(&stored).await?;
-            match self.repair(run, task, &answered.attempts[0], &faults, may_wait, deadline).await {
+            match self.repair(conversation, task, &answered, &faults, deadline).await {
                 Ok(Asked::Answered(second)) => {
-                    answered.opinion = read.repaired_by(self.read(run, task, &second).await?).opinion(task);
+                    let repaired = read.repaired_by(self.read(run, task, &answered.turns, &second).await?);
+                    answered.opinion = repaired.opinion(task, &answered.turns);
                     answered.attempts.push(*second);
                     stored = Received::record(table, &run.id, &envelope.task, &answered).await?;
                 }
@@ -73,13 +122,13 @@ impl Review {
 
     async fn repair(
         &self,
-        run: &Run,
+        conversation: &Conversation<'_>,
         task: &Task,
-        first: &Attempt,
+        answered: &Answered,
         faults: &[String],
-        may_wait: bool,
         deadline: Time,
     ) -> Result<Asked, Failure> {
+        let (run, first) = (conversation.run, &answered.attempts[0]);
         if !run.is_live(&self.table).await? {
             return Err(Failure::wait(Duration::from_secs(1), "the run was superseded"));
         }
@@ -87,19 +136,34 @@ impl Review {
         if timeout < self.timeout / 2 {
             return Err(Failure::wait(Duration::from_secs(1), "the repair needs a delivery of its own"));
         }
-        let request = self.request(task, prompt::repair(task, &first.text, faults));
-        let max_tokens = if first.cut_off { 2 * request.max_tokens } else { request.max_tokens };
-        self.asker
-            .ask(run, &repair_order(&task.models, first), &Request { max_tokens, timeout, ..request }, may_wait)
-            .await
+        let mut request = Request { timeout, ..conversation.request(&answered.turns) };
+        request.user += &prompt::repair(task, &first.text, faults);
+        request.max_tokens *= if first.cut_off { 2 } else { 1 };
+        self.asker.ask(run, &repair_order(&task.models, first), &request, conversation.may_wait).await
     }
 
-    fn request(&self, task: &Task, user: String) -> Request {
-        review_request(task.system.clone(), user, task.effort, self.timeout)
+    /// A conversation that has no final answer, with the findings that it has stated so far.
+    async fn unconcluded(&self, run: &Run, task: &Task, turns: Vec<Turn>, reply: Reply) -> Result<Answered, Failure> {
+        let opinion = match self.read_turns(run, task, &turns).await? {
+            Some(read) => Opinion { reply, ..read.opinion(task, &turns) },
+            None => Opinion::none(reply),
+        };
+        Ok(Answered { opinion, turns, attempts: Vec::new() })
     }
 
-    async fn read(&self, run: &Run, task: &Task, attempt: &Attempt) -> Result<Read, Failure> {
-        let read = opinion::Unchecked::of(attempt, &run.id).check(task.files.iter(), &task.citations);
+    /// All the answers that asked for look-ups, as one.
+    async fn read_turns(&self, run: &Run, task: &Task, turns: &[Turn]) -> Result<Option<Read>, Failure> {
+        let mut so_far = None;
+        for turn in turns {
+            let read = self.read(run, task, turns, &turn.attempt).await?;
+            so_far = Some(so_far.into_iter().fold(read, Read::after));
+        }
+        Ok(so_far)
+    }
+
+    async fn read(&self, run: &Run, task: &Task, turns: &[Turn], attempt: &Attempt) -> Result<Read, Failure> {
+        let served = served_files(Turn::excerpts(turns));
+        let read = Unchecked::of(attempt, &run.id).check(task.files.iter(), &served, &task.citations);
         // A huge file has many shards, so it is loaded only when a quote needs more of it.
         if task.large_files.is_empty() || read.quotes_only_changed_lines() {
             return Ok(read);
@@ -108,11 +172,7 @@ impl Review {
         for file in &task.large_files {
             large.push(self.table.load(file).await?);
         }
-        Ok(opinion::Unchecked::of(attempt, &run.id).check(large.iter().chain(&task.files), &task.citations))
-    }
-
-    pub(crate) async fn unanswered(&self, reply: Reply) -> Result<PayloadRef, Failure> {
-        self.table.save(&Answered { opinion: Opinion::none(reply), attempts: Vec::new() }, Retention::Source).await
+        Ok(Unchecked::of(attempt, &run.id).check(large.iter().chain(&task.files), &served, &task.citations))
     }
 }
 

@@ -1,10 +1,10 @@
-//! Takes one message from the queue, finishes its task once, and tells `aggregate`.
+//! Takes one message from the queue, finishes its task once, and tells `aggregate`, or hands over to `lookup`.
 
 use std::time::Duration;
 
 use async_trait::async_trait;
-use gavel_pipeline::{Delivery, Envelope, Failure, PayloadRef, Stage, Worker};
-use gavel_records::{Assignment, PlannedTask, Progress, Received, Run};
+use gavel_pipeline::{Delivery, Envelope, Failure, PayloadRef, Retention, Stage, Step, Worker};
+use gavel_records::{Answered, Assignment, Opinion, PlannedTask, Progress, Received, Run};
 use gavel_verdict::Reply;
 
 use crate::claim::CLAIM;
@@ -46,10 +46,15 @@ impl Worker for Review {
     /// A first answer whose repair never came still counts, so its blockers are not lost.
     async fn give_up(&self, envelope: &Envelope, failure: &Failure) -> Result<(), Failure> {
         self.finish(envelope, async {
-            match Received::find(&self.table, &envelope.run, &envelope.task).await? {
-                Some(received) => Ok(received),
-                None => self.unanswered(Reply::Missing(failure.message.clone())).await,
+            let missing = Reply::Missing(failure.message.clone());
+            let mut answered = match Received::find(&self.table, &envelope.run, &envelope.task).await? {
+                Some(received) => self.table.load(&received).await?,
+                None => Answered { opinion: Opinion::none(missing.clone()), turns: Vec::new(), attempts: Vec::new() },
+            };
+            if answered.attempts.is_empty() {
+                answered.opinion.reply = missing;
             }
+            self.table.save(&answered, Retention::Source).await.map(Step::Done)
         })
         .await
     }
@@ -59,15 +64,18 @@ impl Review {
     async fn finish(
         &self,
         envelope: &Envelope,
-        answer: impl Future<Output = Result<PayloadRef, Failure>>,
+        answer: impl Future<Output = Result<Step<PayloadRef>, Failure>>,
     ) -> Result<(), Failure> {
-        self.table.once(&PlannedTask::key(&envelope.run, &envelope.task), CLAIM, answer).await?;
-        self.queue.send(&[Envelope::nudge(Stage::Aggregate, &envelope.run)]).await
+        let next = match self.table.in_steps(&PlannedTask::key(&envelope.run, &envelope.task), CLAIM, answer).await? {
+            Step::Done(_) => Envelope::nudge(Stage::Aggregate, &envelope.run),
+            Step::HandOver(order) => order,
+        };
+        self.queue.send(&[next]).await
     }
 
     /// Finishes a task of a run that is over, without a call. Blockers that were already received are kept.
     async fn finish_unasked(&self, envelope: &Envelope) -> Result<(), Failure> {
         let Some(received) = Received::find(&self.table, &envelope.run, &envelope.task).await? else { return Ok(()) };
-        self.finish(envelope, async { Ok(received) }).await
+        self.finish(envelope, async { Ok(Step::Done(received)) }).await
     }
 }

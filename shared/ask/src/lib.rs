@@ -2,15 +2,18 @@
 
 mod asker;
 mod authority;
+mod conversation;
 #[cfg(feature = "lambda")]
 mod lambda;
 mod meter;
 mod probe;
 pub mod prompt;
 mod request;
+mod served;
 
 pub use asker::{Asked, Asker};
 pub use authority::{AuthorityDoc, citations};
+pub use conversation::{Conversation, Ending, Talk};
 pub use meter::Meter;
 pub use probe::{NO_VALID_REVIEW, PROBE_TIMEOUT, probe};
 pub use request::{MAX_TOKENS, review_request};

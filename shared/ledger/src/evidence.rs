@@ -72,5 +72,5 @@ pub fn check_citation(reported: &mut Reported, citations: &BTreeSet<String>) -> 
 
 pub fn place(location: &Location) -> Place {
     let &Location { on_changed_line, commentable, side, .. } = location;
-    Place { on_changed_line, old_side: side == Side::Old, commentable }
+    Place { on_changed_line, old_side: side == Side::Old, commentable, looked_up: false }
 }

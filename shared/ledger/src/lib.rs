@@ -12,6 +12,7 @@ mod new_lines;
 mod replacement;
 mod replies;
 mod round;
+mod served;
 mod tracker;
 
 pub use entries::IndexedLedger;
@@ -20,4 +21,5 @@ pub use fingerprint::Fingerprint;
 pub use indexed_file::IndexedFile;
 pub use replies::Replies;
 pub use round::{Answer, Closed, Update, close_round, close_unread, could_block, keep_blockers};
+pub use served::{check_served, served_files};
 pub use tracker::{FindingState, FindingTracker, can_affect};

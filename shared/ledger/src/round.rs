@@ -205,7 +205,11 @@ fn bring_up_to_date(entry: &mut Entry, tracker: &FindingTracker, now: PayloadRef
         old.commentable = false;
         if let Some((_, found)) = found {
             finding.reported.line = Some(found.line);
-            *old = gavel_verdict::Place { on_changed_line: old.on_changed_line, ..place(&found) };
+            *old = gavel_verdict::Place {
+                on_changed_line: old.on_changed_line,
+                looked_up: old.looked_up,
+                ..place(&found)
+            };
         }
     }
 }

@@ -19,6 +19,8 @@ pub struct Request {
     /// The prefix that calls share, which providers are asked to cache.
     pub system: String,
     pub user: String,
+    /// The offsets in `user` at which earlier calls ended, or from which a later one may go on, in rising order.
+    pub cache_points: Vec<usize>,
     /// A JSON Schema in OpenAI's strict shape. Some servers ignore it, so the caller still validates the answer.
     pub schema: Option<serde_json::Value>,
     /// `None` is the default for the model.
@@ -27,6 +29,22 @@ pub struct Request {
     pub max_tokens: u32,
     /// The limit for the whole call, even one that keeps streaming.
     pub timeout: Duration,
+}
+
+impl Request {
+    /// `user` in parts, each with whether to ask for caching up to its end.
+    ///
+    /// Claude caches only at the ends of blocks, and takes four such marks, of which the system text has one. The
+    /// last mark writes what the next call will read, and the one before it reads what the last call wrote.
+    pub fn parts(&self) -> Vec<(&str, bool)> {
+        let (mut parts, mut start) = (Vec::new(), 0);
+        for (index, end) in self.cache_points.iter().enumerate() {
+            parts.push((&self.user[start..*end], index + 2 >= self.cache_points.len()));
+            start = *end;
+        }
+        parts.extend(Some((&self.user[start..], false)).filter(|(rest, _)| !rest.is_empty()));
+        parts
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

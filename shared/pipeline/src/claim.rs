@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Failure, Key, Retention, Seen, Table, Time};
+use crate::{Envelope, Failure, Key, Retention, Seen, Table, Time};
 
 const SHORTEST_WAIT: Duration = Duration::from_secs(1);
 
@@ -20,6 +20,13 @@ enum State<R> {
 pub enum Claim<R> {
     Won(Lease),
     Done(R),
+}
+
+/// How far a task that may need another stage's help has come.
+pub enum Step<R> {
+    Done(R),
+    /// The task goes on when this envelope has been sent and answered.
+    HandOver(Envelope),
 }
 
 pub struct Lease {
@@ -73,6 +80,28 @@ impl Table {
                 Err(failure)
             }
         }
+    }
+
+    /// Like [`Self::once`], but `work` may stop to hand over. The claim is free by then, so that the answer finds it so.
+    pub async fn in_steps<R>(
+        &self,
+        key: &Key,
+        span: Duration,
+        work: impl Future<Output = Result<Step<R>, Failure>>,
+    ) -> Result<Step<R>, Failure>
+    where
+        R: Serialize + DeserializeOwned,
+    {
+        let lease = match self.claim(key, span).await? {
+            Claim::Done(result) => return Ok(Step::Done(result)),
+            Claim::Won(lease) => lease,
+        };
+        let step = work.await;
+        match &step {
+            Ok(Step::Done(result)) => lease.finish(result).await?,
+            _ => lease.release().await,
+        }
+        step
     }
 
     /// Runs `work` while no other worker holds `key`.

@@ -15,13 +15,15 @@ use crate::{FORMAT_VERSION, Failure, PayloadRef};
 pub enum Stage {
     Dispatch,
     Review,
+    Lookup,
     Aggregate,
     Decide,
     Post,
 }
 
 impl Stage {
-    pub const ALL: [Stage; 5] = [Stage::Dispatch, Stage::Review, Stage::Aggregate, Stage::Decide, Stage::Post];
+    pub const ALL: [Stage; 6] =
+        [Stage::Dispatch, Stage::Review, Stage::Lookup, Stage::Aggregate, Stage::Decide, Stage::Post];
 
     pub fn name(self) -> &'static str {
         self.into()

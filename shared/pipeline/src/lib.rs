@@ -16,7 +16,7 @@ mod store;
 mod table;
 mod worker;
 
-pub use claim::{Claim, Lease};
+pub use claim::{Claim, Lease, Step};
 pub use clock::{Clock, SystemClock, Time};
 pub use envelope::{Envelope, EventId, RunId, Stage, TaskId};
 pub use failure::{Failure, FailureKind, Recovery};

@@ -6,8 +6,8 @@ use futures::future::try_join_all;
 use gavel_ask::{Meter, citations, prompt};
 use gavel_change::is_light;
 use gavel_ids::digest;
-use gavel_pipeline::{Failure, Retention};
-use gavel_records::{FAN_OUT, Plan, PlannedTask, Task};
+use gavel_pipeline::{Failure, Retention, Step};
+use gavel_records::{FAN_OUT, LOOK_UP_BYTES, Plan, PlannedTask, Task};
 use gavel_verdict::{Obstacle, Reading, Reviewer};
 
 use crate::applicable::ApplicableStandards;
@@ -17,7 +17,7 @@ use crate::unshown_parts;
 use crate::workload::Workload;
 
 impl Planning<'_> {
-    pub async fn assign(mut self) -> Result<Plan, Failure> {
+    pub async fn assign(mut self) -> Result<Step<Plan>, Failure> {
         let (policy, source) = (&self.run.policy, self.source);
         let standards = ApplicableStandards::read(source, policy, self.change).await?;
         let mut panel = policy.panel();
@@ -37,13 +37,16 @@ impl Planning<'_> {
         let mut workloads = Vec::new();
         for ((reviewer, docs), files) in routed {
             if let Some(obstacle) = standards.over_limit(&self.change.files[files[0]].path, &docs) {
-                return Ok(Plan::blocked_by(obstacle));
+                return Ok(Step::Done(Plan::blocked_by(obstacle)));
             }
             let blank = self.blank_task(&panel[reviewer], &standards, &docs);
             workloads.push(Workload { reviewer, blank, files, ..Workload::default() });
         }
 
-        self.recall(&router, &mut workloads).await?;
+        self.plan.without_look_ups = source.without_look_ups().filter(|_| policy.look_ups && !workloads.is_empty());
+        if let Step::HandOver(order) = self.recall(&router, &mut workloads).await? {
+            return Ok(Step::HandOver(order));
+        }
         let questions = self.questions(&mut workloads).await?;
         let fresh = workloads.iter().flat_map(|workload| workload.fresh.keys());
         let paths = fresh.map(|index| self.change.files[*index].path.clone());
@@ -54,7 +57,7 @@ impl Planning<'_> {
         if !tasks.is_empty() {
             self.store_if_affordable(tasks).await?;
         }
-        Ok(self.plan)
+        Ok(Step::Done(self.plan))
     }
 
     /// A budget never buys part of a review.
@@ -84,13 +87,16 @@ impl Planning<'_> {
         let (system, models) = (prompt::system(reviewer, &docs), self.settings.models(reviewer));
         let approved = [("Acceptance criteria", &self.pull.spec), ("Plan", &self.pull.plan)];
         let approved = approved.into_iter().filter(|(_, section)| !section.approved_text.is_empty());
+        let has_look_ups = self.run.policy.look_ups && self.source.without_look_ups().is_none();
         Task {
             reviewer: reviewer.name.clone(),
-            // The intent, the effort and unnamed docs are left out, so that findings are kept when those change.
+            // The intent, the effort, look-ups and unnamed docs are left out, so that findings are kept when those change.
             memory: digest(&(&reviewer.name, &models, prompt::filed_as(&named))),
             models,
             effort: self.settings.efforts.choose(reviewer.effort),
-            system,
+            system: if has_look_ups { prompt::with_look_ups(&system) } else { system },
+            // A small shard size means a small context window, which look-ups must fit too.
+            look_up_bytes: if has_look_ups { LOOK_UP_BYTES.min(self.settings.shard_bytes) } else { 0 },
             citations: citations(docs),
             intent: approved.map(|(title, section)| format!("{title}:\n{}\n", section.approved_text)).collect(),
             ..Task::default()

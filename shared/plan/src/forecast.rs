@@ -2,8 +2,8 @@
 
 use gavel_ask::prompt;
 use gavel_model::{Prices, Usage};
-use gavel_pipeline::Failure;
-use gavel_records::{Assignment, Budgets, Plan, Run, Task};
+use gavel_pipeline::{Failure, Step};
+use gavel_records::{Assignment, Budgets, LookUpOrder, Plan, Run, Task};
 use gavel_verdict::answer_schema;
 use serde::Serialize;
 
@@ -34,7 +34,17 @@ impl Planner {
     pub async fn forecast(&self, local: LocalRun) -> Result<Forecast, Failure> {
         // A plan that can't be paid for would have no tasks to count.
         let run = self.local_run(local);
-        let plan = self.plan(&Run { budgets: Budgets { run: u64::MAX, ..run.budgets }, ..run }).await?;
+        let run = Run { budgets: Budgets { run: u64::MAX, ..run.budgets }, ..run };
+        let plan = loop {
+            match self.plan(&run).await? {
+                Step::Done(plan) => break plan,
+                // Nothing is looked up here, so an answer whose look-ups may have changed counts as a new call.
+                Step::HandOver(order) => {
+                    let order: LookUpOrder = self.table.load(order.payload()?).await?;
+                    order.refuse(&self.table, &Failure::permanent("this is only a forecast")).await?;
+                }
+            }
+        };
         let (mut models, mut estimates) = (Vec::new(), Vec::new());
         for planned in &plan.tasks {
             if let Assignment::Review(task) = self.table.load(&planned.payload).await? {

@@ -9,6 +9,7 @@ mod local;
 mod planner;
 mod questions;
 mod recall;
+mod recheck;
 mod routing;
 mod settings;
 mod source;

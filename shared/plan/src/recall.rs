@@ -1,5 +1,5 @@
 //! Decides which remembered answers still count as votes. A finding is kept for as long as its piece is in the change,
-//! but a pass depends on what was read beside the piece.
+//! but a pass depends on what was read beside the piece, and on what its look-ups were served.
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -7,11 +7,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use futures::future::try_join_all;
 use gavel_change::{Change, FileChange, is_light};
 use gavel_ids::Digest;
-use gavel_pipeline::{Failure, PayloadRef, TaskId};
+use gavel_pipeline::{Failure, PayloadRef, Step, TaskId};
 use gavel_records::{Assignment, Basis, ChangeVersion, FAN_OUT, Memo, Remembered};
 
 use crate::differences::{Differences, Names, Version};
 use crate::planner::Planning;
+use crate::recheck::still_served;
 use crate::routing::Router;
 use crate::workload::Workload;
 
@@ -31,7 +32,11 @@ struct History {
 
 impl History {
     fn bases(&self) -> impl Iterator<Item = &Basis> {
-        self.candidates.iter().filter_map(|index| self.memos[*index].basis.as_ref())
+        self.candidates.iter().filter_map(|index| self.basis(*index))
+    }
+
+    fn basis(&self, index: usize) -> Option<&Basis> {
+        self.memos[index].basis.as_ref()
     }
 }
 
@@ -59,7 +64,7 @@ impl<'a> Snapshot<'a> {
 
 impl Planning<'_> {
     /// Puts the answers that count, and the findings of the rest, in the plan. What they don't cover becomes fresh.
-    pub async fn recall(&mut self, router: &Router<'_>, workloads: &mut [Workload]) -> Result<(), Failure> {
+    pub async fn recall(&mut self, router: &Router<'_>, workloads: &mut [Workload]) -> Result<Step<()>, Failure> {
         let version = ChangeVersion::of(self.change);
         let mut histories = Vec::new();
         for workload in workloads.iter() {
@@ -82,6 +87,16 @@ impl Planning<'_> {
                     self.compare(payload, &versions, workload, histories).await?;
                 }
             }
+        }
+
+        let bases =
+            histories.iter().flatten().flat_map(|history| history.counted.iter().filter_map(|at| history.basis(*at)));
+        let served = match still_served(self.table, self.run, &version, bases.collect()).await? {
+            Step::Done(served) => served,
+            Step::HandOver(order) => return Ok(Step::HandOver(order)),
+        };
+        for History { memos, counted, .. } in histories.iter_mut().flatten() {
+            counted.retain(|index| memos[*index].basis.as_ref().is_some_and(|basis| served.upholds(basis)));
         }
 
         let (mut counted, mut kept) = (BTreeMap::new(), BTreeMap::new());
@@ -109,7 +124,7 @@ impl Planning<'_> {
             }
         }
         (self.plan.remembered, self.plan.kept) = (counted.into_values().collect(), kept.into_values().collect());
-        Ok(())
+        Ok(Step::Done(()))
     }
 
     async fn histories(&self, version: &ChangeVersion, workload: &Workload) -> Result<Vec<History>, Failure> {

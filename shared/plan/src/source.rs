@@ -16,6 +16,11 @@ pub trait Source: Send + Sync {
     /// Adds the surroundings of these files, if the change came without them.
     async fn widen(&self, _change: &mut Change, _paths: &HashSet<String>) {}
 
+    /// Why look-ups can't be served for this change, if that is known before any is asked for.
+    fn without_look_ups(&self) -> Option<String> {
+        None
+    }
+
     /// An authority doc or a `.gitattributes`, as the default branch has it.
     async fn standard(&self, path: &str) -> Result<Option<Vec<u8>>, Failure>;
 

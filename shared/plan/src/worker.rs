@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use gavel_pipeline::{Delivery, Envelope, Failure, Retention, RunId, Stage, Worker};
+use gavel_pipeline::{Delivery, Envelope, Failure, Retention, RunId, Stage, Step, Worker};
 use gavel_records::{Plan, Planned, PlannedTask, Progress, Pull, Run, Subject};
 use gavel_verdict::{Obstacle, POLICY_PATH};
 
@@ -39,7 +39,7 @@ impl Worker for Planner {
 
     async fn give_up(&self, envelope: &Envelope, failure: &Failure) -> Result<(), Failure> {
         let plan = Plan::blocked_by(Obstacle::Failure(failure.message.clone()));
-        self.carry_out(&envelope.run, async { Ok(plan) }, true).await
+        self.carry_out(&envelope.run, async { Ok(Step::Done(plan)) }, true).await
     }
 }
 
@@ -47,15 +47,22 @@ impl Planner {
     async fn carry_out(
         &self,
         run: &RunId,
-        plan: impl Future<Output = Result<Plan, Failure>>,
+        plan: impl Future<Output = Result<Step<Plan>, Failure>>,
         repeated: bool,
     ) -> Result<(), Failure> {
         let table = &self.table;
         let record = async {
-            let plan = plan.await?;
-            Ok(Planned { plan: table.save(&plan, Retention::Source).await?, tasks: plan.tasks.len(), at: table.now() })
+            let plan = match plan.await? {
+                Step::Done(plan) => plan,
+                Step::HandOver(order) => return Ok(Step::HandOver(order)),
+            };
+            let stored = table.save(&plan, Retention::Source).await?;
+            Ok(Step::Done(Planned { plan: stored, tasks: plan.tasks.len(), at: table.now() }))
         };
-        let planned: Planned = table.once(&Planned::key(run), CLAIM, record).await?;
+        let planned = match table.in_steps(&Planned::key(run), CLAIM, record).await? {
+            Step::Done(planned) => planned,
+            Step::HandOver(order) => return self.queue.send(&[order]).await,
+        };
         let mut envelopes = Vec::new();
         for task in table.load::<Plan>(&planned.plan).await?.tasks {
             if !(repeated && PlannedTask::answer(table, run, &task.id).await?.is_some()) {
@@ -68,14 +75,14 @@ impl Planner {
         self.queue.send(&envelopes).await
     }
 
-    pub(crate) async fn plan(&self, run: &Run) -> Result<Plan, Failure> {
+    pub(crate) async fn plan(&self, run: &Run) -> Result<Step<Plan>, Failure> {
         if let Some(obstacle) = &run.obstacle {
-            return Ok(Plan::blocked_by(obstacle.clone()));
+            return Ok(Step::Done(Plan::blocked_by(obstacle.clone())));
         }
         let source = self.sources.of(run).await?;
         let mut change = source.change().await?;
         if let Err(limit) = change.check_size() {
-            return Ok(Plan::blocked_by(Obstacle::OverLimit(limit.to_string())));
+            return Ok(Step::Done(Plan::blocked_by(Obstacle::OverLimit(limit.to_string()))));
         }
         let repairs = |name: &str| name == POLICY_PATH || source.policy_links().iter().any(|linked| linked == name);
         let broken =
@@ -85,12 +92,16 @@ impl Planner {
             None => {
                 let (table, settings, plan) = (&self.table, &*self.settings, Plan::default());
                 let pull = Pull::load(table, &run.target).await?;
-                Planning { table, settings, run, pull, source: &*source, change: &mut change, plan }.assign().await?
+                let planning = Planning { table, settings, run, pull, source: &*source, change: &mut change, plan };
+                match planning.assign().await? {
+                    Step::Done(plan) => plan,
+                    hand_over => return Ok(hand_over),
+                }
             }
         };
         if plan.change.is_none() {
             plan.change = Some(self.table.save(&change, Retention::Source).await?);
         }
-        Ok(plan)
+        Ok(Step::Done(plan))
     }
 }

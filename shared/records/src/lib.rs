@@ -7,6 +7,7 @@ mod event;
 mod target;
 mod answers {
     pub mod failed_call;
+    pub mod look_ups;
     pub mod memo;
     pub mod opinion;
     pub mod received;
@@ -28,9 +29,10 @@ mod run {
 }
 
 pub use answers::failed_call::{FailedCall, FailedCalls};
+pub use answers::look_ups::{Batch, LOOK_UP_BYTES, LookUpOrder, LookedAt, Receipt, Served, Turn};
 pub use answers::memo::{Basis, ChangeVersion, Memo};
 pub use answers::opinion::{Answered, Attempt, CheckedFinding, FixClaim, Opinion};
-pub use answers::received::{Received, Unrepaired};
+pub use answers::received::{Received, StoredTurn, Unrepaired};
 pub use billing::budgets::{Budgets, dollars};
 pub use billing::usage::{Call, Tally};
 pub use comment_job::{CommentJob, Diagnosis};

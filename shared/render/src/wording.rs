@@ -103,3 +103,6 @@ pub fn has(report: &Report, code: Code) -> bool {
 pub fn first_standing(report: &Report) -> Option<FindingId> {
     report.findings.iter().find(|finding| finding.status.stands()).map(|finding| finding.id)
 }
+
+/// Goes before the reason.
+pub const WITHOUT_LOOK_UPS: &str = "Reviewed without look-ups:";

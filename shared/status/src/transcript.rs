@@ -3,7 +3,7 @@
 
 use futures::future::try_join_all;
 use gavel_pipeline::{Failure, RunId, Table};
-use gavel_records::{Answered, Attempt, FAN_OUT, Plan, Planned, PlannedTask, Progress, Received};
+use gavel_records::{Answered, Attempt, FAN_OUT, Plan, Planned, PlannedTask, Progress, Received, Turn};
 use gavel_redact::{Secrets, mask_answer};
 use gavel_verdict::{Ballot, Facts, Reply};
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,10 @@ pub struct TranscriptEntry {
     pub ballot: Ballot,
     /// True if the answer was reused from an earlier run. Always false once the plan has expired.
     pub remembered: bool,
-    /// The first answer and any repair. Empty if no model answered; `None` once the raw text has expired.
+    /// The answers that asked for look-ups, with what they were served.
+    #[serde(default)]
+    pub turns: Vec<Turn>,
+    /// The concluding answer and any repair. Empty if no model answered; `None` once the raw text has expired.
     pub attempts: Option<Vec<Attempt>>,
 }
 
@@ -31,10 +34,11 @@ pub async fn transcript(table: &Table, run: &RunId) -> Result<Vec<TranscriptEntr
         heard.extend(try_join_all(tasks.iter().map(|task| asked(table, run, task))).await?.into_iter().flatten());
     }
     for old in plan.remembered {
-        let attempts = table.load_if_kept::<Answered>(&old.memo.answered).await?.map(masked_attempts);
+        let answered = table.load_if_kept(&old.memo.answered).await?.map(masked_answers);
+        let (turns, attempts) = answered.map(|(turns, attempts)| (turns, Some(attempts))).unwrap_or_default();
         let (id, opinion) = (old.memo.ballot.to_string(), old.memo.opinion);
         let ballot = Ballot { id, reviewer: old.reviewer, model: opinion.model, reply: opinion.reply };
-        heard.push(TranscriptEntry { ballot, remembered: true, attempts });
+        heard.push(TranscriptEntry { ballot, remembered: true, turns, attempts });
     }
     let Some(published) = Progress::load(table, run).await?.facts else { return masked(heard) };
 
@@ -44,6 +48,7 @@ pub async fn transcript(table: &Table, run: &RunId) -> Result<Vec<TranscriptEntr
         None => TranscriptEntry {
             attempts: matches!(ballot.reply, Reply::Missing(_)).then(Vec::new),
             remembered: false,
+            turns: Vec::new(),
             ballot,
         },
     };
@@ -55,14 +60,15 @@ async fn asked(table: &Table, run: &RunId, task: &PlannedTask) -> Result<Option<
     let Some(answered) = table.load_if_kept::<Answered>(&answer).await? else { return Ok(None) };
     let (id, reviewer) = (task.id.to_string(), task.reviewer.clone());
     let ballot = Ballot { id, reviewer, model: answered.opinion.model.clone(), reply: answered.opinion.reply.clone() };
-    Ok(Some(TranscriptEntry { ballot, remembered: false, attempts: Some(masked_attempts(answered)) }))
+    let (turns, attempts) = masked_answers(answered);
+    Ok(Some(TranscriptEntry { ballot, remembered: false, turns, attempts: Some(attempts) }))
 }
 
 /// Masks the raw text together with the opinion, whose quotes can reveal that a bare value is a credential.
-fn masked_attempts(Answered { opinion, mut attempts }: Answered) -> Vec<Attempt> {
+fn masked_answers(Answered { opinion, mut turns, mut attempts }: Answered) -> (Vec<Turn>, Vec<Attempt>) {
     let secrets = Secrets::found_in(opinion.findings.iter().map(|finding| finding.reported.quote.as_str()));
-    for attempt in &mut attempts {
+    for attempt in turns.iter_mut().map(|turn| &mut turn.attempt).chain(&mut attempts) {
         attempt.text = secrets.hide(&mask_answer(&attempt.text)).into_owned();
     }
-    attempts
+    (turns, attempts)
 }

@@ -13,6 +13,9 @@ pub struct Facts {
     pub ballots: Vec<Ballot>,
     pub findings: Vec<Finding>,
     pub obstacles: Vec<Obstacle>,
+    /// Why reviewers could not look anything up, though the policy allows it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub without_look_ups: Option<String>,
     /// `None` in a local run, which lists the approvals needed but doesn't wait for them.
     pub people: Option<People>,
 }
@@ -56,6 +59,13 @@ pub enum Reply {
     Missing(String),
     /// The reviewer was not asked, because a budget is spent.
     Unaffordable(String),
+}
+
+impl Reply {
+    /// What an answer that asks for look-ups counts as, until another follows it.
+    pub fn unconcluded() -> Self {
+        Reply::Missing("it asked for look-ups, and never concluded".into())
+    }
 }
 
 words!(

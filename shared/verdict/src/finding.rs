@@ -104,6 +104,12 @@ pub enum Evidence {
     Fails(String),
 }
 
+impl Evidence {
+    pub fn is_looked_up(&self) -> bool {
+        matches!(self, Evidence::Holds(place) if place.looked_up)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Place {
     /// The quote touches a line that the change adds or removes.
@@ -112,6 +118,9 @@ pub struct Place {
     pub old_side: bool,
     /// The line is inside a hunk, so GitHub can hang a comment on it.
     pub commentable: bool,
+    /// A look-up showed the line. The fault is then in how the change bears on it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub looked_up: bool,
 }
 
 /// The answer's schema bounds a replacement at this length.

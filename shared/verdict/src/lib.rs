@@ -18,7 +18,8 @@ mod text;
 
 pub use answer::json::read as read_json;
 pub use answer::{
-    Answer, EarlierFinding, Excerpt, InvalidAnswer, LookUp, LookUpResult, Shapes, Standing, answer_schema, salvage,
+    Answer, EarlierFinding, Excerpt, InvalidAnswer, LookUp, LookUpResult, MAX_LOOK_UPS, Shapes, Standing,
+    answer_schema, look_ups_schema, read_look_ups, salvage, without_look_ups,
 };
 pub use appeal::{Appeal, Proof, ProofCheck, ReportedAppeal, Ruling};
 pub use decide::{decide, status, undecided_vote};

@@ -22,6 +22,9 @@ pub struct Report {
     pub findings: Vec<ReportedFinding>,
     pub files: Vec<ReportedFile>,
     pub reviewers: Vec<ReportedReviewer>,
+    /// Why reviewers could not look anything up in the repository. Absent if they could, or the policy forbids it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub without_look_ups: Option<String>,
     /// Drafted by a model after the verdict, on which it has no bearing.
     pub summary: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -108,6 +111,7 @@ impl Report {
             findings: findings(facts, policy, &decision),
             files: files(facts, &decision),
             reviewers: reviewers(facts, &decision),
+            without_look_ups: facts.without_look_ups.clone(),
             ..Self::bare(decision.verdict, decision.next, decision.reasons)
         }
     }
@@ -123,6 +127,7 @@ impl Report {
             findings,
             files,
             reviewers,
+            without_look_ups: None,
             summary: None,
             run: None,
             partial: None,

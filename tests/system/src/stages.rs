@@ -10,6 +10,7 @@ use gavel_dispatch::Dispatch;
 use gavel_fakes::github::Webhook;
 use gavel_github::GitHub;
 use gavel_intake::{Intake, Request, WebhookSecret};
+use gavel_lookup::{Lookup, NoRepository};
 use gavel_model::{Model, Prices, Roster};
 use gavel_pipeline::{Delivery, Disposition, Patience, Queue, Stage, Table, Worker, deliver};
 use gavel_plan::Settings;
@@ -38,6 +39,7 @@ pub struct Stages {
     pub intake: Intake,
     pub dispatch: Dispatch,
     pub review: Review,
+    pub lookup: Lookup,
     pub aggregate: Aggregate,
     pub decide: Decide,
     pub post: Post,
@@ -53,6 +55,11 @@ impl Stages {
             intake: Intake { table: table("intake"), queue: queue.clone(), secrets },
             dispatch: Dispatch::new(table("dispatch"), queue.clone(), github.clone(), settings),
             review: Review { table: table("review"), queue: queue.clone(), asker: asker("review"), timeout },
+            lookup: Lookup {
+                table: table("review"),
+                queue: queue.clone(),
+                trees: Arc::new(NoRepository("no archive".into())),
+            },
             aggregate: Aggregate { table: table("aggregate"), queue: queue.clone() },
             decide: Decide { table: table("decide"), queue: queue.clone(), asker: asker("decide"), summary_model },
             post: Post { table: table("post"), queue, github },
@@ -69,6 +76,7 @@ impl Stages {
         let worker: &dyn Worker = match delivery.envelope.stage {
             Stage::Dispatch => &self.dispatch,
             Stage::Review => &self.review,
+            Stage::Lookup => &self.lookup,
             Stage::Aggregate => &self.aggregate,
             Stage::Decide => &self.decide,
             Stage::Post => &self.post,

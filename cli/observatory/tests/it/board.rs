@@ -23,7 +23,7 @@ async fn a_run_is_shown_in_each_stage_in_turn() {
     pull.push([("src/sum.py", "total = 0\n")]);
     world.drain_for(Duration::ZERO).await;
     assert_eq!(rows(&mut board).await[0].stage, Some(Stage::Dispatch));
-    for stage in &Stage::ALL[1..] {
+    for stage in Stage::ALL[1..].iter().filter(|stage| **stage != Stage::Lookup) {
         world.drain().await;
         let row = rows(&mut board).await.remove(0);
         assert_eq!((row.stage, row.answers), (Some(*stage), (*stage == Stage::Review).then_some((0, 1))));

@@ -1,4 +1,4 @@
-//! Anthropic's Messages API, streamed, with structured output and the system text cached.
+//! Anthropic's Messages API, streamed, with structured output and the shared prefix cached.
 
 use http::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::{Value, json};
@@ -7,7 +7,7 @@ use super::draft::{Dialect, Draft, text};
 use super::endpoint::Post;
 use super::fitted::Fitted;
 use super::schema;
-use crate::Usage;
+use crate::{Request, Usage};
 
 const VERSION: &str = "2026-10-21";
 
@@ -22,7 +22,7 @@ fn body(call: &Fitted) -> Value {
     let mut body = json!({
         "model": call.model.name(),
         "max_tokens": call.max_tokens(),
-        "messages": [{"role": "user", "content": call.request.user}],
+        "messages": [{"role": "user", "content": content(call.request)}],
     });
     let system = call.system();
     if !system.trim().is_empty() {
@@ -41,6 +41,17 @@ fn body(call: &Fitted) -> Value {
         body["stream"] = json!(true);
     }
     body
+}
+
+fn content(request: &Request) -> Value {
+    if request.cache_points.is_empty() {
+        return json!(request.user);
+    }
+    let block = |(text, is_cached)| match is_cached {
+        true => json!({"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}),
+        false => json!({"type": "text", "text": text}),
+    };
+    request.parts().into_iter().map(block).collect()
 }
 
 fn read_body(draft: &mut Draft, message: &Value) -> bool {

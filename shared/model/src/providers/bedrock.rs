@@ -79,14 +79,18 @@ fn no_credentials(model: &ModelId, error: CredentialsError) -> Failure {
 }
 
 fn body(call: &Fitted) -> Value {
+    let blocks = |(text, is_cached): (&str, bool)| {
+        let point = (is_cached && call.accepts.has_cache_points).then(|| json!({"cachePoint": {"type": "default"}}));
+        std::iter::once(json!({"text": text})).chain(point)
+    };
+    let content: Value = call.request.parts().into_iter().flat_map(blocks).collect();
     let mut body = json!({
-        "messages": [{"role": "user", "content": [{"text": call.request.user}]}],
+        "messages": [{"role": "user", "content": content}],
         "inferenceConfig": {"maxTokens": call.max_tokens()},
     });
     let system = call.system();
     if !system.trim().is_empty() {
-        let cache_point = call.accepts.has_cache_points.then(|| json!({"cachePoint": {"type": "default"}}));
-        body["system"] = std::iter::once(json!({"text": system})).chain(cache_point).collect();
+        body["system"] = blocks((&system, true)).collect();
     }
     if let Some(schema) = call.schema() {
         let structure = json!({"jsonSchema": {"name": "answer", "schema": schema::for_claude(schema).to_string()}});

@@ -74,6 +74,7 @@ pub fn request() -> Request {
     Request {
         system: "Review the change.".to_owned(),
         user: "+ let private_source = retry(&self.token);".to_owned(),
+        cache_points: Vec::new(),
         schema: Some(schema()),
         effort: None,
         max_tokens: 4000,

@@ -6,7 +6,7 @@ use gavel_pipeline::{Failure, Key, PayloadRef, Retention, Table, TaskId, Time};
 use gavel_verdict::{Policy, Vote, undecided_vote};
 use serde::{Deserialize, Serialize};
 
-use crate::{Opinion, Run, scope};
+use crate::{LookedAt, Opinion, Run, scope};
 
 /// What one answer said of one piece.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,6 +34,12 @@ pub struct Basis {
     pub prompt: Digest,
     /// A digest of the approved criteria and plan, if there were any.
     pub intent: Option<Digest>,
+    /// What its look-ups were served. Its vote stands only while they would be served the same.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub looked_at: Vec<LookedAt>,
+    /// The [`ChangeVersion::tree`] that they were all served from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tree: Option<Digest>,
     pub at: Time,
 }
 
@@ -49,6 +55,18 @@ impl ChangeVersion {
     pub fn of(change: &Change) -> Self {
         let blobs: Vec<_> = change.files.iter().map(|file| &file.blob).collect();
         Self { digest: change.digest(), blobs: digest(&blobs) }
+    }
+
+    /// Equal for runs whose look-ups are served the same. `None` for a diff, which has no base to tell by.
+    pub fn tree(&self, run: &Run) -> Option<Digest> {
+        (!run.base.is_empty()).then(|| digest(&(self, &run.base, &run.policy.exempt)))
+    }
+}
+
+impl Basis {
+    /// True if the answer's look-ups are known to be served the same from `tree`, without serving them again.
+    pub fn holds_in(&self, tree: Option<&Digest>) -> bool {
+        self.looked_at.is_empty() || (tree.is_some() && self.tree.as_ref() == tree)
     }
 }
 

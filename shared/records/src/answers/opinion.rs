@@ -3,12 +3,15 @@
 use gavel_verdict::{Evidence, Reply, Reported};
 use serde::{Deserialize, Serialize};
 
-use crate::Call;
+use crate::{Call, Turn};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Answered {
     pub opinion: Opinion,
-    /// The first answer and, if one was asked for, the repair.
+    /// The answers that asked for look-ups, which come before the attempts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub turns: Vec<Turn>,
+    /// The concluding answer and, if one was asked for, the repair.
     pub attempts: Vec<Attempt>,
 }
 
@@ -34,6 +37,9 @@ pub struct Opinion {
     /// The keys of those that it says are still open.
     #[serde(default)]
     pub open: Vec<String>,
+    /// Why its look-ups were not served.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub without_look_ups: Option<String>,
 }
 
 /// A finding whose evidence has been checked against what its reviewer was shown.
@@ -52,8 +58,23 @@ pub struct FixClaim {
     pub quote: String,
 }
 
+impl Answered {
+    /// Every call that it took, in order.
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.turns.iter().map(|turn| &turn.attempt).chain(&self.attempts).map(|attempt| &attempt.call)
+    }
+}
+
 impl Opinion {
     pub fn none(reply: Reply) -> Self {
-        Self { model: None, reply, findings: Vec::new(), asked: Vec::new(), fixes: Vec::new(), open: Vec::new() }
+        Self {
+            model: None,
+            reply,
+            findings: Vec::new(),
+            asked: Vec::new(),
+            fixes: Vec::new(),
+            open: Vec::new(),
+            without_look_ups: None,
+        }
     }
 }

@@ -1,11 +1,11 @@
 //! An answer is stored as soon as it comes, so a failure or a kill after that neither loses it nor pays for it again.
 
-use gavel_ids::digest;
+use gavel_ids::{Digest, digest};
 use gavel_pipeline::{Failure, Key, PayloadRef, Retention, RunId, Table, TaskId};
 
-use crate::{Answered, Attempt, PlannedTask, Run, Task, scope};
+use crate::{Answered, Attempt, PlannedTask, Run, Task, Turn, scope};
 
-/// What a task's reviewer has said so far: its first answer, and then the repair too.
+/// What a task's reviewer has said so far: its look-ups, its answer, and then the repair too.
 pub struct Received;
 
 impl Received {
@@ -40,8 +40,9 @@ pub struct Unrepaired<'a> {
 }
 
 impl<'a> Unrepaired<'a> {
-    pub fn of(table: &'a Table, run: &Run, task: &Task) -> Self {
-        let shown: Vec<&str> = task.pieces.iter().map(|piece| piece.text.as_str()).collect();
+    pub fn of(table: &'a Table, run: &Run, task: &Task, turns: &[Turn]) -> Self {
+        let served = Turn::served(turns).map(|served| served.looked_at().digest.to_string());
+        let shown: Vec<String> = task.pieces.iter().map(|piece| piece.text.clone()).chain(served).collect();
         // The policy decides which answers need a repair.
         let shard = digest(&(&task.memory, task.prompt_digest(), &task.intent, shown, &run.policy));
         Self { table, key: Key::new(format!("unrepaired#{}#{shard}", scope(&run.target.repository)), "first") }
@@ -59,5 +60,27 @@ impl<'a> Unrepaired<'a> {
 
     pub async fn forget(&self) -> Result<(), Failure> {
         self.table.store.delete(&self.key).await
+    }
+}
+
+/// An answer that asked for look-ups, filed under its prompt. Any run that comes to the same prompt goes on from it.
+pub struct StoredTurn<'a> {
+    table: &'a Table,
+    key: Key,
+}
+
+impl<'a> StoredTurn<'a> {
+    pub fn of(table: &'a Table, run: &Run, prompt: &Digest) -> Self {
+        Self { table, key: Key::new(format!("turn#{}#{prompt}", scope(&run.target.repository)), "answer") }
+    }
+
+    pub async fn find(&self) -> Result<Option<Attempt>, Failure> {
+        let Some(stored) = self.table.get(&self.key).await? else { return Ok(None) };
+        self.table.load(&stored).await.map(Some)
+    }
+
+    pub async fn record(&self, attempt: &Attempt) -> Result<(), Failure> {
+        let stored = self.table.save(attempt, Retention::Source).await?;
+        self.table.first(&self.key, &stored, Retention::Source).await.map(drop)
     }
 }

@@ -30,6 +30,9 @@ pub struct Plan {
     #[serde(default)]
     pub kept: Vec<Remembered>,
     pub obstacles: Vec<Obstacle>,
+    /// Why its tasks offer no look-ups, though the policy allows them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub without_look_ups: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,6 +70,9 @@ pub struct Task {
     #[serde(default)]
     pub effort: Option<Effort>,
     pub system: String,
+    /// The most that its look-ups may be served. Zero offers none.
+    #[serde(default)]
+    pub look_up_bytes: usize,
     /// Stands for the reviewer, its models, its instructions and the authority docs, in the keys of remembered answers.
     pub memory: Digest,
     pub citations: BTreeSet<String>,

@@ -8,7 +8,7 @@ use gavel_verdict::{Code, FileStatus, FindingId, Reason, Report, ReportedFinding
 use super::escape::{clean, code, text};
 use super::findings::{InlineComment, in_brief, in_full, inline};
 use super::page::Page;
-use crate::wording::{Medium, first_standing, has, next_step, title};
+use crate::wording::{Medium, WITHOUT_LOOK_UPS, first_standing, has, next_step, title};
 
 const MOST_INLINE: usize = 30;
 const MOST_DETAILS: usize = 20;
@@ -70,6 +70,9 @@ fn body(run: &Run, report: &Report, is_review: bool, worded: &dyn Fn(&ReportedFi
         report.reasons.iter().filter(|reason| !is_shown_elsewhere(reason)).map(|reason| tree(reason, 0)),
         "",
     );
+    if let Some(why) = &report.without_look_ups {
+        page.add(&format!("*{WITHOUT_LOOK_UPS} {}.*", text(why.trim_end_matches('.'))));
+    }
     if let Some(why) = run.broken_policy.as_ref().filter(|_| !has(report, Code::PolicyUnreadable)) {
         page.add(&format!(
             "The default branch's policy can't be read ({}), so only a change to it can pass.",

@@ -158,6 +158,7 @@ fn files(page: &mut Page, report: &Report) {
     if let Some(more) = with(FileStatus::Exempt).count().checked_sub(MOST_LISTED).filter(|more| *more > 0) {
         page.line(Tone::Faint, format!("  and {more} more"));
     }
+    report.without_look_ups.iter().for_each(|why| _ = page.labelled(Tone::Wary, wording::WITHOUT_LOOK_UPS, why));
     if let Some(omitted) = report.omitted {
         let (findings, files) = (count(omitted.findings, "finding"), count(omitted.files, "file"));
         page.line(Tone::Wary, format!("{findings} and {files} did not fit on the check."));

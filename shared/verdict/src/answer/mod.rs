@@ -7,7 +7,7 @@ mod read;
 mod schema;
 mod shapes;
 
-pub use look_up::{Excerpt, LookUp, LookUpResult};
+pub use look_up::{Excerpt, LookUp, LookUpResult, MAX_LOOK_UPS, read_look_ups};
 pub use parsed::{Answer, EarlierFinding, Shapes, Standing};
 pub use read::{InvalidAnswer, salvage};
-pub use schema::answer_schema;
+pub use schema::{answer_schema, look_ups_schema, without_look_ups};

@@ -17,6 +17,8 @@ pub enum Shapes {
 pub struct Answer {
     /// `None` is well-formed JSON with no `verdict` or `state`.
     pub says: Option<ModelVerdict>,
+    /// Such an answer casts no vote.
+    pub asks_for_look_ups: bool,
     pub findings: Vec<Reported>,
     pub earlier: Vec<EarlierFinding>,
     pub confidence: Option<f64>,

@@ -21,6 +21,9 @@ impl Answer {
     }
 
     pub fn reply(&self) -> Reply {
+        if self.asks_for_look_ups {
+            return Reply::unconcluded();
+        }
         let holds_open = self.earlier.iter().any(|earlier| earlier.standing == Standing::Open);
         let lists_findings = holds_open || !self.findings.is_empty();
         self.says.map_or(Reply::NoVerdict, |says| {

@@ -7,7 +7,8 @@ use schemars::generate::SchemaSettings;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Severity, Standing};
+use super::look_up::LOOK_UP_CHARS;
+use crate::{MAX_LOOK_UPS, Severity, Standing};
 
 words!(Category {
     Implementation = "implementation",
@@ -20,10 +21,15 @@ words!(Category {
 
 words!(Says { Approve = "approve", RequestChanges = "request_changes", Comment = "comment", Abstain = "abstain" });
 
+words!(Kind { Search = "search", Read = "read", List = "list" });
+
 /// A reviewer's answer.
 #[derive(Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Answer {
+    /// Code to be shown before concluding. Empty in a final answer.
+    #[schemars(length(max = MAX_LOOK_UPS))]
+    look_ups: Vec<LookUp>,
     #[schemars(length(max = 30))]
     findings: Vec<Finding>,
     /// One entry for each earlier finding that was asked about.
@@ -34,6 +40,20 @@ struct Answer {
     confidence: f64,
     #[schemars(length(max = 600))]
     summary: String,
+}
+
+/// One flat shape for all kinds, since not every provider's strict mode takes a union of objects.
+#[derive(Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(description = "")]
+struct LookUp {
+    kind: Kind,
+    #[schemars(length(max = LOOK_UP_CHARS))]
+    text: Option<String>,
+    #[schemars(length(max = LOOK_UP_CHARS))]
+    path: Option<String>,
+    from_line: Option<u32>,
+    to_line: Option<u32>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -82,4 +102,20 @@ pub fn answer_schema() -> Value {
         settings.meta_schema = None;
     });
     settings.into_generator().into_root_schema_for::<Answer>().to_value()
+}
+
+/// The `look_ups` property, for other schemas that offer them.
+pub fn look_ups_schema() -> Value {
+    answer_schema()["properties"]["look_ups"].take()
+}
+
+/// The same schema for a call that can be served no look-ups.
+pub fn without_look_ups(mut schema: Value) -> Value {
+    if let Some(properties) = schema["properties"].as_object_mut() {
+        properties.retain(|name, _| name != "look_ups");
+    }
+    if let Some(required) = schema["required"].as_array_mut() {
+        required.retain(|name| name != "look_ups");
+    }
+    schema
 }

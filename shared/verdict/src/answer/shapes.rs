@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{Answer, Cause, EarlierFinding, ModelVerdict, Reported, Shapes};
+use crate::{Answer, Cause, EarlierFinding, ModelVerdict, Reported, Shapes, read_look_ups};
 
 const NATIVE_KEYS: [&str; 5] = ["in_scope", "path", "line", "quote", "cited_principle"];
 const MIXED: &str = "it mixes the fields of two answer shapes";
@@ -44,6 +44,7 @@ pub fn read(answer: &Value, shapes: Shapes) -> Result<Answer, String> {
     }
     Ok(Answer {
         says: word.map(|word| says(&word, is_vote).ok_or(format!("`{word_key}` has an unknown value"))).transpose()?,
+        asks_for_look_ups: !read_look_ups(answer).is_empty(),
         findings,
         earlier: answer["earlier_findings"].as_array().into_iter().flatten().filter_map(earlier).collect(),
         confidence: confidence(&answer["confidence"])?,

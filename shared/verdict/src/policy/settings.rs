@@ -39,6 +39,8 @@ pub struct Policy {
     pub authority: Vec<String>,
     /// Paths that need no review.
     pub exempt: PathGlobs,
+    /// Whether reviewers may search and read the rest of the repository.
+    pub look_ups: bool,
     /// How blockers are shown on their lines.
     pub findings_as: FindingsAs,
     /// A coding agent to mention when the next step is rework, such as `@claude`.
@@ -130,6 +132,7 @@ impl Default for Policy {
             branches: BranchGlobs::default(),
             authority: ["AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md"].map(String::from).into(),
             exempt: PathGlobs::default(),
+            look_ups: true,
             findings_as: FindingsAs::Comments,
             mention: None,
             follow_up_issues: false,

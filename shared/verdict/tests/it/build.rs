@@ -72,7 +72,7 @@ pub fn found(findings: impl IntoIterator<Item = Finding>) -> Facts {
 }
 
 pub fn holds(on_changed_line: bool) -> Evidence {
-    Evidence::Holds(Place { on_changed_line, old_side: false, commentable: true })
+    Evidence::Holds(Place { on_changed_line, old_side: false, commentable: true, looked_up: false })
 }
 
 pub fn fails() -> Evidence {

@@ -121,6 +121,7 @@ fn facts(rng: &mut Rng) -> Facts {
     let signoff = |rng: &mut Rng| Signoff { faults: some(rng, 6, &["it is empty".into()]), approvals: acts(rng, 2) };
     let people = People { approvals: acts(rng, 2), plan: signoff(rng), spec: signoff(rng), overrides: acts(rng, 12) };
     Facts {
+        without_look_ups: None,
         base_branch: pick(rng, &BRANCHES).into(),
         round: rng.u32(1..=4),
         parts: some(rng, 3, &PATHS).into_iter().map(|path| any_part(rng, path, &ballots)).collect(),

@@ -50,6 +50,7 @@ fn the_documented_answer_is_read_and_fits_the_schema_once_it_has_earlier_finding
     let mut answer: Value = serde_json::from_str(text).unwrap();
     assert!(!fits(&answer, &answer_schema()));
     answer["earlier_findings"] = json!([{"id": "F1", "status": "open", "path": "", "quote": ""}]);
+    answer["look_ups"] = json!([{"kind": "list", "text": null, "path": "src", "from_line": null, "to_line": null}]);
     assert!(fits(&answer, &answer_schema()));
     answer["findings"][0]["category"] = json!("unknown");
     assert!(!fits(&answer, &answer_schema()));

@@ -19,7 +19,7 @@ const LAYERS: [&[&str]; 11] = [
     &["aws", "github", "ledger", "render", "status"],
     &["ask"],
     &["plan"],
-    &["aggregate", "decide", "dispatch", "intake", "post", "review", "sweep", "token"],
+    &["aggregate", "decide", "dispatch", "intake", "lookup", "post", "review", "sweep", "token"],
     &["observatory", "operator"],
     &["gavel"],
 ];

@@ -95,6 +95,7 @@ fn time_out(stage: Stage) -> Duration {
     Duration::from_secs(match stage {
         Stage::Dispatch => 600,
         Stage::Review => 900,
+        Stage::Lookup => 300,
         Stage::Aggregate | Stage::Post => 120,
         Stage::Decide => 60,
     })

@@ -1,0 +1,77 @@
+//! Reviewers that search and read the rest of the repository.
+
+use gavel_fakes::model::{Call, Reply};
+use serde_json::{Value, json};
+
+use crate::world::{GOOD, Runs, World, approval, finding};
+
+const RENAMED: &str = "def add_up(a, b):\n    return a + b\n";
+const CALLER: &str = "from sum import total\n\nprint(total(price, tax))\n";
+const CALL: &str = "print(total(price, tax))";
+
+fn asking(look_ups: Value) -> Reply {
+    Reply::json(json!({"look_ups": look_ups, "findings": [], "verdict": "abstain", "confidence": 0, "summary": ""}))
+}
+
+fn search(text: &str) -> Value {
+    json!({"kind": "search", "text": text, "path": null, "from_line": null, "to_line": null})
+}
+
+fn has_looked(call: &Call) -> bool {
+    call.user.contains("<asked-")
+}
+
+/// A function is renamed, and its caller in `bill.py` is not. The reviewer searches if it may, and reports what it sees.
+fn renamed() -> World {
+    let world = World::with_repository(&[("sum.py", GOOD), ("bill.py", CALLER)]);
+    world.write("sum.py", RENAMED);
+    world.model.script(|call| match call.structured {
+        true if call.system.contains("look_ups") && !has_looked(call) => asking(json!([search("total(")])),
+        true => Reply::json(approval(call.user.contains(CALL).then(|| finding("high", "bill.py", CALL)))),
+        false => Reply::default(),
+    });
+    world
+}
+
+#[test]
+fn a_change_that_breaks_a_caller_in_an_untouched_file_is_blocked_after_a_search() {
+    let world = renamed();
+    world.run("review").exits(1).prints("bill.py:3").prints(CALL).prints("3 model calls");
+
+    let [first, second] = &world.review_calls()[..] else { panic!("two calls") };
+    assert!(!first.user.contains(CALL) && second.user.starts_with(&first.user) && second.system == first.system);
+    world.run("explain").exits(0).prints("Served search \"total(\"").prints("bill.py:");
+    let served = &world.run("explain --json").json()["answers"][0]["turns"][0]["served"];
+    assert!(served["results"][0]["excerpts"].to_string().contains(CALL), "{served}");
+}
+
+#[test]
+fn the_same_change_gives_the_same_prompts_in_another_store() {
+    let prompts = |world: World| {
+        world.run("review").exits(1);
+        Vec::from_iter(world.review_calls().into_iter().map(|call| call.body))
+    };
+    assert_eq!(prompts(renamed()), prompts(renamed()));
+}
+
+#[test]
+fn a_diff_has_look_ups_in_a_checkout_that_it_applies_to() {
+    let world = renamed();
+    let diff = world.git("diff") + "\n";
+    world.git("checkout -q .");
+    assert_eq!(world.gavel("review --json --diff -").fed(&diff).exits(1).json()["findings"][0]["path"], "bill.py");
+
+    let elsewhere = World::with_repository(&[("other.py", GOOD)]);
+    elsewhere.gavel("review --diff -").fed(&diff).exits(0).prints("without look-ups: the diff does not apply");
+    let report = World::new().gavel("review --json --diff -").fed(&diff).exits(0).json();
+    assert_eq!(report["without_look_ups"], "the diff came without its repository");
+}
+
+#[test]
+fn the_policy_can_turn_look_ups_off() {
+    let world = renamed();
+    std::fs::write(world.path("../off.toml"), "look_ups = false").unwrap();
+    assert_eq!(world.run("review --json --config ../off.toml").exits(0).json().get("without_look_ups"), None);
+    let [only] = &world.review_calls()[..] else { panic!("one call") };
+    assert!(!only.body.to_string().contains("look_ups"));
+}
