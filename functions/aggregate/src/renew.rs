@@ -15,6 +15,7 @@ pub async fn renew_records(table: &Table, live: &Run) -> Result<(), Failure> {
             table.renew_payload(&payload).await?;
         }
         table.renew(&live.target.key("reviews"), KEEP).await?;
+        table.renew(&live.target.key("threads"), KEEP).await?;
         table.renew(&ledger, KEEP).await?;
     }
     if table.needs_renewal(&Run::key(&live.id, "run"), KEEP).await? {

@@ -6,7 +6,7 @@ use gavel_app::{Grant, Persona};
 use gavel_github::{GitHub, Repo};
 use gavel_pipeline::{Envelope, Failure, Queue, Repository, RunId, Stage, Table};
 use gavel_plan::{Planner, Settings};
-use gavel_records::{Audit, Event, Run, Target};
+use gavel_records::{Audit, CommentJob, Commented, Event, Run, Target};
 use gavel_verdict::Act;
 
 use crate::github_source::OnGitHub;
@@ -55,6 +55,12 @@ impl Dispatch {
         answer: &str,
     ) -> Result<(), Failure> {
         Audit { act, what: what.into(), answer: answer.into() }.record(&self.table, target, &event.id).await
+    }
+
+    pub(crate) async fn reply(&self, event: &Event, to: &Commented, text: String) -> Result<(), Failure> {
+        let (repository, &Commented { number, review_thread, .. }) = (event.repository.clone(), to);
+        let reply = CommentJob::Reply { repository, number, review_thread, text };
+        reply.send(&event.id.as_run(), &self.table, &*self.queue).await
     }
 
     pub(crate) async fn revise(&self, run: Option<&RunId>) -> Result<(), Failure> {

@@ -1,7 +1,7 @@
 //! Reduces a webhook to the little that Gavel needs. It drops bots' comments and reviews, and edited comments.
 
 use gavel_pipeline::{EventId, Repository, Time};
-use gavel_records::{Event, EventKind, GATE_CHECK, Hint, Reviewed};
+use gavel_records::{Commented, Event, EventKind, GATE_CHECK, Hint, Reviewed};
 use serde_json::Value;
 
 /// The JSON pointer of a field that the payload lacks.
@@ -22,7 +22,7 @@ pub fn event(name: &str, delivery: &str, payload: &Value, now: Time) -> Result<O
     // A late command or approval is about the pull request as it was when it was written. GitHub rounds
     // that time down, which errs towards refusing: any slack would let a quick push slip under the command.
     let written = match kind {
-        EventKind::Comment { .. } => fields.time("/comment/created_at"),
+        EventKind::Comment(_) => fields.time("/comment/created_at"),
         EventKind::Review(Reviewed { approves: true, .. }) => fields.time("/review/submitted_at"),
         _ => None,
     };
@@ -65,17 +65,22 @@ impl Payload<'_> {
                     base_sha: self.text("/pull_request/base/sha")?.into(),
                 })
             }
-            ("issue_comment", "created")
-                if self.is_person("/comment/user/type") && self.text("/comment/body")?.contains("/gavel") =>
-            {
-                EventKind::Comment {
-                    number: self.number("/issue/number")?,
-                    on_pull,
-                    login: self.text("/comment/user/login")?,
-                    body: self.text("/comment/body")?,
-                    thread: self.text("/issue/body").unwrap_or_default(),
-                }
-            }
+            ("issue_comment", "created") if self.may_hold_command() => EventKind::Comment(Commented {
+                number: self.number("/issue/number")?,
+                on_pull,
+                login: self.text("/comment/user/login")?,
+                body: self.text("/comment/body")?,
+                description: self.text("/issue/body").unwrap_or_default(),
+                review_thread: None,
+            }),
+            ("pull_request_review_comment", "created") if self.may_hold_command() => EventKind::Comment(Commented {
+                number: self.number("/pull_request/number")?,
+                on_pull: true,
+                login: self.text("/comment/user/login")?,
+                body: self.text("/comment/body")?,
+                description: String::new(),
+                review_thread: Some(self.number("/comment/in_reply_to_id").or_else(|_| self.number("/comment/id"))?),
+            }),
             ("issue_comment", _) | ("issues", "edited" | "deleted" | "transferred") if !on_pull => {
                 EventKind::Issue { number: self.number("/issue/number")? }
             }
@@ -117,6 +122,10 @@ impl Payload<'_> {
             draft: self.0["pull_request"]["draft"] == true,
             closed: self.0["pull_request"]["state"] == "closed",
         })
+    }
+
+    fn may_hold_command(&self) -> bool {
+        self.is_person("/comment/user/type") && self.text("/comment/body").is_ok_and(|body| body.contains("/gavel"))
     }
 
     fn is_person(&self, kind: &'static str) -> bool {

@@ -3,7 +3,7 @@
 use gavel_app::Persona;
 use gavel_github::{Created, Repo};
 use gavel_ids::digest;
-use gavel_pipeline::{Failure, Repository, Retention, RunId};
+use gavel_pipeline::{Failure, Repository, Retention};
 use gavel_records::{Diagnosis, Run};
 use gavel_render::markdown;
 use gavel_verdict::{Code, Next, Report};
@@ -15,15 +15,32 @@ use crate::effect::Effect;
 const MOST_DOCTOR_COMMENTS: u32 = 20;
 
 impl Post {
+    /// Answers where the command was given or, if that thread is gone, in the conversation.
     pub(crate) async fn reply(
         &self,
-        event: &RunId,
+        effect: &Effect<'_>,
         repository: &Repository,
         number: u64,
-        text: &str,
+        review_thread: Option<u64>,
+        body: &str,
     ) -> Result<(), Failure> {
-        let effect = Effect::of(&self.table, &("reply", event, text));
-        comment(&self.repo(repository, Persona::Secretary), &effect, number, &markdown::reply(text)).await.map(drop)
+        let repo = self.repo(repository, Persona::Secretary);
+        let Some(thread) = review_thread else { return comment(&repo, effect, number, body).await.map(drop) };
+        let find = async {
+            let (login, comments) = (repo.identity().await?.login, repo.thread_comments(number).await?);
+            match comments.iter().find(|comment| effect.is_in(&comment.body, comment.user.as_ref(), &login)) {
+                Some(comment) => Ok(Some(comment.id)),
+                None => find_comment(&repo, effect, number).await,
+            }
+        };
+        let write = async {
+            let body = effect.marked(body);
+            match repo.reply_in_thread(number, thread, &body).await? {
+                Some(reply) => Ok(reply.id),
+                None => Ok(repo.create_comment(number, &body).await?.accepted()?.id),
+            }
+        };
+        effect.once(find, write).await.map(drop)
     }
 
     /// Mentions the agent once per round, so a retry, a rebase or an empty commit doesn't start it again. There is no
@@ -73,13 +90,12 @@ impl Post {
 }
 
 async fn comment(repo: &Repo, effect: &Effect<'_>, number: u64, body: &str) -> Result<u64, Failure> {
-    let find = async {
-        let login = repo.identity().await?.login;
-        let comments = repo.issue_comments(number).await?;
-        Ok(comments
-            .iter()
-            .find(|comment| effect.is_in(&comment.body, comment.user.as_ref(), &login))
-            .map(|comment| comment.id))
-    };
-    effect.once(find, async { Ok(repo.create_comment(number, &effect.marked(body)).await?.accepted()?.id) }).await
+    let write = async { Ok(repo.create_comment(number, &effect.marked(body)).await?.accepted()?.id) };
+    effect.once(find_comment(repo, effect, number), write).await
+}
+
+async fn find_comment(repo: &Repo, effect: &Effect<'_>, number: u64) -> Result<Option<u64>, Failure> {
+    let (login, comments) = (repo.identity().await?.login, repo.issue_comments(number).await?);
+    let own = comments.iter().find(|comment| effect.is_in(&comment.body, comment.user.as_ref(), &login));
+    Ok(own.map(|comment| comment.id))
 }

@@ -14,11 +14,13 @@ use async_trait::async_trait;
 use gavel_github::is_locked;
 use gavel_pipeline::{Delivery, Envelope, Failure, Metric, RunId, Stage, Worker};
 use gavel_records::{CommentJob, Halt, Open, Progress, Pull, Run};
+use gavel_render::markdown;
 use gavel_status::RunStatus;
 use gavel_verdict::Code;
 
 pub use crate::context::Post;
 use crate::context::{LEASE, ignoring_permanent_failure};
+use crate::effect::Effect;
 
 #[async_trait]
 impl Worker for Post {
@@ -32,8 +34,9 @@ impl Worker for Post {
             return self.reconcile(&self.run(&envelope.run).await?).await;
         };
         ignoring_lock(match self.table.load(job).await? {
-            CommentJob::Reply { repository, number, text } => {
-                self.reply(&envelope.run, &repository, number, &text).await
+            CommentJob::Reply { repository, number, review_thread, text } => {
+                let effect = Effect::of(&self.table, &("reply", &envelope.run, &text));
+                self.reply(&effect, &repository, number, review_thread, &markdown::reply(&text)).await
             }
             CommentJob::Diagnosis(diagnosis) => self.diagnose(&self.run(&envelope.run).await?, diagnosis).await,
         })

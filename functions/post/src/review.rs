@@ -6,7 +6,7 @@ use std::time::Duration;
 use gavel_app::Persona;
 use gavel_github::{Created, DiffSide, NewReview, Repo, Review, ReviewComment, ReviewEvent, ReviewState, is_locked};
 use gavel_pipeline::{Failure, Retention, RunId, Seen};
-use gavel_records::{GATE_CHECK, Run};
+use gavel_records::{FindingThread, GATE_CHECK, Run};
 use gavel_render::markdown::{self, InlineComment};
 use gavel_verdict::{Code, FindingId, FindingsAs, Report, Verdict};
 use serde::{Deserialize, Serialize};
@@ -126,7 +126,7 @@ impl<'a> ReviewPoster<'a> {
         };
         let worded = |event, inline| {
             let (body, comments) = markdown::review(self.run, report, &self.reviews.told, inline);
-            let comment = |InlineComment { path, start_line, line, old_side, body }| {
+            let comment = |InlineComment { path, start_line, line, old_side, body, .. }| {
                 let side = if old_side { DiffSide::Left } else { DiffSide::Right };
                 ReviewComment { path, line, side, start_line, start_side: start_line.and(Some(side)), body }
             };
@@ -134,6 +134,9 @@ impl<'a> ReviewPoster<'a> {
             NewReview { commit_id: self.run.head.to_string(), event, body: effect.marked(&body), comments }
         };
         let inline = self.run.policy.findings_as == FindingsAs::Comments;
+        let (_, comments) = markdown::review(self.run, report, &self.reviews.told, inline);
+        let thread = |InlineComment { path, line, finding, .. }| FindingThread { path, line, finding };
+        FindingThread::record(&self.post.table, &self.run.target, &comments.into_iter().map(thread).collect()).await?;
         let mut tries = vec![worded(event, inline), worded(event, false), worded(ReviewEvent::Comment, false)];
         tries.dedup();
         let mut refusal = String::new();

@@ -8,10 +8,11 @@ use serde::{Deserialize, Serialize};
 pub const PERSONAS: [Persona; 4] = [Persona::Gatekeeper, Persona::Reviewer, Persona::Secretary, Persona::CiDoctor];
 
 /// What the gatekeeper's App subscribes to. The others take no webhooks.
-pub const WEBHOOK_EVENTS: [&str; 9] = [
+pub const WEBHOOK_EVENTS: [&str; 10] = [
     "push",
     "pull_request",
     "pull_request_review",
+    "pull_request_review_comment",
     "check_run",
     "check_suite",
     "issue_comment",

@@ -10,6 +10,8 @@ pub enum CommentJob {
     Reply {
         repository: Repository,
         number: u64,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        review_thread: Option<u64>,
         text: String,
     },
     Diagnosis(Diagnosis),

@@ -31,14 +31,7 @@ pub enum EventKind {
         tip: Option<CommitSha>,
     },
     Review(Reviewed),
-    /// A new comment, by a person, that may hold commands. `thread` is the description that they saw.
-    Comment {
-        number: u64,
-        on_pull: bool,
-        login: String,
-        body: String,
-        thread: String,
-    },
+    Comment(Commented),
     /// An issue or its comments changed.
     Issue {
         number: u64,
@@ -68,6 +61,21 @@ pub enum EventKind {
         who: String,
         command: Command,
     },
+}
+
+/// A new comment, by a person, that may hold commands.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Commented {
+    pub number: u64,
+    pub on_pull: bool,
+    pub login: String,
+    pub body: String,
+    /// The issue's body, as they saw it.
+    #[serde(rename = "thread")]
+    pub description: String,
+    /// The first comment of its thread, if it is on a line of the change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub review_thread: Option<u64>,
 }
 
 /// What the webhook said. It is enough to show a hold when GitHub can't be read.

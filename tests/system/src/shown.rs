@@ -64,7 +64,11 @@ impl Shown for FakePull {
     }
 
     fn gavel_reviews(&self) -> Vec<Review> {
-        self.reviews().into_iter().filter(|review| review.author.starts_with("gavel")).collect()
+        // A reply in a thread comes in an empty review.
+        self.reviews()
+            .into_iter()
+            .filter(|review| review.author.starts_with("gavel") && !review.body.is_empty())
+            .collect()
     }
 }
 

@@ -92,7 +92,11 @@ fn check_events(slug: &str, events: &[String]) -> Result<(), Fault> {
     if missing.is_empty() {
         return Ok(());
     }
-    let harm = if missing.contains(&"push") { ", so a pass can outlast a rewind of its base branch" } else { "" };
+    let harm = match missing[..] {
+        ["pull_request_review_comment"] => ", so commands in a finding's thread go unanswered",
+        _ if missing.contains(&"push") => ", so a pass can outlast a rewind of its base branch",
+        _ => "",
+    };
     let missing = missing.join(", ");
     let fix = format!("tick {missing} in Subscribe to events, {SETTINGS}");
     Err(fault(format!("{slug} is not sent {missing}{harm}"), fix))
@@ -122,6 +126,14 @@ fn check_permissions(app: &AppDescription, personas: &[Persona]) -> Finding {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_app_from_before_commands_in_threads_is_told_how_to_add_their_event() {
+        let event = "pull_request_review_comment";
+        let others: Vec<String> = WEBHOOK_EVENTS.into_iter().filter(|has| *has != event).map(String::from).collect();
+        let Err(Fault { found, fix }) = check_events("gavel", &others) else { panic!("it passed") };
+        assert!(found.contains("go unanswered") && fix.contains(&format!("tick {event} in")), "{found}: {fix}");
+    }
 
     #[test]
     fn an_app_that_is_not_sent_push_is_told_what_that_risks_and_how_to_add_it() {

@@ -1,13 +1,14 @@
 //! Commands in a comment. One starts a line of plain prose: quotes, code and HTML never give any.
 
 use gavel_records::Command;
+use gavel_verdict::FindingId;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
 const MOST_COMMANDS: usize = 20;
 const REASON_BYTES: usize = 500;
 
-/// Each command line, with what it means or what is wrong with it.
-pub fn commands(comment: &str) -> Vec<(String, Result<Command, String>)> {
+/// Each command line, with what it means or what is wrong with it. `implied` is the finding of the comment's thread.
+pub fn commands(comment: &str, implied: Option<FindingId>) -> Vec<(String, Result<Command, String>)> {
     let (mut prose, mut nesting) = (String::new(), 0);
     for event in Parser::new(comment) {
         match event {
@@ -24,20 +25,30 @@ pub fn commands(comment: &str) -> Vec<(String, Result<Command, String>)> {
     }
     let lines = prose.lines().filter(|line| line.starts_with("/gavel") && word(line).0 == "/gavel");
     let clipped = lines.map(|line| line[..line.floor_char_boundary(REASON_BYTES)].trim_end());
-    clipped.take(MOST_COMMANDS).map(|line| (line.to_owned(), command(word(line).1))).collect()
+    clipped.take(MOST_COMMANDS).map(|line| (line.to_owned(), command(word(line).1, implied))).collect()
 }
 
 fn word(text: &str) -> (&str, &str) {
     text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim()))
 }
 
-fn command(text: &str) -> Result<Command, String> {
+/// The finding that a command is about, and the reason after it.
+fn finding_and_reason(verb: &str, text: &str, implied: Option<FindingId>) -> Result<(FindingId, String), String> {
+    let (id, reason) = word(text);
+    let named = id.trim_end_matches([':', ',']).parse().ok().map(|id| (id, reason));
+    let given = named.or(implied.map(|id| (id, text))).filter(|(_, reason)| !reason.is_empty());
+    given.map(|(id, reason)| (id, reason.into())).ok_or_else(|| match implied {
+        Some(_) => format!("this needs a reason: `/gavel {verb} REASON`"),
+        None => format!("this needs a finding and a reason: `/gavel {verb} F3 REASON`"),
+    })
+}
+
+fn command(text: &str, implied: Option<FindingId>) -> Result<Command, String> {
     let (verb, rest) = word(text);
     match (verb.to_lowercase().as_str(), word(rest)) {
-        ("waive", (id, reason)) if !reason.is_empty() => {
-            Ok(Command::Waive { finding: id.trim_end_matches([':', ',']).parse()?, reason: reason.into() })
+        ("waive", _) => {
+            finding_and_reason("waive", rest, implied).map(|(finding, reason)| Command::Waive { finding, reason })
         }
-        ("waive", _) => Err("a waiver needs a finding and a reason: `/gavel waive F3 REASON`".into()),
         ("override", _) if rest.is_empty() => Err("an override needs a reason: `/gavel override REASON`".into()),
         ("override", _) => Ok(Command::Override { reason: rest.into() }),
         ("approve", (what, _)) if what.eq_ignore_ascii_case("plan") => Ok(Command::ApprovePlan),
@@ -54,13 +65,11 @@ fn command(text: &str) -> Result<Command, String> {
 
 #[cfg(test)]
 mod tests {
-    use gavel_verdict::FindingId;
-
     use super::*;
 
     #[test]
     fn commands_start_lines_of_prose() {
-        let found = commands("Thanks!\r\n/gavel waive f3 `id` is checked above\r\n\r\n/gavel Retry");
+        let found = commands("Thanks!\r\n/gavel waive f3 `id` is checked above\r\n\r\n/gavel Retry", None);
         let waiver = Command::Waive { finding: FindingId(3), reason: "`id` is checked above".into() };
         assert_eq!(found.into_iter().map(|(_, command)| command).collect::<Vec<_>>(), [Ok(waiver), Ok(Command::Retry)]);
     }
@@ -79,7 +88,7 @@ mod tests {
             "try /gavel retry",
             "/gavelretry",
         ] {
-            assert_eq!(commands(text), [], "{text}");
+            assert_eq!(commands(text, None), [], "{text}");
         }
     }
 
@@ -87,7 +96,7 @@ mod tests {
     fn a_command_without_its_reason_is_refused() {
         for text in ["/gavel waive F3", "/gavel waive it is fine", "/gavel override", "/gavel approve", "/gavel merge"]
         {
-            assert!(commands(text)[0].1.is_err(), "{text}");
+            assert!(commands(text, None)[0].1.is_err(), "{text}");
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use gavel_pipeline::{Failure, Retention, RunId};
 use gavel_plan::CLAIM;
-use gavel_records::{Command, CommentJob, Event, Run, Target, scope};
-use gavel_verdict::Act;
+use gavel_records::{Command, Commented, Event, FindingThread, Run, Target, scope};
+use gavel_verdict::{Act, FindingId};
 
 use crate::Dispatch;
 use crate::commands::answer::{Answer, HELP, worded};
@@ -13,32 +13,24 @@ use crate::context::act;
 use crate::sync::pull::SyncOptions;
 
 impl Dispatch {
-    pub(crate) async fn commented(
-        &self,
-        event: &Event,
-        number: u64,
-        on_pull: bool,
-        login: &str,
-        body: &str,
-        thread: &str,
-    ) -> Result<(), Failure> {
-        let commands = commands(body);
+    pub(crate) async fn commented(&self, event: &Event, comment: &Commented) -> Result<(), Failure> {
+        let &Commented { number, on_pull, ref login, ref body, ref description, .. } = comment;
         // With or without a command, it may be an open comment.
         if !on_pull {
             self.sync_linked(event, number).await?;
         }
-        if commands.is_empty() {
+        if commands(body, None).is_empty() {
             return Ok(());
         }
         let execute_all = async {
             let mut answers = Vec::new();
-            for (line, command) in commands {
+            for (line, command) in commands(body, self.finding_of_thread(event, comment).await?) {
                 let actor = act(event, login, command.as_ref().map_or("", reason), false);
                 let answer = worded(match command {
                     Err(why) => Err(why),
                     Ok(Command::Help) => Ok(HELP.into()),
                     Ok(command) if on_pull => self.execute_on_pull(event, number, actor.clone(), &command).await?,
-                    Ok(command) => self.execute_on_issue(event, number, login, thread, &command).await?,
+                    Ok(command) => self.execute_on_issue(event, number, login, description, &command).await?,
                 });
                 self.audit(event, &Target::pull(&event.repository, number), actor, &line, &answer).await?;
                 answers.push(answer);
@@ -46,9 +38,22 @@ impl Dispatch {
             Ok(answers.join("\n\n"))
         };
         let text = self.table.once(&event.answer_key(), CLAIM, execute_all).await?;
-        CommentJob::Reply { repository: event.repository.clone(), number, text }
-            .send(&event.id.as_run(), &self.table, &*self.queue)
-            .await
+        self.reply(event, comment, text).await
+    }
+
+    /// The finding that a comment's thread is about, if Gavel started that thread.
+    async fn finding_of_thread(&self, event: &Event, comment: &Commented) -> Result<Option<FindingId>, Failure> {
+        let Some(thread) = comment.review_thread else { return Ok(None) };
+        let first = self.repo(&event.repository).thread_comment(thread).await?;
+        let Some(first) = first.filter(|first| first.user.as_ref().is_some_and(|user| user.is_bot)) else {
+            return Ok(None);
+        };
+        let threads = FindingThread::list(&self.table, &Target::pull(&event.repository, comment.number)).await?;
+        let is_it = |known: &FindingThread| {
+            (&known.path, Some(known.line)) == (&first.path, first.original_line)
+                && first.body.starts_with(&format!("**{}**", known.finding))
+        };
+        Ok(threads.into_iter().find(is_it).map(|thread| thread.finding))
     }
 
     /// The operator's command applies only while the pull request still has the change of the run that it names.

@@ -1,7 +1,7 @@
 //! Shows on GitHub that an event could not be handled.
 
 use gavel_pipeline::{Failure, RunId, Stage};
-use gavel_records::{CommentJob, Event, EventKind, Halt, Hint, Origin, Progress, Pull, Run, Subject, Target};
+use gavel_records::{Event, EventKind, Halt, Hint, Origin, Progress, Pull, Run, Subject, Target};
 use gavel_verdict::Policy;
 
 use crate::context::push_new;
@@ -14,10 +14,8 @@ impl Dispatch {
             EventKind::Review(reviewed) => (Subject::Pull(reviewed.number), None),
             EventKind::LateBlocker { number, .. } => (Subject::Pull(*number), None),
             EventKind::Group { hint, destroyed: false } => (Subject::Group(hint.head.clone()), Some(hint)),
-            EventKind::Comment { number, .. } => {
-                let text = format!("That command could not be carried out: {failure}");
-                let reply = CommentJob::Reply { repository: event.repository.clone(), number: *number, text };
-                return reply.send(&event.id.as_run(), &self.table, &*self.queue).await;
+            EventKind::Comment(comment) => {
+                return self.reply(event, comment, format!("That command could not be carried out: {failure}")).await;
             }
             EventKind::Issue { number } => {
                 for pull in self.linked_pulls(event, *number).await? {

@@ -51,9 +51,7 @@ impl Dispatch {
             }
             EventKind::BranchMoved { branch, tip } => self.branch_moved(event, branch, tip.as_deref()).await,
             EventKind::Review(reviewed) => self.reviewed(event, reviewed).await,
-            EventKind::Comment { number, on_pull, login, body, thread } => {
-                self.commented(event, *number, *on_pull, login, body, thread).await
-            }
+            EventKind::Comment(comment) => self.commented(event, comment).await,
             EventKind::Issue { number } => self.sync_linked(event, *number).await,
             EventKind::Rerun { head, login } => {
                 self.table.once(&event.answer_key(), CLAIM, self.rerun(event, head, login)).await.map(drop)

@@ -1,6 +1,6 @@
 //! One finding, in full or in a line.
 
-use gavel_verdict::{ReportedFinding, Status};
+use gavel_verdict::{FindingId, ReportedFinding, Status};
 
 use super::appeal;
 use super::escape::{block, clean, code, suggestion, text};
@@ -15,6 +15,7 @@ fn title(finding: &ReportedFinding) -> String {
 }
 
 pub struct InlineComment {
+    pub finding: FindingId,
     pub path: String,
     /// The first line, if the comment is on several.
     pub start_line: Option<u32>,
@@ -32,7 +33,14 @@ pub fn inline(finding: &ReportedFinding) -> Option<InlineComment> {
     let (first, line) = offered.as_ref().map_or((line, line), |(_, new)| (new.from_line, new.to_line));
     let title = format!("**{}** {}", finding.id, severity(finding));
     let body = [vec![title], details(finding, offered.map(|(block, _)| block))].concat().join("\n\n");
-    Some(InlineComment { path, start_line: (first < line).then_some(first), line, old_side: finding.old_side, body })
+    Some(InlineComment {
+        finding: finding.id,
+        path,
+        start_line: (first < line).then_some(first),
+        line,
+        old_side: finding.old_side,
+        body,
+    })
 }
 
 pub fn in_full(finding: &ReportedFinding) -> String {

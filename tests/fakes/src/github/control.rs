@@ -220,6 +220,7 @@ async fn show_thread(State(github): Fake, Path((owner, name, number)): Path<(Str
         if repo.with(|repo| repo.pulls.contains_key(&number)) {
             shown["head"] = pull.head().into();
             shown["reviews"] = json!(pull.reviews());
+            shown["thread_comments"] = json!(pull.thread_comments());
             shown["checks"] = newest_checks(&repo, &pull.head());
         }
         Ok(shown)

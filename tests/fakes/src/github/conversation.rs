@@ -14,7 +14,7 @@ fn fits(body: &str) -> Result<(), Refusal> {
     }
 }
 
-fn says_something(body: &str) -> Result<(), Refusal> {
+pub(super) fn says_something(body: &str) -> Result<(), Refusal> {
     if body.trim().is_empty() { Err("Body cannot be blank".into()) } else { fits(body) }
 }
 
@@ -95,6 +95,9 @@ impl State {
     }
 
     pub fn delete_comment(&mut self, repo: usize, id: u64, sender: &str) -> Result<(), Refusal> {
+        if self.repos[repo].thread_comments.extract_if(.., |comment| comment.id == id).count() > 0 {
+            return Ok(());
+        }
         let index = self.comment_index(repo, id)?;
         let comment = self.repos[repo].comments.remove(index);
         self.emit_comment(repo, sender, "deleted", &comment, json!({}));
@@ -146,6 +149,7 @@ impl State {
             self.repos[repo].pulls.entry(number).and_modify(|pull| pull.reviews.push(review.clone()));
             if review.state != "PENDING" {
                 self.emit_review(repo, number, &review.author, "submitted", &review);
+                self.add_thread_comments(repo, number, &review, None);
             }
         }
         anchored.map(|()| review).map_err(String::from)

@@ -15,6 +15,7 @@ mod people;
 mod server;
 mod shapes;
 mod state;
+mod threads;
 mod tokens;
 mod webhooks;
 
@@ -32,7 +33,7 @@ pub use deliver::{Delivered, Sending, Signature};
 pub use faults::Fault;
 pub use git::Edit;
 pub use people::{FakeIssue, FakePull, FakeRepo, NewPull};
-pub use state::{Call, CheckRun, Comment, InlineComment, Issue, Review, Role, Settings};
+pub use state::{Call, CheckRun, Comment, InlineComment, Issue, Review, Role, Settings, ThreadComment};
 pub use webhooks::Webhook;
 
 const FINE_GRAINED: &str = "github_pat_";

@@ -109,6 +109,20 @@ fn right() -> String {
     "RIGHT".into()
 }
 
+/// A comment on a line. The replies in a thread have the place of its first comment.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct ThreadComment {
+    pub id: u64,
+    pub number: u64,
+    pub review: u64,
+    pub in_reply_to: Option<u64>,
+    pub author: String,
+    pub commit_id: String,
+    #[serde(flatten)]
+    pub inline: InlineComment,
+    pub created: Time,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Comment {
     pub id: u64,
@@ -193,6 +207,7 @@ pub(super) struct Repo {
     pub issues: BTreeMap<u64, Issue>,
     pub pulls: BTreeMap<u64, Pull>,
     pub comments: Vec<Comment>,
+    pub thread_comments: Vec<ThreadComment>,
     pub check_runs: Vec<CheckRun>,
     pub queues: BTreeMap<String, Vec<Queued>>,
     pub job_logs: BTreeMap<u64, String>,

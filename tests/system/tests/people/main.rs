@@ -18,4 +18,5 @@ mod merge_queue;
 mod rounds;
 mod scene;
 mod tenants;
+mod threads;
 mod upgrade;

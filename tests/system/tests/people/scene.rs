@@ -107,6 +107,24 @@ pub async fn ask(world: &World, thread: &FakeIssue, who: &str, comment: &str) ->
     answers.remove(0)
 }
 
+/// The first comment of the thread that Gavel started on a finding.
+#[track_caller]
+pub fn thread_of(pull: &FakePull, finding: &str) -> u64 {
+    let title = format!("**{finding}**");
+    pull.thread_comments().iter().find(|comment| comment.inline.body.starts_with(&title)).expect("a thread").id
+}
+
+/// Replies in a thread, and returns Gavel's one answer there.
+pub async fn ask_in_thread(world: &World, pull: &FakePull, thread: u64, who: &str, comment: &str) -> String {
+    world.clock.advance(std::time::Duration::from_secs(1));
+    let asked = pull.by(who).reply(thread, comment);
+    world.drain().await;
+    let mut answers = pull.thread_comments();
+    answers.retain(|one| one.id > asked && one.in_reply_to == Some(thread));
+    assert_eq!(answers.len(), 1, "{comment} got {answers:?}");
+    answers.remove(0).inline.body
+}
+
 pub async fn audits(world: &World, thread: &FakeIssue) -> Vec<Audit> {
     Audit::list(&world.table, &Target::pull(&world.repo.repository(), thread.number)).await.expect("the audits")
 }

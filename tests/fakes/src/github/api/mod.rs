@@ -149,6 +149,7 @@ impl State {
             ("GET", ["contents", path @ ..]) => view.get_contents(request, &path.join("/")),
             ("GET", ["pulls"]) => view.list_pulls(request),
             ("GET", ["commits", sha, "pulls"]) => view.pulls_with_commit(request, sha),
+            ("GET", ["pulls", "comments", id]) => view.get_thread_comment(number(id)?).map(Reply::ok),
             (_, ["pulls", pull, rest @ ..]) => self.route_pull(request, repo, number(pull)?, &login, rest),
             (_, ["issues", rest @ ..]) => self.route_issues(request, repo, &login, rest),
             ("GET", ["commits", sha, "check-runs"]) => view.list_check_runs(request, sha),

@@ -1,6 +1,6 @@
 //! Pull requests, their commits and their reviews.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::exchange::{Answer, Reply, Request};
 use super::{invalid, number};
@@ -43,6 +43,15 @@ impl State {
                 let reviews = &found.reviews[..found.reviews.len().saturating_sub(omitted)];
                 let reviews = reviews.iter().filter(|review| review.state != "PENDING" || review.author == login);
                 Ok(request.page(&self.url, reviews, |review| view.review(pull, review)))
+            }
+            ("GET", ["comments"]) => {
+                let comments = view.repo.thread_comments.iter().filter(|comment| comment.number == pull);
+                Ok(request.page(&self.url, comments, |comment| view.thread_comment(comment)))
+            }
+            ("POST", ["comments", thread, "replies"]) => {
+                view.get_thread_comment(number(thread)?)?;
+                let id = self.reply(repo, number(thread)?, login, request.text("body")).map_err(invalid)?;
+                Ok(Reply::new(201, self.view(repo).get_thread_comment(id)?))
             }
             ("POST", ["reviews"]) => self.create_review(request, repo, pull, login),
             ("DELETE", ["reviews", id]) => {
@@ -90,6 +99,11 @@ impl State {
 }
 
 impl View<'_> {
+    pub(super) fn get_thread_comment(&self, id: u64) -> Result<Value, Reply> {
+        let found = self.repo.thread_comments.iter().find(|comment| comment.id == id);
+        found.map(|comment| self.thread_comment(comment)).ok_or_else(Reply::not_found)
+    }
+
     pub(super) fn list_pulls(&self, request: &Request) -> Answer {
         let numbers = self.repo.pulls.keys().rev().filter(|number| request.wants_state(self.repo.is_open(**number)));
         let numbers =

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use super::pull_acts::Act;
 use super::{FakeIssue, collect};
 use crate::github::Edit;
-use crate::github::state::{CheckRun, Review};
+use crate::github::state::{CheckRun, Review, ThreadComment};
 
 #[derive(Clone)]
 pub struct FakePull(pub(super) FakeIssue);
@@ -72,6 +72,15 @@ impl FakePull {
         self.act(Act::RequestChanges { body: body.into() })
     }
 
+    /// Starts a thread, and returns its id.
+    pub fn comment_on_line(&self, path: &str, line: usize, body: &str) -> u64 {
+        self.act(Act::CommentOnLine { path: path.into(), line, body: body.into() })
+    }
+
+    pub fn reply(&self, thread: u64, body: &str) -> u64 {
+        self.act(Act::Reply { thread, body: body.into() })
+    }
+
     pub fn dismiss(&self, review: u64) {
         self.act(Act::Dismiss { id: review })
     }
@@ -113,6 +122,11 @@ impl FakePull {
     /// The newest run of that name on the head.
     pub fn check(&self, name: &str) -> Option<CheckRun> {
         self.repo.check(&self.head(), name)
+    }
+
+    /// Those of every thread, oldest first.
+    pub fn thread_comments(&self) -> Vec<ThreadComment> {
+        self.repo.with(|repo| repo.thread_comments.iter().filter(|one| one.number == self.number).cloned().collect())
     }
 
     /// Oldest first.

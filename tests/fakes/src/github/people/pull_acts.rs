@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
 use crate::github::git::Edit;
-use crate::github::state::{Queued, Refusal, State};
+use crate::github::state::{InlineComment, Queued, Refusal, State};
 
 #[derive(Deserialize)]
 #[serde(tag = "act", rename_all = "snake_case", deny_unknown_fields)]
@@ -51,6 +51,15 @@ pub(in crate::github) enum Act {
     Merge,
     Approve,
     RequestChanges {
+        body: String,
+    },
+    CommentOnLine {
+        path: String,
+        line: usize,
+        body: String,
+    },
+    Reply {
+        thread: u64,
         body: String,
     },
     Dismiss {
@@ -162,6 +171,13 @@ impl State {
             }
             Act::Approve => return self.review_as(repo, number, by, "APPROVED", ""),
             Act::RequestChanges { body } => return self.review_as(repo, number, by, "CHANGES_REQUESTED", &body),
+            Act::CommentOnLine { path, line, body } => {
+                let mut review = self.new_review(repo, number, by, "COMMENTED", "");
+                review.comments.push(InlineComment { path, start_line: None, line, side: "RIGHT".into(), body });
+                self.submit_review(repo, number, review)?;
+                return Ok(self.repos[repo].thread_comments.last().map(|comment| comment.id).into());
+            }
+            Act::Reply { thread, body } => return Ok(self.reply(repo, thread, by, &body)?.into()),
             Act::Dismiss { id } => drop(self.dismiss_review(repo, number, id, by)?),
             Act::Enqueue => {
                 let ahead = found.queues.get(&base).and_then(|queue| queue.last());

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{View, body, joined, time};
-use crate::github::state::{Comment, Review, Role};
+use crate::github::state::{Comment, Review, Role, ThreadComment};
 
 impl View<'_> {
     fn association(&self, login: &str) -> &'static str {
@@ -112,6 +112,25 @@ impl View<'_> {
             "performed_via_github_app": app.map(|app| self.state.app_json(app)),
         });
         self.linked(object, &format!("/issues/comments/{id}"), "issue")
+    }
+
+    pub fn thread_comment(&self, comment: &ThreadComment) -> Value {
+        let ThreadComment { id, number, author, inline, .. } = comment;
+        let (url, pull) = (self.url(&format!("/pulls/comments/{id}")), self.url(&format!("/pulls/{number}")));
+        let page = self.page(&format!("/pull/{number}#discussion_r{id}"));
+        let mut object = json!({
+            "id": id, "node_id": format!("PRRC_{id}"), "pull_request_review_id": comment.review, "body": inline.body,
+            "user": self.state.user(author), "author_association": self.association(author),
+            "created_at": time(comment.created), "updated_at": time(comment.created), "reactions": self.reactions(),
+            "commit_id": comment.commit_id, "original_commit_id": comment.commit_id, "diff_hunk": "",
+            "path": inline.path, "line": inline.line, "original_line": inline.line, "side": inline.side,
+            "start_line": inline.start_line, "original_start_line": inline.start_line,
+            "start_side": inline.start_line.map(|_| &inline.side), "position": 1, "original_position": 1,
+            "url": url, "html_url": page, "pull_request_url": pull,
+            "_links": { "self": { "href": url }, "html": { "href": page }, "pull_request": { "href": pull } },
+        });
+        comment.in_reply_to.inspect(|thread| object["in_reply_to_id"] = (*thread).into());
+        object
     }
 
     pub fn review(&self, number: u64, review: &Review) -> Value {
