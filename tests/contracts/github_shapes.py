@@ -23,7 +23,7 @@ from jsonschema.exceptions import best_match
 Json = dict[str, Any]
 
 PACKAGES = Path(__file__).parent / "node_modules/@octokit"
-UNDESCRIBED = re.compile(r"/graphql$|/_logs/|.*/settings/apps/new$")
+UNDESCRIBED = re.compile(r"/graphql$|/_logs/|/_archives/|.*/settings/apps/new$")
 # Any call can get these, though few descriptions list them.
 GENERAL_ERRORS = {401, 403, 404, 422}
 # Any call on a renamed repository gets one of these.

@@ -11,6 +11,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::sync::mpsc::Sender;
 use url::Url;
 
 use crate::reply::Reply;
@@ -54,12 +55,14 @@ pub(crate) struct Call {
     body: Option<Value>,
     /// If set, a redirect is followed only to a path that holds this.
     within: Option<String>,
+    /// If set, the body of a success goes here and not into the reply.
+    chunks: Option<Sender<Vec<u8>>>,
 }
 
 impl Call {
     pub fn get(path: impl Into<String>) -> Self {
         let accept = "application/vnd.github+json";
-        Self { method: Method::GET, path: path.into(), query: String::new(), accept, body: None, within: None }
+        Self { method: Method::GET, path: path.into(), query: String::new(), accept, body: None, within: None, chunks: None }
     }
 
     pub fn write(method: Method, path: impl Into<String>, body: Value) -> Self {
@@ -98,6 +101,10 @@ impl Call {
         (is_safe && self.within.as_ref().is_none_or(|path| next.path().contains(path))).then_some(next)
     }
 
+    pub fn streamed_to(self, chunks: Sender<Vec<u8>>) -> Self {
+        Self { chunks: Some(chunks), ..self }
+    }
+
     pub fn raw(self) -> Self {
         Self { accept: "application/vnd.github.raw+json", ..self }
     }
@@ -125,7 +132,11 @@ impl Api {
         let mut url = Url::parse(&self.url(call)).map_err(not_a_url)?;
         let mut credential = credential.clone();
         for _ in 0..=MAX_REDIRECTS {
-            let response = self.transport.send(Self::request(call, &url, &credential)?).await?;
+            let request = Self::request(call, &url, &credential)?;
+            let response = match &call.chunks {
+                Some(chunks) => self.transport.download(request, chunks).await?,
+                None => self.transport.send(request).await?,
+            };
             let Some(next) = call.redirect(&url, &response) else {
                 return Ok(Reply { call: name, response, received: self.clock.now() });
             };

@@ -5,6 +5,7 @@
 
 mod api;
 mod app;
+mod archives;
 mod change;
 mod checks;
 mod client;

@@ -1,5 +1,5 @@
-//! The only code here that touches the network or a timer. A request ends within [`REQUEST_TIMEOUT`] and is
-//! sent once.
+//! The only code here that touches the network or a timer. A request is sent once, and ends within
+//! [`REQUEST_TIMEOUT`] unless it is a download.
 
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -8,10 +8,16 @@ use async_trait::async_trait;
 use gavel_pipeline::Failure;
 use http::{Method, Request, Response};
 use reqwest::Client;
+use tokio::sync::mpsc::Sender;
+use tokio::time::timeout;
 use url::Url;
 
 /// Covers connecting and the whole reply.
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
+/// Two downloads fit in one run of the `lookup` function. One that is slower would be as slow again.
+const DOWNLOAD_TIMEOUT: Duration = Duration::from_mins(4);
+/// GitHub may have to build an archive before it sends the first byte.
+const LONGEST_SILENCE: Duration = Duration::from_mins(1);
 /// GitHub serves no file above 100 MiB, but a job's log has no such bound.
 const MAX_REPLY_MIB: usize = 101;
 
@@ -19,6 +25,19 @@ const MAX_REPLY_MIB: usize = 101;
 pub trait Transport: Send + Sync {
     /// Any reply is `Ok`, whatever its status. A redirect is not followed.
     async fn send(&self, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, Failure>;
+
+    /// The same, but the body of a success goes to `chunks`, for as long as they are received.
+    async fn download(
+        &self,
+        request: Request<Vec<u8>>,
+        chunks: &Sender<Vec<u8>>,
+    ) -> Result<Response<Vec<u8>>, Failure> {
+        let mut response = self.send(request).await?;
+        if response.status().is_success() {
+            let _ = chunks.send(std::mem::take(response.body_mut())).await;
+        }
+        Ok(response)
+    }
 
     /// Waits between two tries of a call.
     async fn pause(&self, span: Duration) {
@@ -44,20 +63,20 @@ impl HttpTransport {
         if let Some(client) = slot.get() {
             return Ok(client);
         }
-        let builder = Client::builder().redirect(reqwest::redirect::Policy::none());
+        let builder = Client::builder().redirect(reqwest::redirect::Policy::none()).read_timeout(LONGEST_SILENCE);
         let builder = if secure { builder } else { builder.tls_certs_only([]) };
         let client = builder.build().map_err(|error| Failure::permanent("TLS could not be set up").caused_by(error))?;
         Ok(slot.get_or_init(|| client))
     }
 
-    async fn exchange(&self, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, Failure> {
+    async fn exchange(&self, request: Request<Vec<u8>>, chunks: Option<&Sender<Vec<u8>>>) -> Result<Response<Vec<u8>>, Failure> {
         let (head, body) = request.into_parts();
         let url = Url::parse(&head.uri.to_string()).map_err(not_a_url)?;
         let mut request = self.client(&url)?.request(head.method.clone(), url.clone()).headers(head.headers);
         if head.method != Method::GET {
             request = request.body(body);
         }
-        read(&url, request.send().await.map_err(|error| unreachable(&url, error))?).await
+        read(&url, request.send().await.map_err(|error| unreachable(&url, error))?, chunks).await
     }
 }
 
@@ -65,15 +84,31 @@ impl HttpTransport {
 impl Transport for HttpTransport {
     async fn send(&self, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, Failure> {
         let late = || Failure::retry(format!("GitHub did not answer in {} seconds", REQUEST_TIMEOUT.as_secs()));
-        tokio::time::timeout(REQUEST_TIMEOUT, self.exchange(request)).await.map_err(|_| late())?
+        timeout(REQUEST_TIMEOUT, self.exchange(request, None)).await.map_err(|_| late())?
+    }
+
+    async fn download(
+        &self,
+        request: Request<Vec<u8>>,
+        chunks: &Sender<Vec<u8>>,
+    ) -> Result<Response<Vec<u8>>, Failure> {
+        let minutes = DOWNLOAD_TIMEOUT.as_secs() / 60;
+        let late = || Failure::permanent(format!("a download from GitHub took more than {minutes} minutes"));
+        timeout(DOWNLOAD_TIMEOUT, self.exchange(request, Some(chunks))).await.map_err(|_| late())?
     }
 }
 
-async fn read(url: &Url, mut reply: reqwest::Response) -> Result<Response<Vec<u8>>, Failure> {
+async fn read(url: &Url, mut reply: reqwest::Response, chunks: Option<&Sender<Vec<u8>>>) -> Result<Response<Vec<u8>>, Failure> {
     let mut whole = Response::new(Vec::new());
     *whole.status_mut() = reply.status();
     *whole.headers_mut() = reply.headers().clone();
     while let Some(chunk) = reply.chunk().await.map_err(|error| unreachable(url, error))? {
+        if let Some(chunks) = chunks.filter(|_| whole.status().is_success()) {
+            match chunks.send(chunk.into()).await {
+                Ok(()) => continue,
+                Err(_) => break,
+            }
+        }
         if whole.body().len() + chunk.len() > MAX_REPLY_MIB << 20 {
             return Err(Failure::permanent(format!("a reply from GitHub is larger than {MAX_REPLY_MIB} MiB")));
         }
@@ -82,7 +117,7 @@ async fn read(url: &Url, mut reply: reqwest::Response) -> Result<Response<Vec<u8
     Ok(whole)
 }
 
-/// Names only the origin: the URL of a log is signed.
+/// Names only the origin: the URL of a log or an archive is signed.
 fn unreachable(url: &Url, error: reqwest::Error) -> Failure {
     let error = error.without_url();
     let cause = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last();

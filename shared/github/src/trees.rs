@@ -40,11 +40,16 @@ struct Directory {
 impl Repo {
     /// Every file of a commit, branch or tree, in path order.
     pub async fn tree(&self, ref_or_sha: &str) -> Result<Option<Vec<TreeEntry>>, Failure> {
+        self.tree_within(ref_or_sha, usize::MAX).await
+    }
+
+    /// The same, but it stops once it has more than `most` files. Such a listing is not complete.
+    pub async fn tree_within(&self, ref_or_sha: &str, most: usize) -> Result<Option<Vec<TreeEntry>>, Failure> {
         let Some(whole) = self.listing(ref_or_sha, true).await? else { return Ok(None) };
         let mut difference = TreeDifference::default();
         let root = Directory { prefix: String::new(), old: None, new: Some(whole.sha.clone()) };
         let below = difference.add(&root.prefix, self.untruncated(&root, [Listing::default(), whole]).await?);
-        self.descend(&mut difference, below).await?;
+        self.descend(&mut difference, below, most).await?;
         Ok(Some(difference.new.into_values().collect()))
     }
 
@@ -59,14 +64,19 @@ impl Repo {
         self.send(&call).await?.found().map(Reply::bytes).transpose()
     }
 
+    /// The blob ids of the files that `new` adds or changes.
+    pub async fn changed_blobs(&self, old: &str, new: &str) -> Result<BTreeSet<String>, Failure> {
+        Ok(self.tree_difference(old, new).await?.new.into_values().map(|entry| entry.sha).collect())
+    }
+
     pub(crate) async fn tree_difference(&self, old: &str, new: &str) -> Result<TreeDifference, Failure> {
         let mut difference = TreeDifference::default();
         let root = Directory { prefix: String::new(), old: Some(old.into()), new: Some(new.into()) };
-        self.descend(&mut difference, vec![root]).await?;
+        self.descend(&mut difference, vec![root], usize::MAX).await?;
         Ok(difference)
     }
 
-    async fn descend(&self, difference: &mut TreeDifference, mut level: Vec<Directory>) -> Result<(), Failure> {
+    async fn descend(&self, difference: &mut TreeDifference, mut level: Vec<Directory>, most: usize) -> Result<(), Failure> {
         while !level.is_empty() {
             let mut reads = stream::iter(std::mem::take(&mut level))
                 .map(|directory| async move {
@@ -76,6 +86,9 @@ impl Repo {
                 .buffered(CONCURRENCY / 2);
             while let Some((sides, prefix)) = reads.try_next().await? {
                 level.extend(difference.add(&prefix, sides));
+                if difference.new.len() > most {
+                    return Ok(());
+                }
             }
         }
         Ok(())

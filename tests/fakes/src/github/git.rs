@@ -84,6 +84,8 @@ pub(super) struct Git {
     pub blobs: BTreeMap<String, Vec<u8>>,
     pub trees: BTreeMap<String, Files>,
     pub commits: BTreeMap<String, Commit>,
+    /// By commit. GitHub too keeps an archive once it is made.
+    pub archives: BTreeMap<String, Vec<u8>>,
     pub diffs: RefCell<Diffs>,
 }
 

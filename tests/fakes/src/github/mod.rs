@@ -65,7 +65,8 @@ impl FakeGitHub {
     /// For Apps that come from the manifest flow.
     pub fn without_apps(clock: Arc<dyn Clock>) -> Self {
         let record_dir = std::env::var_os("GAVEL_RECORD_DIR").map(Into::into);
-        let state = State { url: "http://github.invalid".into(), record_dir, ..State::default() };
+        let (url, archive_url) = ("http://github.invalid".into(), "http://codeload.invalid".into());
+        let state = State { url, archive_url, record_dir, ..State::default() };
         Self { state: Arc::new(Mutex::new(state)), clock }
     }
 

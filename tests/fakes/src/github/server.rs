@@ -29,8 +29,15 @@ impl Transport for FakeGitHub {
 impl FakeGitHub {
     /// Serves on loopback until the runtime ends, and returns the new [`url`](Self::url). Port 0 takes any free port.
     pub async fn serve(&self, port: u16) -> String {
+        let (url, archive_url) = (self.listen(port).await, self.listen(0).await);
+        let mut state = self.state();
+        (state.url, state.archive_url) = (url.clone(), archive_url);
+        url
+    }
+
+    async fn listen(&self, port: u16) -> String {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.expect("the fake GitHub's port is free");
-        self.state().url = format!("http://{}", listener.local_addr().expect("a listener has an address"));
+        let url = format!("http://{}", listener.local_addr().expect("a listener has an address"));
         let api = |State(github): State<FakeGitHub>, head: Parts, body: Bytes| async move {
             github.handle(Request::from_parts(head, body.to_vec())).map(Body::from)
         };
@@ -40,6 +47,6 @@ impl FakeGitHub {
             .layer(DefaultBodyLimit::max(100 << 20))
             .with_state(self.clone());
         tokio::spawn(async move { axum::serve(listener, router).await });
-        self.url()
+        url
     }
 }

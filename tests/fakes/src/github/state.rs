@@ -248,6 +248,8 @@ pub(super) struct State {
     /// How long clients in this process have paused, which takes no time on the clock.
     pub paused: Duration,
     pub url: String,
+    /// Another origin, as codeload.github.com is.
+    pub archive_url: String,
     pub settings: Settings,
     pub record_dir: Option<PathBuf>,
     pub last_id: u64,

@@ -1,6 +1,7 @@
 //! GitHub's API. A call passes through planned faults, then its credential, then its route's permission.
 
 mod app;
+mod archives;
 mod checks;
 mod code;
 mod exchange;
@@ -45,6 +46,7 @@ impl State {
                 return self.register_manifest(request);
             }
             ("GET", ["_logs", job]) => return self.download_log(request, number(job)?),
+            ("GET", ["_archives", repo, commit]) => return self.download_archive(request, number(repo)?, commit),
             _ if request.header("user-agent").is_none() => return Err(Reply::error(403, "A User-Agent is required")),
             _ => request.caller = self.authenticate(request)?,
         }
@@ -146,6 +148,7 @@ impl State {
             ("GET", ["compare", range @ ..]) => view.compare(request, &range.join("/")),
             ("GET", ["git", "trees", name @ ..]) => view.get_tree(request, &name.join("/")),
             ("GET", ["git", "blobs", sha]) => view.get_blob(request, sha),
+            ("GET", ["tarball", name]) => view.link_to_archive(name),
             ("GET", ["contents", path @ ..]) => view.get_contents(request, &path.join("/")),
             ("GET", ["pulls"]) => view.list_pulls(request),
             ("GET", ["commits", sha, "pulls"]) => view.pulls_with_commit(request, sha),
