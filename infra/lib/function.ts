@@ -2,7 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { Duration, RemovalPolicy, Validations } from "aws-cdk-lib";
+import { Duration, RemovalPolicy, Size, Validations } from "aws-cdk-lib";
 import type { ITable } from "aws-cdk-lib/aws-dynamodb";
 import { PolicyDocument, PolicyStatement, Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import * as lambda from "aws-cdk-lib/aws-lambda";
@@ -57,6 +57,7 @@ export class GavelFunction extends Construct {
       code: lambda.Code.fromAsset(zipOf(plan, settings)),
       timeout: Duration.seconds(plan.seconds),
       memorySize: plan.megabytes,
+      ...(plan.diskGibibytes && { ephemeralStorageSize: Size.gibibytes(plan.diskGibibytes) }),
       role,
       logGroup,
       environment,
@@ -66,15 +67,21 @@ export class GavelFunction extends Construct {
     // Naming the role already orders the two, and cfn-lint objects to saying so twice.
     (this.function.node.defaultChild as lambda.CfnFunction).addDeletionOverride("DependsOn");
     if (plan.consumes) {
-      const most = plan.name === "review" ? settings.GAVEL_REVIEW_CONCURRENCY : undefined;
+      const most = mostAtOnce(plan, settings);
       this.function.addEventSourceMapping("Source", {
         eventSourceArn: queues[plan.consumes.stage].queue.queueArn,
         batchSize: plan.consumes.batchSize,
         reportBatchItemFailures: true,
-        ...(most && { maxConcurrency: Number(most) }),
+        ...(most && { maxConcurrency: most }),
       });
     }
   }
+}
+
+/** Each copy of `lookup` downloads a repository for itself, so there are few. Lambda's least limit is 2. */
+function mostAtOnce({ name }: FunctionPlan, settings: Settings): number | undefined {
+  const reviews = Number(settings.GAVEL_REVIEW_CONCURRENCY);
+  return { review: reviews, lookup: Math.max(2, Math.ceil(reviews / 10)) }[name];
 }
 
 export function expiringLogs(scope: Construct, logGroupName: string, settings: Settings): LogGroup {

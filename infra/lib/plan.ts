@@ -2,7 +2,7 @@
 
 import type { SettingName } from "./settings";
 
-export const STAGES = ["dispatch", "review", "aggregate", "decide", "post"] as const;
+export const STAGES = ["dispatch", "review", "lookup", "aggregate", "decide", "post"] as const;
 export type Stage = (typeof STAGES)[number];
 export type Grant = "read" | "write" | "redeliver";
 export type SecretName = "apps" | "webhook" | "models";
@@ -11,6 +11,8 @@ export interface FunctionPlan {
   readonly name: string;
   readonly seconds: number;
   readonly megabytes: number;
+  /** The size of `/tmp`, if it needs more than the 512 MB that are free. */
+  readonly diskGibibytes?: number;
   readonly settings?: readonly SettingName[];
   /** The system tests read these lists, and fail a function that makes any other call. */
   readonly tableActions?: readonly string[];
@@ -74,7 +76,7 @@ export const PLANS: readonly FunctionPlan[] = [
     settings: ["GITHUB_API_URL", ...ROSTER, ...OPERATOR],
     tableActions: [...RECORDS, BUDGETS, "Query", "DeleteItem"],
     consumes: { stage: "dispatch", batchSize: 1 },
-    sendsTo: ["dispatch", "review", "aggregate", "post"],
+    sendsTo: ["dispatch", "review", "lookup", "aggregate", "post"],
     invokes: "read",
   },
   {
@@ -84,8 +86,21 @@ export const PLANS: readonly FunctionPlan[] = [
     settings: [...PROVIDERS, ...EFFORTS],
     tableActions: [...RECORDS, BUDGETS, "Query", "DeleteItem"],
     consumes: { stage: "review", batchSize: 1 },
-    sendsTo: ["aggregate", "post"],
+    sendsTo: ["lookup", "aggregate", "post"],
     reads: "models",
+  },
+  {
+    name: "lookup",
+    seconds: 600,
+    // Lambda gives one whole core at this size.
+    megabytes: 1769,
+    // It keeps up to 2 GiB of repositories, and may add one of 2 GiB to them.
+    diskGibibytes: 5,
+    settings: ["GITHUB_API_URL"],
+    tableActions: [...RECORDS],
+    consumes: { stage: "lookup", batchSize: 1 },
+    sendsTo: ["dispatch", "review"],
+    invokes: "read",
   },
   {
     name: "aggregate",

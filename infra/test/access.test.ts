@@ -7,8 +7,8 @@ const template: Template = synth();
 
 test("each function has its own role, and the role's inline policy is all that it has", () => {
   const functions = Object.values(template.findResources("AWS::Lambda::Function"));
-  assert.equal(new Set(functions.map(({ Properties }) => JSON.stringify(Properties.Role))).size, 10);
-  template.resourceCountIs("AWS::IAM::Role", 10);
+  assert.equal(new Set(functions.map(({ Properties }) => JSON.stringify(Properties.Role))).size, 11);
+  template.resourceCountIs("AWS::IAM::Role", 11);
   template.allResourcesProperties("AWS::IAM::Role", { ManagedPolicyArns: Match.absent() });
   for (const type of ["IAM::Policy", "IAM::ManagedPolicy", "SecretsManager::ResourcePolicy", "Lambda::Url"]) {
     template.resourceCountIs(`AWS::${type}`, 0);
@@ -30,6 +30,7 @@ test("only token can read an App key, and each other secret has only its own rea
 test("only post can invoke the write grant, and review and decide can invoke nothing", () => {
   assert.deepEqual(reach(template, "lambda:"), {
     dispatch: ["token-read"],
+    lookup: ["token-read"],
     post: ["token-write"],
     sweep: ["token-redeliver"],
   });
@@ -40,7 +41,8 @@ test("only post can invoke the write grant, and review and decide can invoke not
 });
 
 test("each token function serves the grant that its caller is meant to have", () => {
-  for (const [caller, grant] of Object.entries({ dispatch: "read", post: "write", sweep: "redeliver" })) {
+  const grants = { dispatch: "read", lookup: "read", post: "write", sweep: "redeliver" };
+  for (const [caller, grant] of Object.entries(grants)) {
     const token = nameOf(template, environment(template, caller).GAVEL_TOKEN_FUNCTION ?? {});
     assert.equal(environment(template, token).GAVEL_GRANT, grant);
   }
@@ -52,8 +54,19 @@ test("token reaches nothing but its keys and its log", () => {
   assert.deepEqual(resources, new Set(["apps", "/aws/lambda/Gavel-token-write"]));
 });
 
+test("review can't reach a token, and lookup can't reach a model", () => {
+  const full = synth({ GAVEL_MODEL: "bedrock/us.anthropic.big", ANTHROPIC_BASE_URL: "https://models.example.com" });
+  const services = (name: string): string[] =>
+    ["aws-marketplace:", "bedrock:", "lambda:", "secretsmanager:"].filter((service) => name in reach(full, service));
+  assert.deepEqual(services("review"), ["aws-marketplace:", "bedrock:", "secretsmanager:"]);
+  assert.deepEqual(reach(full, "secretsmanager:").review, ["models"]);
+  assert.deepEqual(services("lookup"), ["lambda:"]);
+  assert.doesNotMatch(Object.keys(environment(full, "review")).join(), /TOKEN|GITHUB|APP/);
+  assert.doesNotMatch(Object.keys(environment(full, "lookup")).join(), /MODEL|ANTHROPIC|OPENAI|SECRET/);
+});
+
 test("each queue has exactly one consumer, which reports item failures", () => {
-  const stages = ["aggregate", "decide", "dispatch", "post", "review"];
+  const stages = ["aggregate", "decide", "dispatch", "lookup", "post", "review"];
   const sources = Object.values(template.findResources("AWS::Lambda::EventSourceMapping")).map(({ Properties }) =>
     [Properties.EventSourceArn, Properties.FunctionName].map((value) => nameOf(template, value)),
   );
@@ -70,12 +83,13 @@ test("each queue has exactly one consumer, which reports item failures", () => {
 test("a function sends only along the pipeline and to its own dead letters", () => {
   assert.deepEqual(reach(template, "sqs:Send"), {
     intake: ["dispatch"],
-    dispatch: ["aggregate", "dispatch", "dispatch-dead-letters", "post", "review"],
-    review: ["aggregate", "post", "review-dead-letters"],
+    dispatch: ["aggregate", "dispatch", "dispatch-dead-letters", "lookup", "post", "review"],
+    review: ["aggregate", "lookup", "post", "review-dead-letters"],
+    lookup: ["dispatch", "lookup-dead-letters", "review"],
     aggregate: ["aggregate-dead-letters", "decide", "dispatch", "post"],
     decide: ["decide-dead-letters", "post"],
     post: ["dispatch", "post", "post-dead-letters"],
-    sweep: ["aggregate", "decide", "dispatch", "post", "review"],
+    sweep: ["aggregate", "decide", "dispatch", "lookup", "post", "review"],
   });
 });
 

@@ -47,10 +47,10 @@ test("a deployment has no value to write over a key", () => {
 });
 
 test("logs expire, sweep runs every five minutes, and every alarm reaches the topic", () => {
-  template.resourcePropertiesCountIs("AWS::Logs::LogGroup", { RetentionInDays: 30 }, 11);
+  template.resourcePropertiesCountIs("AWS::Logs::LogGroup", { RetentionInDays: 30 }, 12);
   template.hasResourceProperties("AWS::Events::Rule", { ScheduleExpression: "rate(5 minutes)" });
   const toTopic = { AlarmActions: [{ Ref: Match.stringLikeRegexp("Topic") }] };
-  template.resourcePropertiesCountIs("AWS::CloudWatch::Alarm", { ...toTopic, Namespace: "AWS/SQS" }, 5);
+  template.resourcePropertiesCountIs("AWS::CloudWatch::Alarm", { ...toTopic, Namespace: "AWS/SQS" }, 6);
   for (const MetricName of ["OverdueRuns", "BudgetNearlySpent", "VerdictDisagreements"]) {
     const metric = { Namespace: "Gavel", MetricName, Dimensions: [{ Name: "Stack", Value: "Gavel" }] };
     template.hasResourceProperties("AWS::CloudWatch::Alarm", { ...toTopic, ...metric });
@@ -82,6 +82,23 @@ test("by default reviews take half of a new account's 10 functions", () => {
   });
   template.hasResourceProperties("AWS::Lambda::EventSourceMapping", limit(5));
   synth({ GAVEL_REVIEW_CONCURRENCY: 200 }).hasResourceProperties("AWS::Lambda::EventSourceMapping", limit(200));
+});
+
+test("only lookup has a larger disk, and it runs in few copies", () => {
+  template.resourcePropertiesCountIs("AWS::Lambda::Function", { EphemeralStorage: Match.anyValue() }, 1);
+  template.hasResourceProperties("AWS::Lambda::Function", {
+    FunctionName: "Gavel-lookup",
+    EphemeralStorage: { Size: 5120 },
+  });
+  for (const [reviews, lookups] of [
+    [5, 2],
+    [200, 20],
+  ]) {
+    synth({ GAVEL_REVIEW_CONCURRENCY: reviews }).hasResourceProperties("AWS::Lambda::EventSourceMapping", {
+      FunctionName: { Ref: Match.stringLikeRegexp("^lookup") },
+      ScalingConfig: { MaximumConcurrency: lookups },
+    });
+  }
 });
 
 test("a setting reaches the functions that use it, and only when it is set", () => {

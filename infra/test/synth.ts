@@ -8,7 +8,7 @@ import { Template } from "aws-cdk-lib/assertions";
 import { readSettings } from "../lib/settings";
 import { GavelStack } from "../lib/stack";
 
-const BINARIES = ["intake", "dispatch", "review", "aggregate", "decide", "post", "token", "sweep"];
+const BINARIES = ["intake", "dispatch", "review", "lookup", "aggregate", "decide", "post", "token", "sweep"];
 const EMPTY_ZIP = Buffer.concat([Buffer.from("PK\x05\x06"), Buffer.alloc(18)]);
 
 const SCRATCH = mkdtempSync(join(tmpdir(), "gavel-infra-"));

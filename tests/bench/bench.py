@@ -9,9 +9,10 @@ import command
 import deployed
 import findings
 import limits
+import look_ups
 from released import deploy, released_world
 
-PARTS = ["peer", "growth", "shards", "limits", "findings", "stack", "largest"]
+PARTS = ["peer", "growth", "shards", "limits", "findings", "stack", "look-ups", "largest"]
 
 
 def main() -> None:
@@ -39,15 +40,18 @@ def main() -> None:
             limits.refusals(commands.gavel)
         if "findings" in options.only:
             findings.growth(commands.gavel)
-        if not {"stack", "largest"} & set(options.only):
+        if not {"stack", "look-ups", "largest"} & set(options.only):
             return
         world.script()
         # The default budget would refuse the largest change.
         stack = deploy(world, GAVEL_RUN_BUDGET=100)
         if "stack" in options.only:
             deployed.ordinary_runs(stack)
+            look_ups.ordinary_run(stack)
             deployed.idle(stack)
             deployed.functions(stack, options.release, peer_seconds)
+        if "look-ups" in options.only:
+            look_ups.large_repositories(stack)
         if "largest" in options.only:
             deployed.largest(stack)
 

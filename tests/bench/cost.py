@@ -14,6 +14,9 @@ GB = 1 << 30
 MODEL_WAIT_SECONDS = 60
 MEGABYTES_PER_CORE = 1769
 SECONDS_A_MONTH = 30 * 24 * 3600
+GITHUB_WAIT_SECONDS = 3
+"""What `lookup` is taken to wait for a listing and an archive, which the fake GitHub serves at once."""
+LOOKUP_EXTRA_DISK_GB = 4.5
 ITEM_OVERHEAD_BYTES = 100
 POLLS_A_MONTH = 5 * SECONDS_A_MONTH // 20
 """Lambda keeps five pollers on an idle queue, each waiting 20 seconds."""
@@ -23,6 +26,8 @@ DOLLARS = {
     "Lambda requests": 0.20e-6,
     "Lambda GB-seconds, working": 0.0000166667,
     "Lambda GB-seconds, waiting for models": 0.0000166667,
+    "Lambda GB-seconds, waiting for GitHub": 0.0000166667,
+    "Lambda GB-seconds of extra disk": 0.0000000309,
     "SQS requests": 0.40e-6,
     "DynamoDB write units": 0.625e-6,
     "DynamoDB read units": 0.125e-6,
@@ -94,7 +99,15 @@ def of_run(stack: Stack, work: Work, model_calls: list[dict[str, str]]) -> None:
     waiting = sum(size["review" if call["structured"] else "decide"] for call in model_calls)
     units["Lambda GB-seconds, waiting for models"] = waiting / 1024 * MODEL_WAIT_SECONDS
     units["KB sent to models"] = sum(len(call["system"] + call["user"]) for call in model_calls) / 1024
-    bill("AWS cost of an ordinary run", units, 6, 0.001)
+    look_ups = [
+        invocation.seconds + GITHUB_WAIT_SECONDS for invocation in work.invocations if invocation.function == "lookup"
+    ]
+    if not look_ups:
+        bill("AWS cost of an ordinary run", units, 6, 0.001)
+        return
+    units["Lambda GB-seconds, waiting for GitHub"] = len(look_ups) * GITHUB_WAIT_SECONDS * size["lookup"] / 1024
+    units["Lambda GB-seconds of extra disk"] = sum(look_ups) * LOOKUP_EXTRA_DISK_GB
+    bill("AWS cost of an ordinary run with one batch of look-ups", units, 6, 0.002)
 
 
 def of_idle_month(stack: Stack, sweep: Work) -> None:

@@ -73,6 +73,15 @@ def peak_bytes(stack: Stack) -> Counter[str]:
     return peaks
 
 
+def disk_bytes(stack: Stack, name: str) -> int:
+    """The most that one process of the function holds in open files. Its temporary files have no names."""
+    held = [0]
+    for process in (process for function, process in running(stack) if function == name):
+        with suppress(OSError):
+            held.append(sum(file.stat().st_size for file in process.glob("fd/*") if file.is_file()))
+    return max(held)
+
+
 def cpu_seconds(stack: Stack) -> float:
     threads = (thread for _, process in running(stack) for thread in process.glob("task/*/schedstat"))
     return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9

@@ -29,6 +29,13 @@ def approves_beside_blocker(path: str = BUG_PATH, line: int = 1, quote: str = BU
     return {"user": quote, "reply": {"json": answer}}
 
 
+def searches(*texts: str) -> dict[str, object]:
+    """A rule that answers any review with these searches. Rules for what they find go before it."""
+    look_ups = [{"kind": "search", "text": text, "path": None, "from_line": None, "to_line": None} for text in texts]
+    answer = {"look_ups": look_ups, "findings": [], "verdict": "abstain", "confidence": 0, "summary": ""}
+    return {"system": "look_ups", "reply": {"json": answer}}
+
+
 class Repository:
     def __init__(self, stack: Stack, name: str) -> None:
         self.stack, self.name = stack, f"{stack.owner}/{name}"

@@ -26,6 +26,7 @@ def scenes(pulls: int) -> list[Scene]:
 
     return [
         verdicts.a_real_commit_is_blocked_held_or_approved,
+        verdicts.a_search_finds_a_broken_caller,
         verdicts.an_ordinary_run_is_timed,
         verdicts.a_bad_or_missing_signature_stores_nothing,
         verdicts.githubs_own_example_is_understood,

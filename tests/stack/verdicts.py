@@ -12,7 +12,7 @@ import urllib.request
 from typing import Any
 from urllib.parse import urlsplit
 
-from github import APPROVED, BLOCKED, BUG, BUG_PATH, HELD, Pull, Repository, approves_beside_blocker
+from github import APPROVED, BLOCKED, BUG, BUG_PATH, HELD, Pull, Repository, approves_beside_blocker, searches
 from install import status_of
 from stack import Stack
 from world import ROOT, wait_for
@@ -62,6 +62,28 @@ def a_real_commit_is_blocked_held_or_approved(stack: Stack) -> None:
     open_real(stack, "clean").expect(APPROVED)
     read = "".join(call["user"] for call in world.model_calls()[asked:])
     assert all(line in read for file in files for line in (ROOT / file).read_text().splitlines())
+
+
+def a_search_finds_a_broken_caller(stack: Stack) -> None:
+    """The model's finding follows only from a prompt that shows the caller, which the change tries to hide."""
+    world, repository, call = stack.world, Repository(stack, "caller"), "return total(request.query)"
+    base = {"src/price.py": "def total(items):\n    return sum(items)\n", "src/cart.py": f"def pay():\n    {call}\n"}
+    repository.act("commit", branch="main", files=base)
+    world.script(approves_beside_blocker("src/cart.py", 2, call), searches("total("))
+    change = {
+        "src/price.py": "def total(items, tax):\n    return sum(items) * tax\n",
+        ".gitattributes": "src/cart.py export-ignore\n",
+    }
+    asked, fetched = len(world.model_calls()), len(world.fake("calls"))
+    pull = Pull(repository, repository.act("open_pull", by="author", files=change))
+    pull.expect(BLOCKED)
+    [review] = pull.shown()["reviews"]
+    assert "src/cart.py" in review["body"] and call in review["body"], review["body"]
+    first, second = (each["user"] for each in world.model_calls()[asked:] if each["structured"])
+    assert call not in first and call in second and second.startswith(first)
+    paths = [each["path"] for each in world.fake("calls")[fetched:]]
+    assert sum("/_archives/" in path for path in paths) == 1 and not any("total" in path for path in paths), paths
+    assert call in stack.run("explain", pull.run())
 
 
 def an_ordinary_run_is_timed(stack: Stack) -> None:
