@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use gavel_change::Change;
 use gavel_dispatch::GitHubSource;
 use gavel_local::Git;
-use gavel_lookup::{NoRepository, Trees};
+use gavel_lookup::{Archives, NoRepository, Trees};
 use gavel_pipeline::Failure;
 use gavel_plan::Source;
 use gavel_records::Run;
@@ -20,7 +20,7 @@ pub trait Reviewable: Source + 'static {
 
 impl Reviewable for GitHubSource {
     fn trees(&self) -> Arc<dyn Trees> {
-        Arc::new(NoRepository("the pull request's repository was not fetched".into()))
+        Arc::new(Archives::new(self.repo.client()))
     }
 }
 

@@ -5,11 +5,13 @@ use std::time::{Duration, Instant};
 
 use gavel_app::{Grant, Persona};
 use gavel_fakes::github::{FakePull, Fault};
+use gavel_fakes::model::Reply;
 use gavel_github::{Conclusion, NewCheckRun};
 use gavel_verdict::{Code, Next, Reason, Report, Verdict};
 use insta::assert_snapshot;
+use serde_json::json;
 
-use crate::world::{BAD, GOOD, Ran, Runs, World};
+use crate::world::{BAD, GOOD, Ran, Runs, World, approval, finding};
 
 pub const URL: &str = "https://github.com/acme/widgets/pull/1";
 
@@ -163,4 +165,18 @@ fn with_no_token_set_gh_is_asked_for_its_token_for_the_server_that_is_called() {
 
     world.write("auth", "echo 'not logged in'; exit 1");
     wait().ran().exits(2).tells("`gh auth login`");
+}
+
+#[test]
+fn a_search_in_a_pull_requests_repository_finds_a_broken_caller() {
+    let world = World::new();
+    let repo = world.github.repository("acme/widgets");
+    repo.commit("main", [("price.py", "def total(items):\n"), ("cart.py", "total(cart)\n")]);
+    repo.by("author").open_pull([("price.py", "def total(items, tax):\n")]);
+    world.model.script(|call| match call.user.contains("total(cart)") {
+        true => Reply::json(approval([finding("high", "cart.py", "total(cart)")])),
+        false => Reply::json(json!({ "look_ups": [{ "kind": "search", "text": "total(" }] })),
+    });
+
+    world.run(&format!("review --pr {URL}")).exits(1).prints("cart.py").prints("total(cart)");
 }

@@ -1,7 +1,10 @@
 //! Serves the code that reviewers ask for, from the reviewed commit. It calls no model.
 
+mod archives;
+mod fetch;
 mod trees;
 mod worker;
 
+pub use archives::Archives;
 pub use trees::{NoRepository, Trees};
 pub use worker::Lookup;

@@ -11,6 +11,7 @@ pub enum Function {
     Intake,
     Dispatch,
     Review,
+    Lookup,
     Aggregate,
     Decide,
     Post,
@@ -23,6 +24,7 @@ impl Function {
         match self {
             Function::Dispatch => Some(Stage::Dispatch),
             Function::Review => Some(Stage::Review),
+            Function::Lookup => Some(Stage::Lookup),
             Function::Aggregate => Some(Stage::Aggregate),
             Function::Decide => Some(Stage::Decide),
             Function::Post => Some(Stage::Post),
@@ -33,8 +35,9 @@ impl Function {
     fn sends_to(self) -> &'static [Stage] {
         match self {
             Function::Intake => &[Stage::Dispatch],
-            Function::Dispatch => &[Stage::Dispatch, Stage::Review, Stage::Aggregate, Stage::Post],
-            Function::Review => &[Stage::Aggregate, Stage::Post],
+            Function::Dispatch => &[Stage::Dispatch, Stage::Review, Stage::Lookup, Stage::Aggregate, Stage::Post],
+            Function::Review => &[Stage::Lookup, Stage::Aggregate, Stage::Post],
+            Function::Lookup => &[Stage::Dispatch, Stage::Review],
             Function::Aggregate => &[Stage::Decide, Stage::Post],
             Function::Decide => &[Stage::Post],
             Function::Post => &[Stage::Dispatch, Stage::Post],
@@ -49,7 +52,7 @@ impl Function {
             Function::Dispatch => &["GAVEL_TABLE", "GAVEL_TOKEN_FUNCTION", "GAVEL_MODEL"],
             Function::Review | Function::Decide => &["GAVEL_TABLE", "GAVEL_MODEL_SECRET", "GAVEL_MODEL"],
             Function::Aggregate => &["GAVEL_TABLE"],
-            Function::Post | Function::Sweep => &["GAVEL_TABLE", "GAVEL_TOKEN_FUNCTION"],
+            Function::Lookup | Function::Post | Function::Sweep => &["GAVEL_TABLE", "GAVEL_TOKEN_FUNCTION"],
             Function::Token => &["GAVEL_GRANT", "GAVEL_APP_SECRET"],
         }
     }
@@ -107,7 +110,7 @@ mod tests {
     #[test]
     fn a_function_knows_only_its_own_queues() {
         let wiring = read(Function::Review, "", None).unwrap();
-        assert!(wiring.queues.keys().eq(&[Stage::Review, Stage::Aggregate, Stage::Post]));
+        assert!(wiring.queues.keys().eq(&[Stage::Review, Stage::Lookup, Stage::Aggregate, Stage::Post]));
         assert_eq!(wiring.dead_letters.as_deref(), Some(DEAD_LETTERS));
         let wiring = read(Function::Token, "GAVEL_TABLE", None).unwrap();
         assert!(wiring.queues.is_empty() && wiring.dead_letters.is_none());

@@ -62,7 +62,15 @@ pub(crate) struct Call {
 impl Call {
     pub fn get(path: impl Into<String>) -> Self {
         let accept = "application/vnd.github+json";
-        Self { method: Method::GET, path: path.into(), query: String::new(), accept, body: None, within: None, chunks: None }
+        Self {
+            method: Method::GET,
+            path: path.into(),
+            query: String::new(),
+            accept,
+            body: None,
+            within: None,
+            chunks: None,
+        }
     }
 
     pub fn write(method: Method, path: impl Into<String>, body: Value) -> Self {

@@ -57,6 +57,10 @@ impl Repo {
         self.github.api.page_url(&format!("{}/{page}", self.target().name))
     }
 
+    pub fn client(&self) -> GitHub {
+        self.github.clone()
+    }
+
     pub(crate) fn target(&self) -> &Repository {
         &self.request.repository
     }

@@ -69,7 +69,11 @@ impl HttpTransport {
         Ok(slot.get_or_init(|| client))
     }
 
-    async fn exchange(&self, request: Request<Vec<u8>>, chunks: Option<&Sender<Vec<u8>>>) -> Result<Response<Vec<u8>>, Failure> {
+    async fn exchange(
+        &self,
+        request: Request<Vec<u8>>,
+        chunks: Option<&Sender<Vec<u8>>>,
+    ) -> Result<Response<Vec<u8>>, Failure> {
         let (head, body) = request.into_parts();
         let url = Url::parse(&head.uri.to_string()).map_err(not_a_url)?;
         let mut request = self.client(&url)?.request(head.method.clone(), url.clone()).headers(head.headers);
@@ -98,7 +102,11 @@ impl Transport for HttpTransport {
     }
 }
 
-async fn read(url: &Url, mut reply: reqwest::Response, chunks: Option<&Sender<Vec<u8>>>) -> Result<Response<Vec<u8>>, Failure> {
+async fn read(
+    url: &Url,
+    mut reply: reqwest::Response,
+    chunks: Option<&Sender<Vec<u8>>>,
+) -> Result<Response<Vec<u8>>, Failure> {
     let mut whole = Response::new(Vec::new());
     *whole.status_mut() = reply.status();
     *whole.headers_mut() = reply.headers().clone();

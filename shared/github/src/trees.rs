@@ -76,7 +76,12 @@ impl Repo {
         Ok(difference)
     }
 
-    async fn descend(&self, difference: &mut TreeDifference, mut level: Vec<Directory>, most: usize) -> Result<(), Failure> {
+    async fn descend(
+        &self,
+        difference: &mut TreeDifference,
+        mut level: Vec<Directory>,
+        most: usize,
+    ) -> Result<(), Failure> {
         while !level.is_empty() {
             let mut reads = stream::iter(std::mem::take(&mut level))
                 .map(|directory| async move {

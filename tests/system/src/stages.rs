@@ -10,7 +10,7 @@ use gavel_dispatch::Dispatch;
 use gavel_fakes::github::Webhook;
 use gavel_github::GitHub;
 use gavel_intake::{Intake, Request, WebhookSecret};
-use gavel_lookup::{Lookup, NoRepository};
+use gavel_lookup::{Archives, Lookup};
 use gavel_model::{Model, Prices, Roster};
 use gavel_pipeline::{Delivery, Disposition, Patience, Queue, Stage, Table, Worker, deliver};
 use gavel_plan::Settings;
@@ -56,9 +56,9 @@ impl Stages {
             dispatch: Dispatch::new(table("dispatch"), queue.clone(), github.clone(), settings),
             review: Review { table: table("review"), queue: queue.clone(), asker: asker("review"), timeout },
             lookup: Lookup {
-                table: table("review"),
+                table: table("lookup"),
                 queue: queue.clone(),
-                trees: Arc::new(NoRepository("no archive".into())),
+                trees: Arc::new(Archives::new(github.clone())),
             },
             aggregate: Aggregate { table: table("aggregate"), queue: queue.clone() },
             decide: Decide { table: table("decide"), queue: queue.clone(), asker: asker("decide"), summary_model },

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod app;
+mod archives;
 mod failures;
 mod reading;
 mod writing;
@@ -15,6 +16,7 @@ use gavel_app::{Grant, Persona};
 use gavel_fakes::github::{FakeGitHub, FakePull, FakeRepo};
 use gavel_github::{Created, GitHub, HttpTransport, Repo, Transport};
 use gavel_pipeline::{Clock, Failure, Time};
+use tokio::sync::mpsc::Sender;
 
 struct TestClock(AtomicU64);
 
@@ -32,6 +34,14 @@ struct Hurried(HttpTransport);
 impl Transport for Hurried {
     async fn send(&self, request: http::Request<Vec<u8>>) -> Result<http::Response<Vec<u8>>, Failure> {
         self.0.send(request).await
+    }
+
+    async fn download(
+        &self,
+        request: http::Request<Vec<u8>>,
+        chunks: &Sender<Vec<u8>>,
+    ) -> Result<http::Response<Vec<u8>>, Failure> {
+        self.0.download(request, chunks).await
     }
 
     async fn pause(&self, _span: Duration) {}

@@ -10,6 +10,7 @@ fn no_function_that_calls_a_model_is_linked_with_the_github_client() {
     for (function, github, model) in [
         ("intake", false, false),
         ("review", false, true),
+        ("lookup", true, false),
         ("aggregate", false, false),
         ("decide", false, true),
         ("post", true, false),

@@ -6,6 +6,7 @@ mod cycles;
 mod deliveries;
 mod isolation;
 mod layout;
+mod lookup_stage;
 mod model_failures;
 mod models;
 mod policies;

@@ -2,9 +2,9 @@
 
 use aws_lambda_events::sqs::SqsEvent;
 use gavel_pipeline::{Envelope, Stage, Time};
-use gavel_system_tests::{Shown, World};
+use gavel_system_tests::{Call, Shown, World, abstain, approve};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 fn sample<T: DeserializeOwned>(function: &str) -> T {
     let path = format!("{}/../../events/{function}.json", env!("CARGO_MANIFEST_DIR"));
@@ -27,6 +27,9 @@ fn outline(envelope: &Envelope) -> Envelope {
 #[tokio::test]
 async fn each_queues_sample_is_a_message_that_the_sample_webhook_leads_to() {
     let world = World::start();
+    let list = json!([{ "kind": "list", "path": "src" }]);
+    let has_looked = |call: &Call| call.mentions("You asked for look-ups");
+    world.model.reviews(move |call| if has_looked(call) { approve() } else { abstain().set("look_ups", list.clone()) });
     let pull = receives_the_sample_webhook(&world).await;
 
     for stage in Stage::ALL {
