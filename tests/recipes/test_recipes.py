@@ -115,7 +115,7 @@ class Action(WithFakes):
         self.assertIn("Round 2", second.log)
         self.assertEqual(["Compiling" in job.log for job in (first, second)], [True, False])
 
-        self.fake("repos/acme/widgets/1", act="force_push", by="author", files={"other.py": "other = 1\n"})
+        self.fake("repos/acme/widgets/1", act="push", by="author", files={"cart.py": None})
         third = self.job()
         self.assertEqual((third.status, third.commands), (0, []), third.log)
         self.assertIn("Approved", self.comment())
