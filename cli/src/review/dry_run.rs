@@ -21,6 +21,8 @@ pub struct DryRun {
     reviewers: Vec<Caller>,
     #[serde(flatten)]
     estimate: Estimate,
+    /// In dollars.
+    budget: f64,
 }
 
 #[derive(Serialize)]
@@ -48,7 +50,7 @@ struct Caller {
 }
 
 impl DryRun {
-    pub fn of(run: &LocalRun, Forecast { plan, models, estimate }: Forecast) -> Self {
+    pub fn of(run: &LocalRun, Forecast { plan, models, estimate, budget }: Forecast) -> Self {
         let asked: HashSet<&str> = plan.tasks.iter().map(|task| task.id.as_str()).collect();
         let file = |part: &Part| {
             let (status, reason) = match &part.reading {
@@ -75,6 +77,7 @@ impl DryRun {
             obstacles: plan.obstacles.iter().map(obstacle).collect(),
             reviewers: calls.into_iter().map(|((name, model), calls)| Caller { name, model, calls }).collect(),
             estimate,
+            budget,
         }
     }
 
@@ -119,5 +122,9 @@ impl DryRun {
         };
         page.labelled(Tone::Strong, "Likely cost:", cost);
         page.line(Tone::Faint, "Look-ups, repairs and the summary add calls to these.");
+        if dollars.is_some_and(|[_, high]| high > self.budget) {
+            let budget = format!("the review holds if it needs over ${:.2}; GAVEL_RUN_BUDGET sets that", self.budget);
+            page.labelled(Tone::Wary, "Budget:", budget);
+        }
     }
 }

@@ -72,7 +72,7 @@ impl Files {
         }
     }
 
-    fn lazily(open: impl Fn() -> Result<Arc<Tree>, Failure> + Send + Sync + 'static) -> Self {
+    pub(super) fn lazily(open: impl Fn() -> Result<Arc<Tree>, Failure> + Send + Sync + 'static) -> Self {
         Files::InGit(Arc::new(LazyTree { open: Arc::new(open), tree: OnceCell::new() }))
     }
 }

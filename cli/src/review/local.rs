@@ -12,7 +12,8 @@ use gavel_plan::{LocalRun, Source};
 use gavel_records::{Subject, Target};
 
 use super::files::{Files, Reviewable};
-use super::selection::{Selected, Selection, short};
+use super::selected::Selected;
+use super::selection::{Selection, short};
 use crate::checkout::{self, Checkout};
 use crate::committed::Committed;
 use crate::error::hinted;
@@ -95,8 +96,8 @@ pub async fn selected(selection: &Selection, config: Option<&Path>) -> anyhow::R
     let WorkingTree { change, untracked } = reading.await??;
     selected.check_paths(git, &change)?;
     announce(&selected, &change, &untracked);
+    let files = selected.files(git, &change, untracked);
     let Selected { base, base_branch, head, ledger, .. } = selected;
-    let files = Files::after(git, &base, &change);
     let run = LocalRun {
         id: new_run_id(),
         target: target(&checkout, ledger),

@@ -5,6 +5,7 @@ mod dry_run;
 mod files;
 mod local;
 mod pull;
+mod selected;
 mod selection;
 
 use std::fs;

@@ -7,11 +7,10 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, bail};
 use clap::Args;
-use gavel_change::Change;
-use gavel_local::{Git, WorkingTree};
-use gavel_pipeline::Failure;
+use gavel_local::{Branch, Git};
 use gavel_records::{ONLY, Subject};
 
+use super::selected::{End, Selected};
 use crate::checkout::Checkout;
 use crate::error::hinted;
 
@@ -39,37 +38,13 @@ pub struct Selection {
     commit: Option<String>,
 }
 
-/// A selection with its commits pinned.
-#[derive(Clone)]
-pub struct Selected {
-    pub base: String,
-    /// The base in words, such as `origin/main`.
-    pub base_name: String,
-    /// The branch whose rules apply.
-    pub base_branch: String,
-    /// The commit that is reviewed, or else the one that is checked out.
-    pub head: String,
-    pub end: End,
-    /// From the top of the working tree.
-    pub paths: Vec<String>,
-    pub ledger: String,
-}
-
-/// Where the new version of the files is.
-#[derive(Clone, Copy, PartialEq)]
-pub enum End {
-    WorkingTree,
-    Index,
-    Commit,
-}
-
 impl Selection {
     /// The repository here. If it has no default branch, the base that was named stands for one.
     pub fn checkout(&self) -> anyhow::Result<Checkout> {
         let mut checkout = Checkout::here()?;
         if let (Some(git), None, Some(base)) = (&checkout.git, &checkout.default_branch, &self.base) {
             let (name, revision) = (branch_name(base).to_owned(), base.clone());
-            checkout.default_branch = Some(gavel_local::Branch { name, revision, commit: git.resolve(base)? });
+            checkout.default_branch = Some(Branch { name, revision, commit: git.resolve(base)? });
         }
         Ok(checkout)
     }
@@ -136,33 +111,6 @@ impl Selection {
             Self { head: Some(_), .. } => format!("head {name}"),
             _ => name,
         })
-    }
-}
-
-impl Selected {
-    /// With no `paths`, the whole change.
-    pub fn read(&self, git: &Git, paths: &[String]) -> Result<WorkingTree, Failure> {
-        let change = match self.end {
-            End::WorkingTree => return git.working_tree_within(&self.base, paths),
-            End::Commit => git.between(&self.base, &self.head, paths)?,
-            End::Index => {
-                git.staged(&self.base, std::env::var_os("GIT_INDEX_FILE").as_deref().map(Path::new), paths)?
-            }
-        };
-        Ok(WorkingTree { change, untracked: Vec::new() })
-    }
-
-    /// A mistyped path would otherwise pass, as a change with nothing in it.
-    pub fn check_paths(&self, git: &Git, change: &Change) -> anyhow::Result<()> {
-        let names = || change.files.iter().flat_map(|file| file.names());
-        for path in self.paths.iter().filter(|_| change.over_limit.is_none()) {
-            let is_changed = names().any(|name| Path::new(name).starts_with(path) || path.contains(['*', '?', '[']));
-            if !is_changed && git.root().join(path).symlink_metadata().is_err() {
-                let hint = "to name a commit, use --commit, --head or --base";
-                return Err(hinted(format!("{path} is neither in the change nor in the working tree"), hint));
-            }
-        }
-        Ok(())
     }
 }
 

@@ -16,6 +16,8 @@ fn it_needs_no_key_asks_no_model_and_stores_nothing() {
         .prints("  vendor/a.py: exempt by policy\n  .env: left out, as an untracked credential file\n")
         .prints("would hold\n  blob.xyz: it is binary")
         .prints("code (anthropic/claude-sonnet-5-5): 1 call\nLikely cost: $0.02 to $0.1");
+    let mut poor = world.gavel("review --dry-run --model anthropic/claude-sonnet-5-5");
+    poor.env("GAVEL_RUN_BUDGET", "0.05").ran().prints("holds if it needs over $0.05");
     world.gavel("review --dry-run --diff -").fed(DIFF).exits(0).prints("Likely cost: unknown");
     assert!(world.model.calls().is_empty() && !world.state().exists());
 }

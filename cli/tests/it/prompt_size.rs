@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use crate::world::{Runs, World};
+use crate::world::{BAD, Runs, World};
 
 fn shown(world: &World) -> String {
     world.review_calls().into_iter().map(|call| call.user).collect()
@@ -16,16 +16,18 @@ fn png(bytes: usize) -> String {
 }
 
 #[test]
-fn a_lock_file_gets_no_surroundings() {
+fn a_lock_file_gets_little_context() {
     let pins = |version: u32| {
         String::from_iter(
             (0..100).map(|line| format!("example.com/m{line} v{}\n", if line == 50 { version } else { 1 })),
         )
     };
-    let world = World::with_repository(&[("go.sum", &pins(1))]);
-    world.write("go.sum", pins(2));
-    world.run("review").exits(0);
-    assert!(shown(&world).contains("m50 v2") && !shown(&world).contains("m45 "));
+    for (name, lines) in [("Cargo.lock", 8), ("go.mod", 8), ("go.sum", 2), ("pins.py", 101)] {
+        let world = World::with_repository(&[(name, &pins(1))]);
+        world.write(name, pins(2));
+        world.run("review").exits(0);
+        assert_eq!(shown(&world).matches("| example.com/").count(), lines, "{name}");
+    }
 }
 
 #[test]
@@ -38,6 +40,14 @@ fn embedded_images_are_named_and_the_code_around_them_is_read() {
     let shown = shown(&world);
     assert_eq!((world.review_calls().len(), shown.matches("an image or font, not shown").count()), (1, 9));
     assert!(shown.len() < 20_000 && shown.contains("plot(7)") && shown.contains("onload=\"steal()\""), "{shown}");
+}
+
+#[test]
+fn a_finding_beside_an_embedded_image_is_verified() {
+    let world = World::with_repository(&[]);
+    world.finds_the_bug("high");
+    world.write("sum.py", format!("logo = 'data:image/png;base64,{}'\n{BAD}", png(200_000)));
+    world.run("review").exits(1).prints("sum.py:3");
 }
 
 #[test]

@@ -178,3 +178,54 @@ fn threshold_and_model_take_the_place_of_the_policys() {
     world.run("review --threshold grave").exits(2).tells("critical");
     world.run("review --model gpt").exits(2).tells("--model");
 }
+
+/// The model searches for `version`, and then approves.
+fn with_searcher(world: World) -> World {
+    let search = json!({"kind": "search", "text": "version", "path": null, "from_line": null, "to_line": null});
+    let asking = json!({"look_ups": [search], "findings": [], "verdict": "abstain", "confidence": 0, "summary": ""});
+    world.model.script(move |call| match call.structured && !call.user.contains("<asked-") {
+        true => Reply::json(asking.clone()),
+        false => Reply::default(),
+    });
+    world
+}
+
+#[test]
+fn look_ups_see_the_version_that_is_reviewed() {
+    let versions = ["base", "first", "second", "staged", "edited", "untracked"];
+    for (words, seen) in [
+        ("--commit HEAD~1", "first"),
+        ("--head HEAD~1 a.py", "first"),
+        ("--head HEAD", "second"),
+        ("--staged", "staged"),
+        ("--staged a.py", "staged"),
+        ("a.py", "edited"),
+        ("a.py new.py", "edited untracked"),
+    ] {
+        let world = with_searcher(World::with_repository(&[("b.py", "version = 'base'\n")]));
+        for version in &versions[1..5] {
+            world.write("a.py", format!("a = {}\n", version.len() + usize::from(version.as_bytes()[1])));
+            world.write("b.py", format!("version = '{version}'\n"));
+            match *version {
+                "edited" => world.write("new.py", "version = 'untracked'\n"),
+                "staged" => _ = world.git("add --all"),
+                _ => _ = world.commit(&[]),
+            }
+        }
+        world.run(&format!("review {words}")).exits(0);
+        let prompt = world.review_calls().pop().unwrap().user;
+        let served = prompt.split_once("<asked-").unwrap().1;
+        let found = Vec::from_iter(versions.into_iter().filter(|version| served.contains(&format!("'{version}'"))));
+        assert_eq!(found.join(" "), seen, "{words}: {served}");
+    }
+}
+
+#[test]
+fn look_ups_work_before_the_first_commit() {
+    let world = with_searcher(World::new());
+    world.git("init -q -b main");
+    world.write("a.py", "version = 1\n");
+    world.git("add a.py");
+    assert_eq!(world.run("review --staged --json").exits(0).json().get("without_look_ups"), None);
+    assert!(world.review_calls()[1].user.split_once("<asked-").unwrap().1.contains("version = 1"));
+}

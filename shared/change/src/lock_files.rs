@@ -41,3 +41,13 @@ const LOCK_FILES: &[&str] = &[
 pub fn is_lock_file(path: &str) -> bool {
     path.rsplit('/').next().is_some_and(|name| LOCK_FILES.contains(&name))
 }
+
+/// The lines around one pinned version say little about it.
+pub(crate) fn lists_pins(path: &str) -> bool {
+    is_lock_file(path) || path.rsplit('/').next() == Some("go.mod")
+}
+
+/// Each line names its own package, so it needs no context at all.
+pub(crate) fn has_a_pin_on_each_line(path: &str) -> bool {
+    matches!(path.rsplit('/').next(), Some("go.sum" | "go.work.sum" | "gradle.lockfile" | "mix.lock"))
+}

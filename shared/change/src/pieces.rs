@@ -20,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use crate::compare::HEADING_CHARS;
 use crate::digest::Digester;
 use crate::embedded::without_media;
+use crate::lock_files::has_a_pin_on_each_line;
 use crate::{Content, FileChange, Hunk, Line, LineKind};
 
 /// The bytes reserved for a row's prefix, a `@@` line and the `Part` line, whatever their real lengths.
@@ -74,7 +75,11 @@ impl FileChange {
             lines.flat_map(|line| without_media(&Vec::from_iter(line.iter().map(|row| row.text)))).collect();
         let piece = |(part, cut): (u32, &Cut)| {
             let label = if parts > 1 { format!("Part {part} of {parts}\n") } else { String::new() };
-            let text = format!("{header}{label}{}", self.render(&rows, &texts, &cut.surrounded(&rows, room)));
+            let mut chosen = cut.surrounded(&rows, room);
+            if has_a_pin_on_each_line(&self.path) {
+                chosen.retain(|&index| rows[index].kind != LineKind::Context);
+            }
+            let text = format!("{header}{label}{}", self.render(&rows, &texts, &chosen));
             Piece { path: self.path.clone(), edit: 0, part, parts, digest: cut.digest(self, part, &rows), text }
         };
         (1..).zip(&cuts).map(piece).collect()

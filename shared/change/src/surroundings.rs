@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use crate::apply::{place, span};
 use crate::compare::CONTEXT_LINES;
-use crate::{FileChange, FileStatus, Hunk, Line, LineKind, Side, is_lock_file, to_text};
+use crate::lock_files::lists_pins;
+use crate::{FileChange, FileStatus, Hunk, Line, LineKind, Side, to_text};
 
 /// How many lines of context are added to the hunk's own three.
 const MORE_LINES: usize = 27;
@@ -38,11 +39,6 @@ impl FileChange {
             self.surroundings = groups.map(|group| widened(group, &lines, reach)).collect();
         }
     }
-}
-
-/// The lines around one pinned version say nothing about it.
-fn lists_pins(path: &str) -> bool {
-    is_lock_file(path) || path.rsplit('/').next() == Some("go.mod")
 }
 
 fn widened(group: &[(&Hunk, Range<usize>)], lines: &[&str], reach: usize) -> Hunk {

@@ -18,6 +18,8 @@ pub struct Forecast {
     /// For each task of the plan, the model that would be asked first.
     pub models: Vec<String>,
     pub estimate: Estimate,
+    /// The most that the run may spend, in dollars.
+    pub budget: f64,
 }
 
 /// Counts each shard's first call. Look-ups, repairs and the summary come on top.
@@ -52,7 +54,12 @@ impl Planner {
                 estimates.push(Estimate::of(&task, &self.settings.prices));
             }
         }
-        Ok(Forecast { plan, models, estimate: estimates.into_iter().sum() })
+        Ok(Forecast {
+            plan,
+            models,
+            estimate: estimates.into_iter().sum(),
+            budget: self.settings.budgets.run as f64 / 1e6,
+        })
     }
 }
 

@@ -18,11 +18,11 @@ const QUICKLY_STAGED_BYTES: u64 = 64 << 20;
 
 impl Git {
     /// `written` are the paths to be staged, and `replaced` are those that differ from the base.
-    pub(super) fn surely_over_limit(
+    pub(super) fn surely_over_limit<'a>(
         &self,
         scratch: &Scratch,
         written: &[&[u8]],
-        replaced: &[Listed],
+        replaced: impl FnOnce() -> Result<&'a [Listed], Failure>,
         objects: &mut Objects,
     ) -> Result<Option<OverLimit>, Failure> {
         let bytes: u64 = written.iter().map(|path| self.file_bytes(path)).sum();
@@ -30,7 +30,7 @@ impl Git {
         if bytes <= MAX_LINES as u64 {
             return Ok(None);
         }
-        let written = unfiltered(scratch, written)?;
+        let (written, replaced) = (unfiltered(scratch, written)?, replaced()?);
         if bytes > QUICKLY_STAGED_BYTES
             && let Some(limit) = self.limit_by_new_lines(&written, replaced, objects)?
         {

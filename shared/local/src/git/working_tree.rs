@@ -1,6 +1,7 @@
 //! The change from a commit to the working tree. Every path that differs is read, named as unread, or named as left
 //! out. Files are staged in a scratch index, which applies the line-ending rules and filters that a commit would.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::fs;
 
@@ -38,7 +39,9 @@ impl Git {
     pub fn working_tree_within(&self, base: &str, paths: &[String]) -> Result<WorkingTree, Failure> {
         let (base, scratch) = (self.pin(base)?, Scratch::of(self)?);
         let edited = edited_files(&scratch, paths)?;
-        let replaced = list(scratch.git(), "diff-index", &[&base], paths)?;
+        // Only a change that is near a limit needs this further pass over every file.
+        let replaced = LazyCell::new(|| list(scratch.git(), "diff-index", &[&base], paths));
+        let replaced = || replaced.as_deref().map_err(Failure::clone);
         let mut objects = Objects::open(scratch.git())?;
 
         let others =
@@ -50,7 +53,7 @@ impl Git {
                 None => untracked.push(path),
             }
             // An untracked file may be a renamed tracked file, and the two then count as one.
-            if untracked.len() > MAX_FILES + replaced.len() {
+            if untracked.len() > MAX_FILES && untracked.len() > MAX_FILES + replaced()?.len() {
                 return Ok(OverLimit::Files.into());
             }
         }
@@ -63,7 +66,7 @@ impl Git {
         if !too_large.is_empty() && is_any_too_large(&removed, &mut objects)? {
             written.append(&mut too_large);
         }
-        if let Some(limit) = self.surely_over_limit(&scratch, &written, &replaced, &mut objects)? {
+        if let Some(limit) = self.surely_over_limit(&scratch, &written, replaced, &mut objects)? {
             return Ok(limit.into());
         }
         scratch.update(&["--force-remove"], &raw_paths(removed))?;
