@@ -41,12 +41,8 @@ pub fn stdin_at_most_once<'a>(paths: impl IntoIterator<Item = &'a Path>) -> anyh
 }
 
 pub fn diff(path: &Path) -> anyhow::Result<Change> {
-    Change::parse(&read(path)?).map_err(|error| {
-        hinted(
-            format!("{}, {error}", name(path)),
-            "Gavel reads what `git diff --no-color --no-ext-diff` writes, unedited",
-        )
-    })
+    let hint = "Gavel reads what `git diff --no-color --no-ext-diff` writes, unedited";
+    Change::parse(&read(path)?).map_err(|error| hinted(format!("{}, {error}", name(path)), hint))
 }
 
 pub fn policy(path: &Path) -> anyhow::Result<Policy> {

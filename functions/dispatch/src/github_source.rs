@@ -31,10 +31,8 @@ struct RepoBlobs<'a>(&'a Repo);
 #[async_trait]
 impl Blobs for RepoBlobs<'_> {
     async fn read(&self, sha: &str) -> Result<Vec<u8>, Failure> {
-        self.0
-            .blob(sha)
-            .await?
-            .ok_or_else(|| Failure::retry(format!("GitHub lists the blob {sha} but does not serve it")))
+        let unserved = || Failure::retry(format!("GitHub lists the blob {sha} but does not serve it"));
+        self.0.blob(sha).await?.ok_or_else(unserved)
     }
 }
 
@@ -78,16 +76,10 @@ pub struct OnGitHub {
 #[async_trait]
 impl Sources for OnGitHub {
     async fn of(&self, run: &Run) -> Result<Arc<dyn Source>, Failure> {
-        Ok(Arc::new(GitHubSource {
-            repo: self.github.repo(&run.target.repository, Persona::Gatekeeper, Grant::Read),
-            table: self.table.clone(),
-            standards: if let Some(standards) = &run.standards {
-                self.table.load(standards).await?
-            } else {
-                Standards::default()
-            },
-            base: run.base.clone(),
-            head: run.head.clone(),
-        }))
+        let repo = self.github.repo(&run.target.repository, Persona::Gatekeeper, Grant::Read);
+        let standards =
+            if let Some(stored) = &run.standards { self.table.load(stored).await? } else { Default::default() };
+        let (base, head) = (run.base.clone(), run.head.clone());
+        Ok(Arc::new(GitHubSource { repo, table: self.table.clone(), standards, base, head }))
     }
 }

@@ -28,15 +28,12 @@ impl Post {
             let find = async {
                 let login = repo.identity().await?.login;
                 let issues = repo.issues_created_by(&login).await?;
-                Ok(issues
-                    .iter()
-                    .find(|issue| effect.is_in(&issue.body, issue.user.as_ref(), &login))
-                    .map(|issue| issue.number))
+                let ours = issues.iter().find(|issue| effect.is_in(&issue.body, issue.user.as_ref(), &login));
+                Ok(ours.map(|issue| issue.number))
             };
             let (title, body) = markdown::follow_up(number, finding);
-            effect
-                .once(find, async { Ok(repo.create_issue(&title, &effect.marked(&body)).await?.accepted()?.number) })
-                .await?;
+            let create = async { Ok(repo.create_issue(&title, &effect.marked(&body)).await?.accepted()?.number) };
+            effect.once(find, create).await?;
         }
         Ok(())
     }

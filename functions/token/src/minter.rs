@@ -18,9 +18,8 @@ use crate::{AllowedOwners, AppSecrets, describe};
 
 pub struct Minter {
     apps: Apps,
-    listed: AllowedOwners,
-    /// The App's own owner, who is the only one allowed when `listed` is empty.
-    app_owner: OnceLock<AllowedOwners>,
+    /// If the operator lists none, this is set on first use to the App's own owner.
+    owners: OnceLock<AllowedOwners>,
 }
 
 impl Minter {
@@ -32,7 +31,7 @@ impl Minter {
         clock: Arc<dyn Clock>,
     ) -> Self {
         let apps = Apps { secrets, api_url: api_url.into(), transport, clock };
-        Self { apps, listed: owners, app_owner: OnceLock::new() }
+        Self { apps, owners: if owners.is_empty() { OnceLock::new() } else { owners.into() } }
     }
 
     /// Returns `Err` if the event is not a token call. Fail the invocation then, or a queue would count it as done.
@@ -68,15 +67,12 @@ impl Minter {
     }
 
     async fn owners(&self) -> Result<&AllowedOwners, Failure> {
-        if !self.listed.is_empty() {
-            return Ok(&self.listed);
-        }
-        if let Some(owner) = self.app_owner.get() {
-            return Ok(owner);
+        if let Some(owners) = self.owners.get() {
+            return Ok(owners);
         }
         let app = self.gatekeeper().await?;
         let owner = app.owner.ok_or_else(|| Failure::permanent("no account owns the App: set GAVEL_ALLOWED_OWNERS"))?;
-        Ok(self.app_owner.get_or_init(|| AllowedOwners::from_list(&owner)))
+        Ok(self.owners.get_or_init(|| AllowedOwners::from_list(&owner)))
     }
 }
 
@@ -90,9 +86,6 @@ impl Tokens for Minter {
         tracing::info!(repository = request.repository.name, ?persona, grant = ?request.grant, "token minted");
         Ok(token)
     }
-
-    /// Every token is newly minted, so there is none to drop.
-    fn forget(&self, _request: &TokenRequest) {}
 }
 
 #[async_trait]

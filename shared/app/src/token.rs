@@ -54,7 +54,7 @@ pub trait Tokens: Send + Sync {
     async fn token(&self, request: &TokenRequest) -> Result<Token, Failure>;
 
     /// Drops a cached token that GitHub has refused, so that the next one is newly minted.
-    fn forget(&self, request: &TokenRequest);
+    fn forget(&self, _request: &TokenRequest) {}
 }
 
 /// One attempt at delivering one webhook.

@@ -24,10 +24,10 @@ const PERMANENT_CODES: [&str; 9] = [
 ];
 
 /// `call` is the IAM action, such as `dynamodb:GetItem`.
-pub(crate) fn failed<E>(call: &str, error: SdkError<E>) -> Failure
-where
-    E: ProvideErrorMetadata + Error + Send + Sync + 'static,
-{
+pub(crate) fn failed(
+    call: &str,
+    error: SdkError<impl ProvideErrorMetadata + Error + Send + Sync + 'static>,
+) -> Failure {
     let permanent = error.code().is_some_and(|code| PERMANENT_CODES.contains(&code));
     let reason = match (error.code(), error.raw_response()) {
         (Some(code), _) => code.to_owned(),
@@ -42,14 +42,11 @@ where
 }
 
 /// Turns the error that `is_absent` picks into `None`.
-pub(crate) fn found<T, E>(
+pub(crate) fn found<T, E: ProvideErrorMetadata + Error + Send + Sync + 'static>(
     call: &str,
     result: Result<T, SdkError<E>>,
     is_absent: impl FnOnce(&E) -> bool,
-) -> Result<Option<T>, Failure>
-where
-    E: ProvideErrorMetadata + Error + Send + Sync + 'static,
-{
+) -> Result<Option<T>, Failure> {
     match result {
         Ok(output) => Ok(Some(output)),
         Err(error) if error.as_service_error().is_some_and(is_absent) => Ok(None),

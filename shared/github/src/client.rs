@@ -107,6 +107,4 @@ impl Tokens for PersonalToken {
         let secret = self.0.clone().unwrap_or_default();
         Ok(Token { secret, expires: Time(u64::MAX), app_id: 0, login: String::new() })
     }
-
-    fn forget(&self, _request: &TokenRequest) {}
 }

@@ -48,9 +48,8 @@ impl IndexedLedger {
             (one.reviewer.clone(), severity, cause, in_scope, description, std::mem::discriminant(&one.evidence))
         };
         let twins = self.twins(&entry.finding.reported);
-        if let Some(index) =
-            twins.iter().find(|twin| words(&self.ledger.entries[**twin].finding) == words(&entry.finding))
-        {
+        let is_it = |twin: &&usize| words(&self.ledger.entries[**twin].finding) == words(&entry.finding);
+        if let Some(index) = twins.iter().find(is_it) {
             return *index;
         }
         entry.finding.id =

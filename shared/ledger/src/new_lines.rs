@@ -15,6 +15,7 @@ const LEAST_CANDIDATES: usize = 32;
 /// The comparisons that all findings share. Past its share, a finding gets the lines with its rarest names.
 const COMPARISONS: usize = 100_000;
 
+#[derive(Default)]
 pub(crate) struct NewLines<'a> {
     lines: Vec<(&'a FileChange, &'a Line)>,
     by_text: HashMap<String, Vec<usize>>,
@@ -27,13 +28,8 @@ impl<'a> NewLines<'a> {
     /// The lines that the change adds, or with `removed` removes, and did not in the earlier round.
     pub fn new(change: &'a Change, since: &Comparison, removed: bool, findings: usize) -> Self {
         let (kind, sign) = if removed { (LineKind::Removed, -1) } else { (LineKind::Added, 1) };
-        let mut new = Self {
-            lines: Vec::new(),
-            by_text: HashMap::new(),
-            by_name: HashMap::new(),
-            by_path: HashMap::new(),
-            most_candidates: (COMPARISONS / findings.max(1)).max(LEAST_CANDIDATES),
-        };
+        let mut new =
+            Self { most_candidates: (COMPARISONS / findings.max(1)).max(LEAST_CANDIDATES), ..Self::default() };
         for file in change.files.iter().filter(|file| since.is_edited(&file.path)) {
             let lines = file.hunks().iter().flat_map(|hunk| &hunk.lines);
             for line in lines.filter(|line| line.kind == kind && since.gain(&file.path, &line.text) * sign > 0) {

@@ -173,18 +173,11 @@ impl<'a> FindingTracker<'a> {
     /// A digest of the code that a finding is about: the lines around its quote and how often the change adds that,
     /// else its file, else the change. Surroundings play no part, since a run that makes no call has none.
     pub fn code(&self, finding: &Finding) -> Digest {
-        match self.files.locate(&finding.reported) {
-            Some((file, found)) if found.commentable => {
-                let copies = found.lines.iter().map(|line| self.now.net(&file.file.path, line)).min();
-                digest(&(neighbourhood(file, &found), copies))
-            }
-            _ => self
-                .files
-                .named(&finding.reported.path)
-                .next()
-                .map_or_else(|| self.digest(), IndexedFile::digest)
-                .clone(),
+        if let Some((file, found)) = self.files.locate(&finding.reported).filter(|(_, found)| found.commentable) {
+            let copies = found.lines.iter().map(|line| self.now.net(&file.file.path, line)).min();
+            return digest(&(neighbourhood(file, &found), copies));
         }
+        self.files.named(&finding.reported.path).next().map_or_else(|| self.digest(), IndexedFile::digest).clone()
     }
 
     fn since(&self, round: &PayloadRef) -> &Comparison {

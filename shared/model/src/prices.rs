@@ -130,13 +130,9 @@ impl Prices {
         // No tokenizer makes more tokens than there are bytes.
         let prompt = (prompt_bytes as u64).saturating_add(OVERHEAD_TOKENS);
         let answer = Usage { output: max_tokens.into(), ..Usage::default() };
-        [
-            Usage { input: prompt, ..answer },
-            Usage { cache_read: prompt, ..answer },
-            Usage { cache_write: prompt, ..answer },
-        ]
-        .iter()
-        .fold(0, |most, usage| most.max(price.cost(usage)))
+        let as_input = price.cost(&Usage { input: prompt, ..answer });
+        let as_cached = price.cost(&Usage { cache_read: prompt, ..answer });
+        as_input.max(as_cached).max(price.cost(&Usage { cache_write: prompt, ..answer }))
     }
 
     /// A model without a price counts as Sonnet.

@@ -5,7 +5,7 @@ macro_rules! words {
     ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(serde::Serialize, schemars::JsonSchema, strum::Display, strum::IntoStaticStr)]
+        #[derive(serde::Serialize, serde_with::DeserializeFromStr, schemars::JsonSchema, strum::Display, strum::IntoStaticStr)]
         pub enum $name {
             $($(#[$variant_meta])* #[serde(rename = $word)] #[strum(serialize = $word)] $variant),+
         }
@@ -24,12 +24,6 @@ macro_rules! words {
             fn from_str(text: &str) -> Result<Self, String> {
                 let known = Self::ALL.iter().find(|word| word.name().eq_ignore_ascii_case(text.trim()));
                 known.copied().ok_or_else(|| format!("unknown value `{text}`, expected one of `{}`", [$($word),+].join("`, `")))
-            }
-        }
-
-        impl<'de> serde::Deserialize<'de> for $name {
-            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-                String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
             }
         }
     };

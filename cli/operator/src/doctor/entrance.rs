@@ -55,13 +55,9 @@ impl Stack {
         if status != 202 {
             return Err(fault(format!("intake answered {status}, and did not queue it"), self.see_log("intake")));
         }
-        match self.answer_to(&event, ANSWER_TIMEOUT).await? {
-            Some(_) => Ok("went through the API, intake, the table and the queue to dispatch".into()),
-            None => Err(fault(
-                format!("dispatch did not handle it in {} seconds", ANSWER_TIMEOUT.as_secs()),
-                self.see_log("dispatch"),
-            )),
-        }
+        let late = format!("dispatch did not handle it in {} seconds", ANSWER_TIMEOUT.as_secs());
+        self.answer_to(&event, ANSWER_TIMEOUT).await?.ok_or_else(|| fault(late, self.see_log("dispatch")))?;
+        Ok("went through the API, intake, the table and the queue to dispatch".into())
     }
 
     async fn send_webhook(&self, event: &str, delivery: &str, payload: &Value, key: &str) -> Result<u16, Failure> {

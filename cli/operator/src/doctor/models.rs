@@ -31,16 +31,11 @@ const BEDROCK_STEPS: [(&str, &str); 4] = [
     ("on-demand throughput", "name the model by an inference profile, such as bedrock/global.anthropic.NAME"),
 ];
 
-#[derive(Clone, Copy)]
-enum Caller {
-    Stack,
-    ThisMachine,
-}
-
 impl Stack {
     /// `review` makes the call, with its own role, settings and key.
     pub(super) async fn check_model(&self, model: &ModelId) -> Check {
-        check(model, Caller::Stack, self.deployment.probe("review", &model.to_string()).await)
+        let advice = "check the name and the base URL in cdk.json; for a new key, run `gavel setup --rotate model-key`";
+        check(model, self.deployment.probe("review", &model.to_string()).await, advice)
     }
 }
 
@@ -48,42 +43,38 @@ impl Stack {
 pub async fn check_local_models(roster: &Roster, providers: &dyn Model, efforts: Efforts) -> Checkup {
     let models: BTreeSet<&ModelId> = [&roster.strong, &roster.fast, &roster.allowed].into_iter().flatten().collect();
     let checks = models.into_iter().map(async |model| {
-        check(model, Caller::ThisMachine, probe(providers, &model.to_string(), efforts, LOCAL_TIMEOUT).await)
+        let variable = model.provider().to_string().to_uppercase();
+        let advice = format!(
+            "check the model's name, {variable}_API_KEY, and that {variable}_BASE_URL, if set, is a running server's API"
+        );
+        check(model, probe(providers, &model.to_string(), efforts, LOCAL_TIMEOUT).await, &advice)
     });
     Checkup::of(join_all(checks).await)
 }
 
-fn check(model: &ModelId, caller: Caller, probed: Result<(), Failure>) -> Check {
-    let finding = match probed {
-        Ok(()) => Ok("gave a valid review of a tiny change".into()),
-        Err(failure) => Err(fault(&failure, fix(model, caller, &failure.message))),
-    };
-    Check::new(format!("model {model}"), finding)
+/// `advice` is the fix for a provider that takes a key, which depends on where that is set.
+fn check(model: &ModelId, probed: Result<(), Failure>, advice: &str) -> Check {
+    let probed = probed.map_err(|failure| fault(&failure, fix(model, &failure.message, advice)));
+    Check::new(format!("model {model}"), probed.map(|()| "gave a valid review of a tiny change".into()))
 }
 
 /// Chooses the fix from the failure's message, since a deployed function returns nothing else.
-fn fix(model: &ModelId, caller: Caller, failure: &str) -> String {
-    let (provider, said) = (model.provider(), failure.to_lowercase());
+fn fix(model: &ModelId, failure: &str, advice: &str) -> String {
+    let said = failure.to_lowercase();
     if said.contains(NO_VALID_REVIEW) {
         return "name another model, or check that its server supports structured output and gives it a context of \
                 32,000 tokens or more"
             .into();
     }
-    let variable = provider.to_string().to_uppercase();
-    match (provider, caller) {
-        (Provider::Bedrock, _) if said.contains("needs aws credentials") => {
+    match model.provider() {
+        Provider::Bedrock if said.contains("needs aws credentials") => {
             format!("set AWS_REGION, and AWS_PROFILE or other credentials; {LOGIN_SESSION_STEP}")
         }
-        (Provider::Bedrock, _) => {
+        Provider::Bedrock => {
             let step = BEDROCK_STEPS.iter().find(|(words, _)| said.contains(words));
             step.map_or("check the name, and that this account and region may call the model", |(_, step)| step).into()
         }
-        (Provider::Agent, _) => "check that the agent's program is on PATH, up to date and logged in".into(),
-        (_, Caller::ThisMachine) => format!(
-            "check the model's name, {variable}_API_KEY, and that {variable}_BASE_URL, if set, is a running server's API"
-        ),
-        (_, Caller::Stack) => {
-            "check the name and the base URL in cdk.json; for a new key, run `gavel setup --rotate model-key`".into()
-        }
+        Provider::Agent => "check that the agent's program is on PATH, up to date and logged in".into(),
+        Provider::Anthropic | Provider::OpenAi => advice.into(),
     }
 }

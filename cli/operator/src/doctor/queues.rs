@@ -70,13 +70,12 @@ impl Stack {
     }
 
     async fn check_dead_letters(&self, stage: Stage) -> Finding {
-        match self.deployment.queue_state(&self.deployment.queues(stage)?.dead_letters).await? {
+        let state = self.deployment.queue_state(&self.deployment.queues(stage)?.dead_letters).await?;
+        let fix = format!("{}; fix that, then run `gavel redrive`", self.see_log(stage.name()));
+        match state.map(|state| state.waiting + state.in_flight) {
             None => Err(fault("the dead-letter queue does not exist", UNDO_DRIFT)),
-            Some(state) if state.waiting + state.in_flight == 0 => Ok("none".into()),
-            Some(state) => Err(fault(
-                format!("{} given up on", state.waiting + state.in_flight),
-                format!("{}; fix that, then run `gavel redrive`", self.see_log(stage.name())),
-            )),
+            Some(0) => Ok("none".into()),
+            Some(letters) => Err(fault(format!("{letters} given up on"), fix)),
         }
     }
 

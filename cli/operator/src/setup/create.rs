@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use gavel_app::{AppKeys, AppSecret};
-use gavel_github::{NewApp, PERSONAS, convert_manifest};
+use gavel_app::{AppKeys, AppSecret, Persona};
+use gavel_github::{NewApp, PERSONAS, WEBHOOK_EVENTS, app_permissions, convert_manifest};
 use gavel_pipeline::{Failure, SystemClock};
+use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::apps::{BETWEEN_TRIES, with_app};
-use super::manifest::{AppSettings, MAX_APP_NAME};
 use super::page::Page;
-use super::session::Session;
+use super::session::{MAX_APP_NAME, Session};
 use crate::stack::random;
 
 impl Session<'_> {
@@ -70,18 +70,33 @@ impl Session<'_> {
                 return Ok(apps.clone());
             }
             let first_name = apps.as_ref().map(|apps| &apps.gatekeeper.slug).filter(|slug| slug.len() <= MAX_APP_NAME);
-            let settings = AppSettings {
-                name: self.wanted.name.as_ref().or(first_name).unwrap_or(&fresh_name),
-                public: self.wanted.public,
-                site: &self.site,
-                webhook_url: self.stack.webhook_url(),
-                redirect_url: &page.url,
-            };
+            let name = self.wanted.name.as_ref().or(first_name).unwrap_or(&fresh_name);
             let action = self.site.new_app(self.wanted.org.as_deref().or(first_owner), &page.state);
             // The owner is known by name alone, and a person's Apps are made at another address than an organisation's.
             let personal = first_owner.map(|owner| (owner, self.site.new_app(None, &page.state)));
-            visit.show_form(&action, personal, &settings.manifest(&role.unwrap_or(PERSONAS.into())));
+            visit.show_form(&action, personal, &self.manifest(name, &role.unwrap_or(PERSONAS.into()), &page.url));
         }
+    }
+
+    /// An App for `personas`, named after the first. Only the gatekeeper's takes webhooks.
+    fn manifest(&self, name: &str, personas: &[Persona], redirect_url: &str) -> Value {
+        let (suffix, description) = match personas[0] {
+            Persona::Gatekeeper => ("", "Gates pull requests: models report findings, code computes the verdict."),
+            Persona::Reviewer => ("-reviewer", "Posts Gavel's reviews."),
+            Persona::Secretary => ("-secretary", "Answers Gavel's commands and files follow-up issues."),
+            Persona::CiDoctor => ("-ci-doctor", "Explains failed CI jobs."),
+        };
+        let listens = personas.contains(&Persona::Gatekeeper);
+        json!({
+            "name": format!("{name}{suffix}"),
+            "description": description,
+            "url": self.site.page([]).as_str(),
+            "public": self.wanted.public,
+            "redirect_url": redirect_url,
+            "hook_attributes": { "url": self.stack.webhook_url(), "active": listens },
+            "default_permissions": app_permissions(personas),
+            "default_events": if listens { &WEBHOOK_EVENTS[..] } else { &[] },
+        })
     }
 
     /// `None` for a code that was used before, as when the page is reloaded.

@@ -2,10 +2,10 @@
 
 mod apps;
 mod create;
-mod manifest;
 mod model_keys;
 mod page;
 mod session;
+mod site;
 mod summary;
 mod webhook;
 
@@ -14,8 +14,8 @@ use secrecy::SecretString;
 pub use session::Setup;
 pub use summary::SetUp;
 
-use self::manifest::Site;
 use self::session::Session;
+use self::site::Site;
 use crate::{Stack, Tell};
 
 impl Stack {

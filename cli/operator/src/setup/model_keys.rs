@@ -9,21 +9,19 @@ use gavel_pipeline::Failure;
 
 use super::session::{Rotation, Session};
 
-const VARIABLES: [(Provider, &str); 2] =
-    [(Provider::Anthropic, "ANTHROPIC_API_KEY"), (Provider::OpenAi, "OPENAI_API_KEY")];
-
 impl Session<'_> {
     /// Returns the variables whose keys are still missing.
-    pub(super) async fn store_model_keys(&mut self) -> Result<Vec<&'static str>, Failure> {
+    pub(super) async fn store_model_keys(&mut self) -> Result<Vec<String>, Failure> {
         let (stack, rotate) = (self.stack, self.wanted.rotate == Some(Rotation::ModelKey));
         let name = &stack.deployment.description.secrets.models;
         // A key is tried on its provider's first model, so the main one comes first.
         let models: Vec<ModelId> = stack.models_in("GAVEL_MODEL")?.into_iter().chain(stack.models()?).collect();
         let mut keys: BTreeMap<String, String> = stack.secret(name).await?.unwrap_or_default();
         let (mut missing, mut any_given) = (Vec::new(), false);
-        for (provider, variable) in VARIABLES {
+        for provider in [Provider::Anthropic, Provider::OpenAi] {
             let Some(model) = models.iter().find(|model| model.provider() == provider) else { continue };
-            let given = std::env::var(variable).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
+            let variable = provider.key_variable();
+            let given = std::env::var(&variable).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
             any_given |= given.is_some();
             let not_stored = |failure| Failure::permanent(format!("{variable} was not stored: {failure}"));
             let key = match (given, keys.get(&provider.to_string())) {
@@ -32,7 +30,7 @@ impl Session<'_> {
                     continue;
                 }
                 (Some(key), None) => {
-                    match self.try_key(model, variable, &key).await {
+                    match self.try_key(model, &variable, &key).await {
                         Err(failure) if failure.is_permanent() => return Err(not_stored(failure)),
                         // There is no good key to lose, and the stack may reach a provider that this machine can't.
                         Err(failure) => {
@@ -43,7 +41,7 @@ impl Session<'_> {
                     key
                 }
                 (Some(key), Some(stored)) if key != *stored && rotate => {
-                    self.try_key(model, variable, &key).await.map_err(not_stored)?;
+                    self.try_key(model, &variable, &key).await.map_err(not_stored)?;
                     key
                 }
                 (Some(key), Some(stored)) if key != *stored => {

@@ -5,8 +5,11 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use secrecy::SecretString;
 
-use super::manifest::{MAX_APP_NAME, Site};
+use super::site::Site;
 use crate::{Stack, Tell};
+
+/// GitHub allows 34 characters, and the longest persona adds ten.
+pub(super) const MAX_APP_NAME: usize = 24;
 
 #[derive(Args)]
 #[group(skip)]

@@ -15,7 +15,7 @@ pub struct SetUp {
     changed: Vec<String>,
     /// The gatekeeper's is first.
     apps: Vec<ListedApp>,
-    missing_model_keys: Vec<&'static str>,
+    missing_model_keys: Vec<String>,
     /// The body of `POST /repos/OWNER/NAME/rulesets`.
     ruleset: Value,
     /// The installation steps are not shown after a key is replaced.
@@ -31,7 +31,7 @@ pub(super) struct ListedApp {
 }
 
 impl SetUp {
-    pub(super) async fn new(session: Session<'_>, apps: &AppSecret, missing_model_keys: Vec<&'static str>) -> Self {
+    pub(super) async fn new(session: Session<'_>, apps: &AppSecret, missing_model_keys: Vec<String>) -> Self {
         let listed = session.list_apps(apps).await;
         let Session { wanted, changed, .. } = session;
         let is_rotation = wanted.rotate.is_some() || (wanted.app_key.is_some() && wanted.app_id.is_none());

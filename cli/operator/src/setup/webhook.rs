@@ -8,7 +8,7 @@ use std::time::Duration;
 use gavel_app::AppSecret;
 use gavel_intake::WebhookSecret;
 use gavel_pipeline::Failure;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::ExposeSecret;
 use serde_json::json;
 use tokio::time::sleep;
 
@@ -27,12 +27,13 @@ impl Session<'_> {
         let rotate = self.wanted.rotate == Some(Rotation::WebhookSecret);
         let secret = match stored {
             None => {
-                let secret = self.store_webhook_secret(random()?.into(), None).await?;
+                let secret =
+                    self.store_webhook_secret(WebhookSecret { current: random()?.into(), previous: None }).await?;
                 self.did("Stored the webhook secret.".into());
                 secret
             }
             Some(WebhookSecret { current, previous: None }) if rotate => {
-                self.store_webhook_secret(random()?.into(), Some(current)).await?
+                self.store_webhook_secret(WebhookSecret { current: random()?.into(), previous: Some(current) }).await?
             }
             Some(stored) => stored,
         };
@@ -55,20 +56,16 @@ impl Session<'_> {
         }
         if secret.previous.is_some() {
             sleep(DELIVERY_TIMEOUT).await;
-            self.store_webhook_secret(secret.current, None).await?;
+            self.store_webhook_secret(WebhookSecret { previous: None, ..secret }).await?;
             self.did("Rotated the webhook secret. The old one stops working within a minute.".into());
         }
         Ok(())
     }
 
-    async fn store_webhook_secret(
-        &self,
-        current: SecretString,
-        previous: Option<SecretString>,
-    ) -> Result<WebhookSecret, Failure> {
-        let exposed = previous.as_ref().map(ExposeSecret::expose_secret);
-        let value = json!({ "current": current.expose_secret(), "previous": exposed });
+    async fn store_webhook_secret(&self, secret: WebhookSecret) -> Result<WebhookSecret, Failure> {
+        let previous = secret.previous.as_ref().map(ExposeSecret::expose_secret);
+        let value = json!({ "current": secret.current.expose_secret(), "previous": previous });
         self.stack.put_secret(&self.stack.deployment.description.secrets.webhook, &value).await?;
-        Ok(WebhookSecret { current, previous })
+        Ok(secret)
     }
 }

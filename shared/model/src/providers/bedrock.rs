@@ -1,6 +1,5 @@
 //! Amazon Bedrock's Converse API, signed with the caller's own AWS credentials.
 
-use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use aws_credential_types::Credentials;
@@ -27,16 +26,23 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b
 pub(super) struct Aws {
     credentials: SharedCredentialsProvider,
     region: String,
-    regional: OnceLock<Result<Endpoint, Failure>>,
+    /// A wrong region fails only the calls that need it.
+    regional: Result<Endpoint, Failure>,
 }
 
 impl Aws {
     pub fn new(credentials: SharedCredentialsProvider, region: String) -> Self {
-        Self { credentials, region, regional: OnceLock::new() }
+        let is_name = !region.is_empty() && region.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+        let regional = if is_name {
+            Endpoint::new("the AWS region", &format!("https://bedrock-runtime.{region}.amazonaws.com"))
+        } else {
+            Err(Failure::permanent("the AWS region must be a name such as us-east-1"))
+        };
+        Self { credentials, region, regional }
     }
 
     pub async fn send(&self, endpoint: Option<&Endpoint>, call: &Fitted<'_>) -> Result<Draft, CallError> {
-        let (endpoint, model) = (endpoint.map_or_else(|| self.regional(), Ok)?, call.model);
+        let (endpoint, model) = (endpoint.map_or(self.regional.as_ref(), Ok).map_err(Failure::clone)?, call.model);
         let path = format!("model/{}/converse", utf8_percent_encode(model.name(), RESERVED));
         let dialect = Dialect { read_event: |_, _| {}, read_body };
         let post = Post { path, headers: HeaderMap::new(), body: body(call), dialect };
@@ -45,16 +51,6 @@ impl Aws {
             .signature(credentials.clone(), endpoint.url(&post.path).as_str(), &post.body.to_string())
             .ok_or_else(|| Failure::permanent(format!("the AWS credentials cannot sign a request to {model}")))?;
         endpoint.post(call, &post, signature, credentials.session_token()).await
-    }
-
-    fn regional(&self) -> Result<&Endpoint, Failure> {
-        let endpoint = self.regional.get_or_init(|| {
-            if self.region.is_empty() || !self.region.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
-                return Err(Failure::permanent("the AWS region must be a name such as us-east-1"));
-            }
-            Endpoint::new("the AWS region", &format!("https://bedrock-runtime.{}.amazonaws.com", self.region))
-        });
-        endpoint.as_ref().map_err(Failure::clone)
     }
 
     fn signature(&self, credentials: Credentials, url: &str, body: &str) -> Option<HeaderMap> {

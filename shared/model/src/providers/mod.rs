@@ -13,7 +13,6 @@ mod endpoint;
 mod fitted;
 mod keys;
 mod lessons;
-mod negotiate;
 mod openai;
 mod receive;
 mod rejection;

@@ -34,14 +34,8 @@ pub fn follow_up(pull: u64, finding: &ReportedFinding) -> (String, String) {
 pub fn diagnoses(head: &str, diagnoses: &[Diagnosis]) -> String {
     let mut page = Page::new();
     page.add(&format!("### Why CI failed on {}", code(&head[..head.floor_char_boundary(7)])));
-    let one = |one: &Diagnosis| {
-        format!(
-            "**{}:** {}\n\n{}\n\n**Fix:** {}",
-            code(&one.job),
-            text(&one.cause),
-            block(&one.quote),
-            text(&one.suggested_fix)
-        )
+    let one = |Diagnosis { job, cause, quote, suggested_fix, .. }: &Diagnosis| {
+        format!("**{}:** {}\n\n{}\n\n**Fix:** {}", code(job), text(cause), block(quote), text(suggested_fix))
     };
     page.section("", diagnoses.iter().map(one), "");
     page.finish("<sub>A model's diagnosis, with a quote that is in the log. It has no bearing on the verdict.</sub>")

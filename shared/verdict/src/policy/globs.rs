@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 macro_rules! globs {
     ($(#[$doc:meta])* $name:ident, $expand:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+        #[derive(Clone, Debug, Default, derive_more::PartialEq, Serialize, Deserialize, JsonSchema)]
         #[serde(try_from = "Vec<String>", into = "Vec<String>")]
         pub struct $name {
             patterns: Vec<String>,
+            #[partial_eq(skip)]
             set: GlobSet,
         }
 
@@ -35,12 +36,6 @@ macro_rules! globs {
         impl From<$name> for Vec<String> {
             fn from(globs: $name) -> Self {
                 globs.patterns
-            }
-        }
-
-        impl PartialEq for $name {
-            fn eq(&self, other: &Self) -> bool {
-                self.patterns == other.patterns
             }
         }
     };
