@@ -19,7 +19,7 @@ const QUESTIONS_PER_CALL: usize = 30;
 pub(crate) const BYTES_PER_TOKEN: usize = 4;
 const ANSWER_TOKENS: u64 = 300;
 /// For a partial review, which can't tell an edit that was undone from one that is outside its view.
-const PART_OF_MORE: &str = "perhaps others, since this is only part of a larger change";
+const PART_OF_MORE: &str = "(there may be more, since this is only part of a larger change)";
 const MAY_STILL_BE_THERE: &str = "Only part of the change is under review now, so these edits may still be in place.\n";
 
 impl Planning<'_> {
@@ -59,7 +59,7 @@ impl Planning<'_> {
                 let (mut other_paths, mut withdrawn) =
                     (other_paths(change, &pieces), workload.withdrawn(&pieces, is_in_view));
                 if is_partial {
-                    other_paths += PART_OF_MORE;
+                    other_paths = format!("{} {PART_OF_MORE}", other_paths.trim_end()).trim_start().into();
                     withdrawn += if withdrawn.is_empty() { "" } else { MAY_STILL_BE_THERE };
                 }
                 let task = Task { other_paths, withdrawn, pieces, ..task };
