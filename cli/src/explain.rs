@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use gavel_pipeline::RunId;
-use gavel_records::{Attempt, Audit, FailedCall, Served, Turn};
+use gavel_records::{Attempt, Audit, FailedCall, Pull, Served, Turn};
 use gavel_render::terminal;
 use gavel_status::{RunStatus, TranscriptEntry, masked, transcript};
 use gavel_verdict::{LookUpResult, Reply, Report, count};
@@ -32,6 +32,8 @@ struct Explanation {
     target: String,
     head: String,
     started: String,
+    /// The newest run of the same branch or pull request, if that is another.
+    superseded_by: Option<RunId>,
     /// `null` until the run has a verdict.
     report: Option<Report>,
     answers: Vec<TranscriptEntry>,
@@ -52,6 +54,7 @@ impl Explain {
             answers: transcript(&table, &run.id).await?,
             failed_calls: FailedCall::of_run(&table, &run.id).await?,
             audits: masked(Audit::list(&table, &run.target).await?)?,
+            superseded_by: Pull::load(&table, &run.target).await?.run.filter(|id| *id != run.id && !run.is_placeholder),
             target: run.target.to_string(),
             started: run.started.to_string(),
             head: run.head.to_string(),
@@ -65,6 +68,9 @@ impl Explain {
 impl Explanation {
     fn draw(&self, page: &mut Page) {
         page.line(Tone::Faint, format!("Run {} of {}, started {}", self.run, self.target, self.started));
+        if let Some(newest) = &self.superseded_by {
+            page.line(Tone::Wary, format!("It is superseded by run {newest}."));
+        }
         match &self.report {
             Some(report) => {
                 report.run.iter().for_each(|run| _ = page.line(Tone::Faint, terminal::bill(run)));

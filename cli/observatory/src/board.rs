@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use gavel_pipeline::{Failure, RunId, Table, Time};
-use gavel_records::{Origin, Run};
+use gavel_records::Run;
 use gavel_verdict::Verdict;
 
 use crate::index::{Index, first_day};
@@ -118,7 +118,7 @@ impl Board {
         let new: Vec<&Run> = new.iter().filter_map(|id| Some(&self.reading(id)?.run)).collect();
         let is_replaced = |old: &&Reading| {
             let replaces = |run: &&Run| run.started > old.run.started && run.target == old.run.target;
-            old.run.origin != Origin::Local && old.row.standing != Standing::Superseded && new.iter().any(replaces)
+            old.row.standing != Standing::Superseded && new.iter().any(replaces)
         };
         self.readings.values().flatten().filter(is_replaced).map(|old| old.run.id.clone()).collect()
     }

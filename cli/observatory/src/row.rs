@@ -79,7 +79,6 @@ impl State {
 impl Standing {
     fn of(run: &Run, pull: &Pull) -> Self {
         match pull.state {
-            _ if run.origin == Origin::Local => Standing::Current,
             _ if !run.is_placeholder && pull.run.as_ref().is_some_and(|current| *current != run.id) => {
                 Standing::Superseded
             }

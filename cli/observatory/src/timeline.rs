@@ -26,7 +26,7 @@ pub(crate) fn timeline(
 ) -> Vec<Step> {
     let step = |stage, label: String, from: Time, to: Time| Step { stage: Some(stage), label, from: from.min(to), to };
     let mut steps = Vec::new();
-    if run.not_before > run.started && run.obstacle.is_none() {
+    if run.not_before > run.started && run.stopped_by().is_none() {
         steps.push(step(Stage::Dispatch, "Waited for more pushes".into(), run.started, run.not_before));
     }
     if let Some(planned) = planned {

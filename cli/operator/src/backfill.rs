@@ -90,7 +90,7 @@ impl Stack {
                 repository: repository.clone(),
                 number: pull.number,
                 lines: if pull.draft { 0 } else { lines },
-                hint: Hint { head: pull.head.sha, base_branch, default_branch, draft: pull.draft, closed: false },
+                hint: Hint { head: pull.head.sha, base_branch, default_branch, draft: pull.draft, ..Hint::default() },
             });
         }
         Ok(waiting)

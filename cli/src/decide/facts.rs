@@ -29,7 +29,7 @@ pub fn of(
     }
 
     let ids: Vec<_> = ballots.iter().map(|ballot| ballot.id.clone()).collect();
-    let part = |names| Part { names, guarded: false, reading: Reading::Routed(ids.clone()) };
+    let part = |names| Part { names, guarded: false, reading: Reading::Routed(ids.clone()), blob: None };
     let changed = change.iter().flat_map(|change| &change.files);
     let mut parts: Vec<_> = changed.map(|file| part(file.names().map(str::to_owned).collect())).collect();
     if parts.is_empty() {

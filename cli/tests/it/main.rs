@@ -27,5 +27,6 @@ mod setup;
 mod stack;
 mod standards;
 mod surroundings;
+mod waivers;
 mod worktree;
 mod world;

@@ -12,7 +12,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use gavel_ledger::Answer;
 use gavel_pipeline::{Delivery, Envelope, Failure, Queue, Retention, Stage, Table, Worker};
-use gavel_records::{Halt, Origin, Plan, Planned, Progress, Published, Pull, Run, Sealed};
+use gavel_records::{Halt, Origin, Plan, Planned, Progress, Published, Run, Sealed};
 use gavel_verdict::{Ballot, Facts, Obstacle};
 
 /// Outlasts the function's time-out.
@@ -103,6 +103,7 @@ impl Aggregate {
             findings: round.findings,
             obstacles: plan.obstacles,
             people: (run.origin != Origin::Local).then(Default::default),
+            lapses: Vec::new(),
         };
         Ok(Sealed {
             facts: self.table.save(&facts, Retention::Record).await?,
@@ -120,7 +121,7 @@ impl Aggregate {
         for _ in 0..PUBLISH_TRIES {
             let (progress, seen) = table.read::<Progress>(&key).await?;
             let mut progress = progress.unwrap_or_default();
-            let facts = people::apply(bare.clone(), run, &Pull::load(table, &run.target).await?, &sealed.same_heads);
+            let facts = people::apply(table, bare.clone(), run, &sealed.same_heads).await?;
             if facts != saved.0 {
                 let stored = table.save(&facts, Retention::Record).await?;
                 saved = (facts, stored);

@@ -1,29 +1,105 @@
-//! Adds to the facts the acts that still apply: those bound to this very code, text or head, by someone else.
+//! Adds to the facts the acts that still apply: those bound to this very code, text or head, by someone who may
+//! decide. Each of the others is kept as a lapse, so that the check can say why it doesn't count.
 
-use gavel_records::{Pull, Run, SpecOrPlan};
-use gavel_verdict::{Act, Facts, People, Signoff};
+use std::collections::BTreeSet;
 
-pub fn apply(mut facts: Facts, run: &Run, pull: &Pull, same_heads: &[String]) -> Facts {
+use gavel_ids::Digest;
+use gavel_pipeline::{Failure, Table};
+use gavel_records::{Approval, Pull, Run, Sealed, SpecOrPlan, Waivers};
+use gavel_verdict::{Act, Facts, Given, Lapse, LapseCause, People, Signoff};
+
+pub async fn apply(table: &Table, mut facts: Facts, run: &Run, same_heads: &[String]) -> Result<Facts, Failure> {
+    let pull = &Pull::load(table, &run.target).await?;
+    let waivers = Waivers::load(table, &run.target, pull, &facts.findings).await?;
     for finding in &mut facts.findings {
-        finding.waivers = pull.waivers_of(finding);
+        finding.waivers = waivers.of(finding);
+        facts.lapses.extend(waivers.lapses(finding));
     }
-    let counted = |acts: Vec<&Act>| acts.into_iter().filter(|act| pull.counts(act)).cloned().collect();
-    let signoff = |section: &SpecOrPlan| Signoff {
-        faults: section.faults.clone(),
-        approvals: counted(section.approvals.iter().collect()),
-    };
-    let approvals = pull.approvals.iter().filter(|approval| {
+    if facts.people.is_none() {
+        return Ok(facts);
+    }
+    let mut sorter = Sorter { pull, lapses: Vec::new() };
+    let mut people = People { authorship: pull.authorship(), team: pull.team.clone(), ..People::default() };
+    let unread = unread_blobs(&facts);
+    for approval in &pull.approvals {
         let is_this_one = (&approval.head, &approval.merge_base) == (&run.head, &pull.merge_base);
         let is_same_change = is_this_one || same_heads.contains(&approval.range());
-        !approval.withdrawn && approval.base_branch == pull.base_branch && is_same_change
-    });
-    let overrides =
-        pull.overrides.iter().filter(|act| (&*act.head, &*act.base_branch, &*act.merge_base) == pull.position());
-    facts.people = facts.people.map(|_| People {
-        approvals: counted(approvals.map(|approval| &approval.act).collect()),
-        plan: signoff(&pull.plan),
-        spec: signoff(&pull.spec),
-        overrides: counted(overrides.map(|overridden| &overridden.act).collect()),
-    });
-    facts
+        let ended = match approval.base_branch == pull.base_branch {
+            _ if approval.withdrawn => Some(LapseCause::Withdrawn),
+            is_same_base => (!is_same_base).then_some(LapseCause::ChangeDiffers),
+        };
+        // Anyone can request changes, and that is no decision which lapses.
+        if approval.is_only_withdrawal() || !sorter.counts(Given::Approval, &approval.act, ended) {
+            continue;
+        }
+        let seen =
+            if is_same_change || unread.is_empty() { &unread } else { &seen_blobs(table, run, approval).await? };
+        for blob in unread.intersection(seen) {
+            people.vouches.entry(blob.clone()).or_default().push(approval.act.clone());
+        }
+        if sorter.counts(Given::Approval, &approval.act, (!is_same_change).then_some(LapseCause::ChangeDiffers)) {
+            people.approvals.push(approval.act.clone());
+        }
+    }
+    for given in &pull.overrides {
+        let moved =
+            ((&*given.head, &*given.base_branch, &*given.merge_base) != pull.position()).then_some(LapseCause::NewHead);
+        let wrote = people.authorship.excludes(&given.act, &[]).then_some(LapseCause::Wrote);
+        if sorter.counts(Given::Override, &given.act, moved.or(wrote)) {
+            people.overrides.push(given.act.clone());
+        }
+    }
+    people.plan = sorter.signoff(Given::PlanApproval, &pull.plan);
+    people.spec = sorter.signoff(Given::SpecApproval, &pull.spec);
+
+    let refused = pull.refused_approvals.iter().map(|(who, cause)| Lapse::new(Given::Approval, who, *cause));
+    // Someone whose earlier approval lapsed may have approved again.
+    let is_replaced = |lapse: &Lapse| {
+        let standing = match lapse.of {
+            Given::PlanApproval => &people.plan.approvals,
+            Given::SpecApproval => &people.spec.approvals,
+            Given::Override => &people.overrides,
+            _ => &people.approvals,
+        };
+        standing.iter().any(|act| act.who == lapse.who)
+    };
+    facts.lapses.extend(sorter.lapses.into_iter().chain(refused).filter(|lapse| !is_replaced(lapse)));
+    Ok(Facts { people: Some(people), ..facts })
+}
+
+struct Sorter<'a> {
+    pull: &'a Pull,
+    lapses: Vec<Lapse>,
+}
+
+impl Sorter<'_> {
+    fn counts(&mut self, of: Given, act: &Act, ended: Option<LapseCause>) -> bool {
+        let cause = ended.or(self.pull.objection(act));
+        self.lapses.extend(cause.map(|cause| Lapse::new(of, &act.who, cause)));
+        cause.is_none()
+    }
+
+    fn signoff(&mut self, of: Given, text: &SpecOrPlan) -> Signoff {
+        self.lapses.extend(text.outdated.iter().map(|who| Lapse::new(of, who, LapseCause::TextChanged)));
+        let mut approvals = text.approvals.clone();
+        // The verdict weighs an approval of the plan file by file.
+        approvals.retain(|act| {
+            let wrote = of == Given::SpecApproval && !self.pull.is_independent(act);
+            self.counts(of, act, (wrote && !self.pull.has_unlisted_commits).then_some(LapseCause::Wrote))
+        });
+        Signoff { faults: text.faults.clone(), approvals }
+    }
+}
+
+fn unread_blobs(facts: &Facts) -> BTreeSet<Digest> {
+    facts.parts.iter().filter_map(|part| part.blob.clone()).collect()
+}
+
+/// The unread files of the earlier change that was approved.
+async fn seen_blobs(table: &Table, run: &Run, approval: &Approval) -> Result<BTreeSet<Digest>, Failure> {
+    let mut blobs = BTreeSet::new();
+    for sealed in Sealed::of_change(table, &run.target, &approval.merge_base, &approval.head).await? {
+        blobs.extend(table.load_if_kept(&sealed.facts).await?.iter().flat_map(unread_blobs));
+    }
+    Ok(blobs)
 }

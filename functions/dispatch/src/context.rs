@@ -69,7 +69,7 @@ impl Dispatch {
 }
 
 pub(crate) fn act(event: &Event, who: &str, why: &str, operator: bool) -> Act {
-    Act { who: who.into(), when: event.at.to_string(), why: why.into(), operator }
+    Act { who: who.into(), when: event.at.to_string(), why: why.into(), operator, ..Act::default() }
 }
 
 pub(crate) fn push_new<T: Clone + PartialEq>(list: &mut Vec<T>, item: &T) {

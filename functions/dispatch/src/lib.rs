@@ -8,6 +8,7 @@ mod commands {
     pub mod answer;
     pub mod approvals;
     pub mod execute;
+    pub mod lift;
     pub mod on_issue;
     pub mod parse;
     pub mod receive;
@@ -19,21 +20,24 @@ mod events {
     pub mod failure;
     pub mod handle;
     pub mod moved_branch;
+    pub mod push;
 }
 mod sync {
     pub mod group;
     pub mod intent;
+    pub mod merged;
     pub mod open;
     pub mod pull;
     pub mod retry;
     pub mod sections;
+    pub mod team;
     pub mod writers;
 }
 mod context;
 mod github_source;
 mod worker;
 
-pub use commands::waive::waive;
+pub use commands::waive::{facts, waive};
 pub use context::Dispatch;
 pub use github_source::{GitHubSource, read_standards};
 pub use sync::open::check_name;

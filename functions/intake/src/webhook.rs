@@ -121,6 +121,7 @@ impl Payload<'_> {
             default_branch: self.text("/repository/default_branch")?,
             draft: self.0["pull_request"]["draft"] == true,
             closed: self.0["pull_request"]["state"] == "closed",
+            before: self.text("/before").unwrap_or_default().into(),
         })
     }
 

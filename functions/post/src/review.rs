@@ -8,7 +8,7 @@ use gavel_github::{Created, DiffSide, NewReview, Repo, Review, ReviewComment, Re
 use gavel_pipeline::{Failure, Retention, RunId, Seen};
 use gavel_records::{FindingThread, GATE_CHECK, Run};
 use gavel_render::markdown::{self, InlineComment};
-use gavel_verdict::{Code, FindingId, FindingsAs, Report, Verdict};
+use gavel_verdict::{FindingId, FindingsAs, Obstacle, Report, Verdict};
 use serde::{Deserialize, Serialize};
 
 use crate::context::{Post, ignoring_permanent_failure};
@@ -56,8 +56,8 @@ struct ReviewPoster<'a> {
 impl Post {
     pub(crate) async fn reconcile_review(&self, run: &Run, number: u64, report: &Report) -> Result<(), Failure> {
         let mut poster = self.review_poster(run, number).await?;
-        // A draft's author has not asked for a review, and its check says why there is none.
-        let is_draft = report.reasons.iter().any(|reason| reason.code == Code::Draft);
+        // A draft that was not read gets no review, and its check says why.
+        let is_draft = run.stopped_by() == Some(&Obstacle::Draft);
         if !is_draft && poster.reviews.last != Some((run.id.clone(), report.verdict)) {
             match poster.submit(report).await {
                 // The check has the verdict and the findings. The review follows if the conversation is unlocked.
@@ -120,6 +120,8 @@ impl<'a> ReviewPoster<'a> {
         }
         let event = match report.verdict {
             _ if self.run.check_name() != Some(GATE_CHECK) => ReviewEvent::Comment,
+            // Only an approval is sure to lift a request for changes, so neither is made.
+            _ if !self.run.policy.approving_review => ReviewEvent::Comment,
             Verdict::Approve => ReviewEvent::Approve,
             Verdict::RequestChanges => ReviewEvent::RequestChanges,
             Verdict::Hold => ReviewEvent::Comment,

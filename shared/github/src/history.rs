@@ -18,6 +18,13 @@ pub struct Commit {
     pub author: Option<String>,
     #[serde(default, deserialize_with = "wire::login")]
     pub committer: Option<String>,
+    #[serde(default)]
+    pub parents: Vec<Parent>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+pub struct Parent {
+    pub sha: CommitSha,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -10,6 +10,7 @@ mod change;
 mod checks;
 mod client;
 mod contents;
+mod edits;
 mod graphql;
 mod history;
 mod issues;
@@ -30,10 +31,11 @@ pub use app::{AccessToken, App, AppInfo, HookConfig, Installation, NewApp, conve
 pub use change::Compared;
 pub use checks::{Annotation, AnnotationLevel, CheckAction, CheckOutput, CheckRun, Conclusion, NewCheckRun};
 pub use client::{GitHub, Identity, PersonalToken, Repo};
+pub use edits::Edited;
 pub use history::{Commit, Commits, MergeBase};
 pub use issues::{Comment, Issue};
 pub use merge_queue::QueueEntry;
-pub use people::{Permission, User};
+pub use people::{Maintainer, Permission, User};
 pub use permissions::{
     Access, PERSONAS, Permissions, WEBHOOK_EVENTS, app_permissions, missing_permissions, token_permissions,
 };

@@ -1,5 +1,7 @@
 //! People and what they may do. A permission that Gavel does not know counts as none.
 
+use std::collections::HashMap;
+
 use gavel_pipeline::Failure;
 use serde::Deserialize;
 
@@ -22,7 +24,27 @@ pub enum Permission {
     Admin,
 }
 
+/// Someone with write access.
+#[derive(Deserialize)]
+pub struct Maintainer {
+    pub login: String,
+    #[serde(default)]
+    permissions: HashMap<String, bool>,
+}
+
+impl Maintainer {
+    pub fn is_admin(&self) -> bool {
+        self.permissions.get("admin") == Some(&true)
+    }
+}
+
 impl Repo {
+    /// `None` if there are more than one page holds.
+    pub async fn maintainers(&self) -> Result<Option<Vec<Maintainer>>, Failure> {
+        let reply = self.send(&self.at("/collaborators").query("permission", "push").query("per_page", 100)).await?;
+        Ok(Some(reply.json()?).filter(|_| reply.next_page().is_none()))
+    }
+
     pub async fn permission(&self, login: &str) -> Result<Permission, Failure> {
         #[derive(Deserialize)]
         struct Collaborator {

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use gavel_pipeline::PayloadRef;
-use gavel_records::{CheckedFinding, Entry, Ledger, Opinion, Pull, Round, Run};
+use gavel_records::{CheckedFinding, Entry, Ledger, Opinion, Round, Run};
 use gavel_verdict::{Evidence, Finding, FindingId, Reply, Status, Vote, status, undecided_vote};
 
 use crate::replacement::replacement;
@@ -46,7 +46,6 @@ pub fn close_round(
     now: PayloadRef,
     answers: &[Answer],
     run: &Run,
-    pull: &Pull,
 ) -> (Closed, Update) {
     let before = entries.ledger.entries.clone();
     let mut listed: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
@@ -71,9 +70,10 @@ pub fn close_round(
     for (index, entry) in entries.ledger.entries.iter_mut().enumerate() {
         bring_up_to_date(entry, tracker, now, &replies);
         let unfixed = unfixed_status(run, &entry.finding, &tracker.names(&entry.finding.reported.path));
-        // An open one is indexed in every round: its waiver may have lapsed, or the threshold become stricter.
+        // An open one is indexed in every round, since the threshold may have become stricter. So is a waived one:
+        // until its pull request merges, the waiver must clear no other.
         let is_news = entry.finding.fix.is_none() || before.get(index) != Some(entry);
-        if unfixed == Status::Blocking && is_news && pull.waivers_of(&entry.finding).is_empty() {
+        if unfixed == Status::Blocking && is_news {
             blockers.push(entry.clone());
         }
         let under =

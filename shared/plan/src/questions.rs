@@ -7,7 +7,7 @@ use gavel_change::{Change, Side};
 use gavel_ids::Digest;
 use gavel_ledger::{FindingState, FindingTracker, IndexedLedger, Replies, can_affect};
 use gavel_pipeline::Failure;
-use gavel_records::{Entry, Ledger, Question, indexed_blockers};
+use gavel_records::{Entry, Ledger, Question, Waivers, indexed_blockers};
 use gavel_verdict::{Finding, FindingId, status};
 
 use crate::differences::Names;
@@ -44,11 +44,13 @@ impl Planning<'_> {
                 replies.add(&memo.opinion.asked, &memo.opinion.fixes, paths);
             }
         }
+        let findings = ledger.entries.iter().map(|entry| &entry.finding);
+        let waivers = Waivers::load(table, &run.target, &self.pull, findings).await?;
         let open =
             ledger.entries.iter().map(|entry| (entry, tracker.state(entry, &replies))).filter(|(entry, state)| {
                 let mut finding =
                     Finding { fix: state.fix.clone(), code: tracker.code(&entry.finding), ..entry.finding.clone() };
-                finding.waivers = self.pull.waivers_of(&finding);
+                finding.waivers = waivers.of(&finding);
                 status(&finding, &tracker.names(&finding.reported.path), &run.base_branch, &run.policy).stands()
             });
         let mut due = open.collect();

@@ -1,6 +1,7 @@
 //! Who reads each file, by rule. A renamed file is exempt only under both names, and read under either.
 
 use gavel_change::{Attributes, Change, Content, FileChange, becomes_code, is_light, is_lock_file};
+use gavel_ids::digest;
 use gavel_verdict::{POLICY_PATH, Part, Policy, Reading, Reviewer, Role, count};
 
 use crate::applicable::is_standard;
@@ -41,7 +42,7 @@ impl Router<'_> {
             (None, Content::Text(_)) if file.changes_lfs_pointer() => Reading::Unread("it is stored in Git LFS".into()),
             (None, Content::Text(_)) if readers.is_empty() => Reading::Unread("no reviewer is routed to it".into()),
             (None, Content::Text(_)) => {
-                return (Part { names, guarded, reading: Reading::Routed(Vec::new()) }, readers);
+                return (Part { names, guarded, reading: Reading::Routed(Vec::new()), blob: None }, readers);
             }
             (None, Content::Media) if !file.is_named_as_media() => Reading::Unread(
                 "it is binary: it starts like an image or a font, but lacks the name or mode of one".into(),
@@ -50,7 +51,8 @@ impl Router<'_> {
             (None, Content::Submodule) => Reading::Unread("it is a submodule".into()),
             (None, Content::Unavailable(why)) => Reading::Unread(why.clone()),
         };
-        (Part { names, guarded, reading }, Vec::new())
+        let blob = matches!(reading, Reading::Unread(_)).then(|| digest(&(&names, file.new_mode, &file.blob)));
+        (Part { names, guarded, reading, blob }, Vec::new())
     }
 
     fn exemption(&self, file: &FileChange) -> Option<&'static str> {
@@ -118,5 +120,5 @@ pub fn unshown_parts(change: &Change) -> impl Iterator<Item = Part> {
             Reading::Exempt(format!("images or fonts, in {}", count(images, "place"))),
         ))
     });
-    unread.chain(left_out).chain(embedded).map(|(names, reading)| Part { names, guarded: false, reading })
+    unread.chain(left_out).chain(embedded).map(|(names, reading)| Part { names, guarded: false, reading, blob: None })
 }

@@ -24,7 +24,7 @@ impl Worker for Planner {
         if matches!(run.target.subject, Subject::Group(_)) || !run.is_live(&self.table).await? {
             return Ok(());
         }
-        if self.table.now() < run.not_before && run.obstacle.is_none() {
+        if self.table.now() < run.not_before && run.stopped_by().is_none() {
             return Err(Failure::wait(run.not_before.since(self.table.now()), "more pushes may follow"));
         }
         if Progress::load(&self.table, &run.id).await?.halt.is_some() {
@@ -76,7 +76,7 @@ impl Planner {
     }
 
     pub(crate) async fn plan(&self, run: &Run) -> Result<Step<Plan>, Failure> {
-        if let Some(obstacle) = &run.obstacle {
+        if let Some(obstacle) = run.stopped_by() {
             return Ok(Step::Done(Plan::blocked_by(obstacle.clone())));
         }
         let source = self.sources.of(run).await?;
@@ -99,6 +99,7 @@ impl Planner {
                 }
             }
         };
+        plan.obstacles.extend(run.obstacle.clone());
         if plan.change.is_none() {
             plan.change = Some(self.table.save(&change, Retention::Source).await?);
         }

@@ -88,6 +88,9 @@ pub struct Hint {
     pub draft: bool,
     #[serde(default)]
     pub closed: bool,
+    /// The head that a push replaced.
+    #[serde(default, skip_serializing_if = "str::is_empty")]
+    pub before: CommitSha,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -117,7 +120,7 @@ pub enum Command {
     },
     ApprovePlan,
     ApproveSpec,
-    /// For the operator only. On GitHub, people press Approve.
+    /// For the operator, and for an admin's own pull request. Everyone else presses Approve.
     ApprovePull {
         reason: String,
     },

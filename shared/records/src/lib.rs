@@ -21,6 +21,7 @@ mod pull {
     pub mod ledger;
     pub mod record;
     pub mod threads;
+    pub mod waivers;
 }
 mod run {
     pub mod plan;
@@ -38,10 +39,11 @@ pub use billing::budgets::{Budgets, dollars};
 pub use billing::usage::{Call, Tally};
 pub use comment_job::{CommentJob, Diagnosis};
 pub use event::{Command, Commented, Event, EventKind, Hint, Reviewed};
-pub use pull::blockers::{forget_blocker, forget_merged_fixes, index_blocker, indexed_blockers};
+pub use pull::blockers::{forget_merged_fixes, index_blocker, indexed_blockers};
 pub use pull::ledger::{Anchor, Entry, Ledger, Round, Trail, finding_key};
 pub use pull::record::{Approval, Audit, ChangeSeen, Override, Pull, PullState, SpecOrPlan, Waiver};
 pub use pull::threads::FindingThread;
+pub use pull::waivers::Waivers;
 pub use run::plan::{Assignment, FailedJob, Plan, Planned, PlannedTask, Question, Remembered, Task};
 pub use run::progress::{Decided, Halt, Progress, Published, Wait};
 pub use run::record::{ADVISORY_CHECK, GATE_CHECK, Open, Origin, Queued, Run, SHADOW_CHECK};

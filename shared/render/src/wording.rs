@@ -58,37 +58,14 @@ pub fn next_step(report: &Report, medium: Medium) -> String {
         (Next::Rework, _) if report.findings_that_are(Status::Blocking).count() == 1 => "fix the blocker and push.",
         (Next::Rework, _) => "fix the blockers and push.",
         (Next::Retry, _) if in_terminal => "see to what failed and review again.",
-        (Next::Retry, _) if medium == Medium::Advice => "review it again.",
-        (Next::Retry, _) => "press Re-run on the check, or comment `/gavel retry`. Only what failed is asked again.",
+        (Next::Retry, _) => "review it again.",
         (_, Some(Code::BlockingFinding)) => "a person should look at the blockers before more rework.",
         (_, Some(Code::UnverifiedFinding)) => "a person should look at the unverified findings.",
         (_, Some(Code::DisputedFinding)) => "a person reads the ruling, and waives the finding if they agree.",
-        _ if in_terminal => "a person must look at this.",
-        (_, Some(Code::Draft)) => "mark the pull request ready for review.",
-        (_, Some(Code::StrangersFork)) => "a maintainer comments `/gavel retry` to have this head reviewed.",
-        (_, Some(Code::MergeQueue)) => "settle the pull request named below, then queue it again.",
-        _ if has(report, Code::BudgetSpent) => {
-            "comment `/gavel retry` once the budget has room. Daily budgets reset at midnight UTC."
-        }
-        (_, Some(Code::PolicyUnreadable)) => {
-            "repair the policy in a pull request of its own, then comment `/gavel retry`."
-        }
-        (_, Some(Code::OverLimit)) => "split the change, or have an admin comment `/gavel override REASON`.",
-        (_, Some(Code::SpecApproval)) => {
-            "complete the linked issue; another maintainer then comments `/gavel approve spec`."
-        }
-        (_, Some(Code::PlanApproval)) => {
-            "another maintainer reads the `## Plan` section and comments `/gavel approve plan`."
-        }
-        (_, Some(Code::PullApproval)) => "another maintainer approves this pull request.",
-        _ => {
-            "a person reads what Gavel could not; an admin who is not the author can then comment `/gavel override REASON`."
-        }
+        _ => "a person must look at this.",
     };
-    match first_standing(report).filter(|_| medium == Medium::Check) {
-        Some(id) => format!("{step} If a finding is wrong, another maintainer can comment `/gavel waive {id} REASON`."),
-        None => step.into(),
-    }
+    let has_ways = medium == Medium::Check && !report.ways_forward.is_empty();
+    format!("{step}{}", if has_ways { " The ways forward are listed at the end." } else { "" })
 }
 
 pub fn severity(finding: &ReportedFinding) -> &'static str {

@@ -2,9 +2,9 @@
 //! the stored decision wins. Everything that shows a run reads it through here, with credentials masked.
 
 use gavel_pipeline::{Failure, Table};
-use gavel_records::{GATE_CHECK, Progress, Pull, Queued, Run, Subject, Tally, Target};
+use gavel_records::{GATE_CHECK, Origin, Progress, Pull, Queued, Run, Subject, Tally, Target};
 use gavel_redact::mask_value;
-use gavel_verdict::{Code, Facts, Next, Reason, Report, RunNote, Verdict};
+use gavel_verdict::{Code, Facts, Next, Reason, Report, RunNote, Verdict, Way};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -19,6 +19,9 @@ impl RunStatus {
         let mut run_status = Self::of_one(table, run).await?;
         if matches!(run.target.subject, Subject::Group(_)) && run_status.report.is_none() {
             run_status.report = group_report(table, run).await?;
+        }
+        if let Some(report) = run_status.report.as_mut().filter(|report| report.verdict != Verdict::Approve) {
+            add_way_to_retry(report, run, &run_status.progress);
         }
         run_status.report = run_status.report.map(masked).transpose()?;
         Ok(run_status)
@@ -64,6 +67,16 @@ async fn decided_report(table: &Table, run: &Run, progress: &Progress) -> Result
         keep_stricter(&mut report, Report::bare(decided.verdict, Next::Human, vec![reason]));
     }
     Ok(Some(report))
+}
+
+/// For what the facts don't know of: a merge group, or a failure of Gavel's own, which no override lifts.
+fn add_way_to_retry(report: &mut Report, run: &Run, progress: &Progress) {
+    let has_failed = progress.halt.as_ref().is_some_and(|halt| halt.stage.is_some());
+    if matches!(run.target.subject, Subject::Group(_)) {
+        report.ways_forward = vec![Way::requeue()];
+    } else if run.origin != Origin::Local && (has_failed || report.ways_forward.is_empty()) {
+        report.ways_forward = vec![Way::retry()];
+    }
 }
 
 fn keep_stricter(report: &mut Report, other: Report) {

@@ -56,6 +56,12 @@ pub struct ReportedAppeal {
     pub appeal: Appeal,
 }
 
+impl Appeal {
+    pub(crate) fn is_of_other_code(&self) -> bool {
+        self.proof.iter().any(|proof| proof.check == ProofCheck::CodeChanged)
+    }
+}
+
 impl ProofCheck {
     /// True if the quote is in the reviewed commit, and the ruling is about the code as it now is.
     pub fn is_current(self) -> bool {
@@ -112,8 +118,13 @@ impl Finding {
         Some(ReportedAppeal { outcome, appeal: appeal.clone() })
     }
 
+    /// True if the policy allows disputes, and this version of its code has had no ruling.
+    pub(crate) fn is_open_to_appeal(&self, policy: &Policy) -> bool {
+        policy.appeals && self.appeal.as_ref().is_none_or(Appeal::is_of_other_code)
+    }
+
     /// The kind of finding that this is, if no model may clear that kind.
-    fn too_grave(&self, policy: &Policy) -> Option<&'static str> {
+    pub(crate) fn too_grave(&self, policy: &Policy) -> Option<&'static str> {
         match self.reported.severity {
             None => Some("a finding of unknown severity"),
             Some(Severity::Critical) => Some("a critical finding"),

@@ -46,7 +46,7 @@ words!(
     Vote { NoGo = "no_go", Discarded = "discarded", Abstain = "abstain", Go = "go" }
 );
 
-words!(FileStatus { Reviewed = "reviewed", Exempt = "exempt", Unread = "unread" });
+words!(FileStatus { Reviewed = "reviewed", Exempt = "exempt", Vouched = "vouched", Unread = "unread" });
 
 words!(Code {
     BlockingFinding = "blocking_finding",
@@ -68,6 +68,7 @@ words!(Code {
     PlanApproval = "plan_approval",
     PullApproval = "pull_approval",
     ApprovalAhead = "approval_ahead",
+    SelfApproved = "self_approved",
     Overridden = "overridden",
     NothingBlocking = "nothing_blocking",
     NothingRead = "nothing_read",

@@ -1,8 +1,11 @@
 //! Everything that a verdict rests on. Stored facts are enough to explain it and to compute it again.
 
+use std::collections::BTreeMap;
+
+use gavel_ids::Digest;
 use serde::{Deserialize, Serialize};
 
-use crate::{Act, Finding};
+use crate::{Act, Authorship, Finding, Lapse, Team};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Facts {
@@ -18,6 +21,8 @@ pub struct Facts {
     pub without_look_ups: Option<String>,
     /// `None` in a local run, which lists the approvals needed but doesn't wait for them.
     pub people: Option<People>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lapses: Vec<Lapse>,
 }
 
 /// A changed file or, with no names, the change as a whole.
@@ -28,6 +33,9 @@ pub struct Part {
     /// True if the file configures the gate. Such a file always needs a person's approval.
     pub guarded: bool,
     pub reading: Reading,
+    /// Set if no reviewer can read the file, so that a person may vouch for it. A digest of its names and blob id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blob: Option<Digest>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,6 +115,15 @@ pub struct People {
     pub plan: Signoff,
     pub spec: Signoff,
     pub overrides: Vec<Act>,
+    /// The approvals of this or an earlier change that had an unread file as it is now, by the part's `blob`.
+    #[serde(default)]
+    pub vouches: BTreeMap<Digest, Vec<Act>>,
+    /// An approval doesn't cover the files that its giver has edited.
+    #[serde(default)]
+    pub authorship: Authorship,
+    /// `None` if GitHub did not list it.
+    #[serde(default)]
+    pub team: Option<Team>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,14 +7,18 @@ mod words;
 
 mod answer;
 mod appeal;
+mod authorship;
 mod decide;
 mod decision;
 mod facts;
 mod finding;
+mod lapse;
+mod lapses;
 mod policy;
 mod principles;
 mod report;
 mod text;
+mod ways;
 
 pub use answer::json::read as read_json;
 pub use answer::{
@@ -22,12 +26,14 @@ pub use answer::{
     answer_schema, look_ups_schema, read_look_ups, salvage, without_look_ups,
 };
 pub use appeal::{Appeal, Proof, ProofCheck, ReportedAppeal, Ruling};
+pub use authorship::{Authorship, Team};
 pub use decide::{decide, status, undecided_vote};
 pub use decision::{Code, Decision, FileStatus, Next, Reason, Status, Verdict, Vote};
 pub use facts::{Ballot, Cast, Facts, ModelVerdict, Obstacle, Part, People, Reading, Reply, Signoff};
 pub use finding::{
     Act, Cause, Evidence, Finding, FindingId, Fix, Place, REPLACEMENT_CHARS, Replacement, Reported, Severity,
 };
+pub use lapse::{Given, Lapse, LapseCause};
 pub use policy::{
     BranchGlobs, Drafts, Effort, EmptyObjection, FindingsAs, Floors, Forks, Mode, POLICY_PATH, PathGlobs, Policy,
     PolicyError, Reviewer, Risk, Role, Rule, SelfApproval,
@@ -35,3 +41,4 @@ pub use policy::{
 pub use principles::BUILTIN_PRINCIPLES;
 pub use report::{Omitted, Report, ReportedFile, ReportedFinding, ReportedReviewer, RunNote};
 pub use text::{count, listed};
+pub use ways::{Action, Way};

@@ -6,10 +6,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::decide::{names, waiver};
+use crate::decide::{names, voucher, waiver};
+use crate::lapses::lapsed;
+use crate::ways::ways;
 use crate::{
     Act, Ballot, Cause, Decision, Evidence, Facts, FileStatus, Finding, FindingId, Fix, ModelVerdict, Next, Policy,
-    ProofCheck, Reading, Reason, Replacement, Reply, ReportedAppeal, Severity, Status, Verdict, Vote, decide,
+    Reading, Reason, Replacement, Reply, ReportedAppeal, Severity, Status, Verdict, Vote, Way, decide,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -25,6 +27,12 @@ pub struct Report {
     /// Why reviewers could not look anything up in the repository. Absent if they could, or the policy forbids it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub without_look_ups: Option<String>,
+    /// Each decision of a person that would have helped, and why it does not count.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lapsed: Vec<String>,
+    /// What can be done about a blocked or held pull request, and by whom.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ways_forward: Vec<Way>,
     /// Drafted by a model after the verdict, on which it has no bearing.
     pub summary: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -86,7 +94,7 @@ pub struct ReportedFinding {
 pub struct ReportedFile {
     pub path: String,
     pub status: FileStatus,
-    /// Why it is exempt or could not be given to a reviewer.
+    /// Why it is exempt or could not be given to a reviewer, and who vouched for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
 }
@@ -109,7 +117,9 @@ impl Report {
         let decision = decide(facts, policy);
         Self {
             findings: findings(facts, policy, &decision),
-            files: files(facts, &decision),
+            files: files(facts, policy, &decision),
+            lapsed: lapsed(facts, policy, &decision),
+            ways_forward: ways(facts, policy, &decision),
             reviewers: reviewers(facts, &decision),
             without_look_ups: facts.without_look_ups.clone(),
             ..Self::bare(decision.verdict, decision.next, decision.reasons)
@@ -128,6 +138,8 @@ impl Report {
             files,
             reviewers,
             without_look_ups: None,
+            lapsed: Vec::new(),
+            ways_forward: Vec::new(),
             summary: None,
             run: None,
             partial: None,
@@ -143,9 +155,7 @@ impl Report {
 impl ReportedFinding {
     /// True if it counts against the change, and this version of its code has had no ruling.
     pub fn is_open_to_appeal(&self) -> bool {
-        let has_lapsed =
-            |ruled: &ReportedAppeal| ruled.appeal.proof.iter().any(|proof| proof.check == ProofCheck::CodeChanged);
-        self.status.stands() && self.appeal.as_ref().is_none_or(has_lapsed)
+        self.status.stands() && self.appeal.as_ref().is_none_or(|ruled| ruled.appeal.is_of_other_code())
     }
 }
 
@@ -215,9 +225,12 @@ fn merge(mut group: Vec<Judged>, policy: &Policy) -> Option<ReportedFinding> {
     })
 }
 
-fn files(facts: &Facts, decision: &Decision) -> Vec<ReportedFile> {
+fn files(facts: &Facts, policy: &Policy, decision: &Decision) -> Vec<ReportedFile> {
     let file = |(part, status): (&crate::Part, &FileStatus)| {
         let reason = match &part.reading {
+            Reading::Unread(why) if *status == FileStatus::Vouched => {
+                voucher(part, facts, policy).map(|act| format!("{why}, and {} vouched for it", act.by()))
+            }
             Reading::Exempt(why) | Reading::Unread(why) => Some(why.clone()),
             Reading::Routed(_) => None,
         };

@@ -9,7 +9,9 @@ pub const HELP: &str = "Each command starts a line of a new comment:\n\n\
     `/gavel approve plan` and `/gavel approve spec` approve that text as it now reads.\n\n\
     `/gavel override REASON`, for admins, lifts a hold on this head. It never lifts a blocker.\n\n\
     `/gavel explain` shows the reasons for the verdict.\n\n\
-    Waiving, approving and overriding need write access, and someone who neither wrote nor pushed the change.";
+    Waiving, approving and overriding need write access, and someone who neither wrote nor pushed that code. \
+    With `self_approval = \"admins\"` in the policy an admin may do so on their own change, and approves it with \
+    `/gavel approve`.";
 
 pub fn worded(answer: Answer) -> String {
     answer.unwrap_or_else(|why| format!("Refused: {why}."))

@@ -8,8 +8,12 @@ use gavel_records::{Approval, Event, Pull, Reviewed, Target};
 
 use crate::Dispatch;
 use crate::commands::answer::worded;
+use crate::commands::rights::{About, Refusal};
 use crate::context::{act, push_new};
-use crate::sync::pull::SyncOptions;
+use crate::sync::pull::{SyncOptions, Synced};
+
+/// Anyone can press Approve on a public repository.
+const MOST_REFUSALS: usize = 10;
 
 impl Dispatch {
     pub(crate) async fn reviewed(&self, event: &Event, reviewed: &Reviewed) -> Result<(), Failure> {
@@ -29,13 +33,24 @@ impl Dispatch {
             self.add_approval(&target, approval).await?;
             return self.audit(event, &target, actor, "Withdraw", "Their earlier approvals no longer count.").await;
         }
-        let pull = self.sync(event, reviewed.number, SyncOptions::default()).await?.pull;
-        let answer = match self.refusal_for(&target, &actor, Permission::Write).await? {
-            Some(why) => Err(why),
-            None => {
+        let Synced { pull, run, .. } = self.sync(event, reviewed.number, SyncOptions::default()).await?;
+        let policy = run.map(|run| run.policy).unwrap_or_default();
+        let answer = match self.authorize(&target, &policy, actor.clone(), Permission::Write, About::OtherFiles).await?
+        {
+            Err(Refusal { cause, why }) => {
+                let refused = Pull::update(&self.table, &target, |pull| {
+                    if pull.refused_approvals.len() < MOST_REFUSALS {
+                        pull.refused_approvals.insert(actor.who.clone(), cause);
+                    }
+                });
+                self.revise(refused.await?.run.as_ref()).await?;
+                Err(why)
+            }
+            Ok(act) => {
                 let merge_base = self.merge_base_seen(event, reviewed, &pull).await?;
-                self.add_approval(&target, Approval { merge_base, ..approval }).await?;
-                Ok(format!("Approved {}.", reviewed.commit))
+                let answer = format!("{} approved {}.", act.by(), reviewed.commit);
+                self.add_approval(&target, Approval { merge_base, act, ..approval }).await?;
+                Ok(answer)
             }
         };
         self.audit(event, &target, actor, "Approve", &worded(answer)).await
@@ -58,6 +73,7 @@ impl Dispatch {
             if new.review.is_none() || !pull.approvals.iter().any(is_known) {
                 push_new(&mut pull.approvals, &new);
             }
+            pull.refused_approvals.remove(&new.act.who);
             let withdrawals: Vec<_> = pull.approvals.iter().filter(|old| old.withdrawn).cloned().collect();
             for approval in pull.approvals.iter_mut().filter(|approval| approval.review.is_some()) {
                 approval.withdrawn |=
@@ -66,7 +82,7 @@ impl Dispatch {
             // Anyone can request changes, any number of times, and only their latest withdrawal is needed.
             pull.approvals.retain(|old| {
                 let is_later = |end: &Approval| end.act.who == old.act.who && end.review > old.review;
-                !(old.withdrawn && withdrawals.iter().any(is_later))
+                !(old.is_only_withdrawal() && withdrawals.iter().any(is_later))
             });
         });
         self.revise(pull.await?.run.as_ref()).await

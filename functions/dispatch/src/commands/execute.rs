@@ -2,18 +2,17 @@
 
 use gavel_github::Permission;
 use gavel_pipeline::Failure;
-use gavel_records::{Approval, Command, Event, Override, Pull, PullState, Run, Target};
+use gavel_records::{Approval, Command, Event, Pull, PullState, Run, Target};
 use gavel_status::RunStatus;
-use gavel_verdict::{Act, Obstacle, Reason, Verdict};
+use gavel_verdict::{Act, Obstacle, Reason};
 
 use crate::commands::answer::{Answer, HELP};
-use crate::commands::rights::is_unseen;
-use crate::commands::waive::{CHANGED, NARROWED, UNFINISHED, facts, record, waived};
-use crate::context::push_new;
+use crate::commands::lift::overridden;
+use crate::commands::rights::{About, is_unseen};
+use crate::commands::waive::{CHANGED, UNFINISHED, facts, file_of, waived};
 use crate::sync::pull::{SyncOptions, Synced};
 use crate::{Dispatch, waive};
 
-const OVERRIDDEN: &str = "The hold on this head is overridden. A new push ends the override.";
 const EXPLAINED_REASONS: usize = 60;
 
 impl Dispatch {
@@ -29,15 +28,16 @@ impl Dispatch {
             return Ok(answer);
         }
         let pull = Pull::load(&self.table, target).await?;
+        let is_it = |act: &&Act| (&act.who, &act.when, &act.why) == (&actor.who, &actor.when, &actor.why);
         let done = match command {
-            Command::Waive { finding, .. }
-                if pull.waivers.iter().any(|old| (old.finding, &old.act) == (*finding, actor)) =>
-            {
-                waived(*finding, actor)
+            Command::Waive { finding, .. } => {
+                let acts = pull.waivers.iter().filter(|old| old.finding == *finding).map(|old| &old.act);
+                acts.filter(is_it).map(|act| waived(*finding, act)).next()
             }
-            Command::Override { .. } if pull.overrides.iter().any(|old| old.act == *actor) => OVERRIDDEN.into(),
-            _ => return Ok(answer),
+            Command::Override { .. } => pull.overrides.iter().map(|old| &old.act).find(is_it).map(overridden),
+            _ => None,
         };
+        let Some(done) = done else { return Ok(answer) };
         self.revise(pull.run.as_ref()).await.map(|()| Ok(done))
     }
 
@@ -58,25 +58,27 @@ impl Dispatch {
             Command::Override { .. } => Permission::Admin,
             _ => Permission::Write,
         };
-        if let Some(why) = self.refusal_for(&run.target, &actor, needs).await? {
-            return Ok(Err(why));
-        }
-        let about_code = matches!(command, Command::Waive { .. } | Command::Override { .. });
+        let about = match command {
+            Command::Waive { finding, .. } => match facts(&self.table, run).await? {
+                Some(facts) => About::File(file_of(&facts, *finding)),
+                None => return Ok(Err(UNFINISHED.into())),
+            },
+            Command::Override { .. } => About::File(Vec::new()),
+            Command::ApproveSpec => About::Code,
+            _ => About::OtherFiles,
+        };
+        let actor = match self.authorize(&run.target, &run.policy, actor, needs, about).await? {
+            Ok(actor) => actor,
+            Err(refusal) => return Ok(Err(refusal.why)),
+        };
+        let about_code = !matches!(command, Command::ApprovePlan | Command::ApproveSpec);
         if about_code && !actor.operator && is_unseen(synced.pull.changed.as_ref(), event) {
             return Ok(Err(CHANGED.into()));
         }
         let answer = match command {
             Command::Waive { finding, .. } => waive(&self.table, run, *finding, actor).await?,
             Command::Override { .. } => self.lift_hold(run, &synced.pull, actor).await?,
-            Command::ApprovePull { .. } => {
-                let Pull { head, base_branch, merge_base, .. } = synced.pull.clone();
-                self.add_approval(
-                    &run.target,
-                    Approval { review: None, head, base_branch, merge_base, withdrawn: false, act: actor },
-                )
-                .await?;
-                Ok("The pull request is approved, until its change does.".into())
-            }
+            Command::ApprovePull { .. } => self.approve_pull(run, &synced.pull, actor).await?,
             _ => self.approve_text(event, synced, run, actor, command == &Command::ApproveSpec).await?,
         };
         self.revise(Pull::load(&self.table, &run.target).await?.run.as_ref()).await?;
@@ -87,7 +89,7 @@ impl Dispatch {
     async fn retry_for(&self, event: &Event, run: &Run, pull: &Pull, actor: &Act) -> Result<Answer, Failure> {
         let is_maintainer = self.repo(&event.repository).permission(&actor.who).await? >= Permission::Write;
         let is_waiting = run.obstacle == Some(Obstacle::StrangersFork);
-        if !is_maintainer && (is_waiting || !pull.is_contributor(&actor.who)) {
+        if !is_maintainer && (is_waiting || !pull.authorship().wrote(&actor.who, &[])) {
             return Ok(Err(format!("this needs write access, which {} does not have", actor.who)));
         }
         if is_waiting && is_unseen(pull.changed.as_ref(), event) {
@@ -96,30 +98,15 @@ impl Dispatch {
         Ok(retried(self.retry(event, run, is_maintainer.then_some(&run.head)).await?))
     }
 
-    async fn lift_hold(&self, run: &Run, pull: &Pull, act: Act) -> Result<Answer, Failure> {
-        let RunStatus { progress, report } = RunStatus::of(&self.table, run).await?;
-        match report.map(|report| report.verdict) {
-            None => return Ok(Err(UNFINISHED.into())),
-            Some(Verdict::Approve) => return Ok(Err("there is no hold to lift".into())),
-            Some(Verdict::RequestChanges) => {
-                return Ok(Err("an override never lifts a blocker; fix it or waive it".into()));
-            }
-            Some(Verdict::Hold) => {}
+    /// GitHub lets nobody press Approve on their own pull request, so this stands in for the button.
+    async fn approve_pull(&self, run: &Run, pull: &Pull, act: Act) -> Result<Answer, Failure> {
+        if !act.may_be_on_own_code() {
+            return Ok(Err("for someone else's pull request, use GitHub's Approve".into()));
         }
-        if progress.halt.is_some_and(|halt| halt.stage.is_some()) {
-            return Ok(Err("Gavel failed on this run and can't tell whether a blocker stands; retry it first".into()));
-        }
-        if facts(&self.table, run).await?.is_some_and(|facts| !run.policy.permits_for_all(&act, &facts)) {
-            return Ok(Err(NARROWED.into()));
-        }
-        let overridden = Override {
-            head: run.head.clone(),
-            base_branch: pull.base_branch.clone(),
-            merge_base: pull.merge_base.clone(),
-            act,
-        };
-        let is_recorded = record(&self.table, run, |pull| push_new(&mut pull.overrides, &overridden)).await?;
-        Ok(if is_recorded { Ok(OVERRIDDEN.into()) } else { Err(CHANGED.into()) })
+        let answer = format!("The pull request is approved by {}, until it changes.", act.by());
+        let Pull { head, base_branch, merge_base, .. } = pull.clone();
+        let approval = Approval { review: None, head, base_branch, merge_base, withdrawn: false, act };
+        self.add_approval(&run.target, approval).await.map(|()| Ok(answer))
     }
 
     async fn approve_text(
@@ -144,12 +131,14 @@ impl Dispatch {
         if !is_spec && run.policy.spec_gate && pull.spec.approved_text.is_empty() {
             return Ok(Err("the spec must be approved before the plan".into()));
         }
-        let narrowed = facts(&self.table, run).await?.is_some_and(|facts| !run.policy.permits_for_all(&act, &facts));
+        let parts = facts(&self.table, run).await?.map(|facts| facts.parts).unwrap_or_default();
+        let narrowed = !run.policy.permits_for_all(&act, &parts, &run.base_branch);
+        let own = if act.self_approved { " by self-approval" } else { "" };
         self.sign(event, thread, text, act).await?;
         self.sync_linked(event, thread).await?;
         self.sync(event, number, SyncOptions::default()).await?;
         let caveat = if narrowed { " For some paths the policy names other approvers." } else { "" };
-        Ok(Ok(format!("The {name} is approved, until its text changes.{caveat}")))
+        Ok(Ok(format!("The {name} is approved{own}, until its text changes.{caveat}")))
     }
 
     async fn explain(&self, run: &Run) -> Result<String, Failure> {

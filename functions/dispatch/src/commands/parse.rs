@@ -53,6 +53,7 @@ fn command(text: &str, implied: Option<FindingId>) -> Result<Command, String> {
         ("override", _) => Ok(Command::Override { reason: rest.into() }),
         ("approve", (what, _)) if what.eq_ignore_ascii_case("plan") => Ok(Command::ApprovePlan),
         ("approve", (what, _)) if what.eq_ignore_ascii_case("spec") => Ok(Command::ApproveSpec),
+        ("approve", ("", _)) => Ok(Command::ApprovePull { reason: String::new() }),
         ("approve", _) => {
             Err("say `/gavel approve plan` or `/gavel approve spec`; for the pull request, use GitHub's Approve".into())
         }
@@ -94,7 +95,8 @@ mod tests {
 
     #[test]
     fn a_command_without_its_reason_is_refused() {
-        for text in ["/gavel waive F3", "/gavel waive it is fine", "/gavel override", "/gavel approve", "/gavel merge"]
+        for text in
+            ["/gavel waive F3", "/gavel waive it is fine", "/gavel override", "/gavel approve it", "/gavel merge"]
         {
             assert!(commands(text, None)[0].1.is_err(), "{text}");
         }

@@ -1,38 +1,74 @@
-//! Who may decide. Permission is read from GitHub each time, and an author's word never counts.
+//! Who may decide. Permission is read from GitHub each time, and nobody's word counts on their own code, unless the
+//! policy allows that to admins.
 
 use gavel_github::Permission;
 use gavel_pipeline::Failure;
 use gavel_records::{ChangeSeen, Event, Pull, Target};
-use gavel_verdict::Act;
+use gavel_verdict::{Act, LapseCause, Policy, SelfApproval};
 
 use crate::Dispatch;
-use crate::sync::writers::Writers;
 
 const UNLISTED: &str = "GitHub lists only 250 of this change's commits, so Gavel can't tell who wrote it; \
     squash them, or ask Gavel's operator to decide";
 
+/// What a decision is about, and so what its giver must not have written.
+pub enum About {
+    /// The file with these names or, with none, the whole change.
+    File(Vec<String>),
+    /// All of the change but its prose.
+    Code,
+    /// Whichever files its giver has not edited.
+    OtherFiles,
+}
+
+pub struct Refusal {
+    pub cause: LapseCause,
+    pub why: String,
+}
+
 impl Dispatch {
-    /// Why this person may not decide about the pull request, if they may not.
-    pub(crate) async fn refusal_for(
+    /// The act as it is to be recorded, or why this person may not decide.
+    pub(crate) async fn authorize(
         &self,
         target: &Target,
-        actor: &Act,
+        policy: &Policy,
+        actor: Act,
         needs: Permission,
-    ) -> Result<Option<String>, Failure> {
+        about: About,
+    ) -> Result<Result<Act, Refusal>, Failure> {
         let (repo, Some(number), false) = (self.repo(&target.repository), target.number(), actor.operator) else {
-            return Ok(None);
+            return Ok(Ok(actor));
         };
-        if repo.permission(&actor.who).await? < needs {
+        let (who, permission) = (&actor.who, repo.permission(&actor.who).await?);
+        if permission < needs {
             let access = if needs == Permission::Admin { "admin" } else { "write" };
-            return Ok(Some(format!("this needs {access} access, which {} does not have", actor.who)));
+            let why = format!("this needs {access} access, which {who} does not have");
+            return Ok(Err(Refusal { cause: LapseCause::NoWriteAccess, why }));
         }
-        let writers = Writers::read(&repo, number, &Pull::load(&self.table, target).await?).await?;
+        let writers = self.writers(&repo, number, &Pull::load(&self.table, target).await?, [who]).await?;
         let pull = Pull::update(&self.table, target, |pull| writers.add_to(pull)).await?;
-        Ok(if pull.is_contributor(&actor.who) {
-            Some(format!("{} wrote or pushed part of this change, so someone else must decide", actor.who))
-        } else {
-            pull.has_unlisted_commits.then(|| UNLISTED.into())
-        })
+        let wrote = match &about {
+            About::File(names) => pull.authorship().wrote(who, names),
+            About::Code => !pull.is_independent(&actor),
+            About::OtherFiles => pull.authorship().wrote(who, &[]),
+        };
+        let Some(cause) = pull.objection(&actor).or(wrote.then_some(LapseCause::Wrote)) else { return Ok(Ok(actor)) };
+        let is_allowed = policy.self_approval == SelfApproval::Admins;
+        if is_allowed && permission == Permission::Admin {
+            return Ok(Ok(Act { self_approved: true, ..actor }));
+        }
+        if matches!(about, About::OtherFiles) && pull.objection(&actor).is_none() {
+            return Ok(Ok(actor));
+        }
+        let key = match is_allowed {
+            true => "The policy's `self_approval` is only for admins",
+            false => "With `self_approval = \"admins\"` in the policy, an admin may decide on their own change",
+        };
+        let why = match cause {
+            LapseCause::UnknownAuthors => UNLISTED.into(),
+            _ => format!("{who} wrote or pushed part of this code, so someone else must decide. {key}"),
+        };
+        Ok(Err(Refusal { cause, why }))
     }
 }
 

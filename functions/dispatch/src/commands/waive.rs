@@ -1,7 +1,7 @@
 //! Records a waiver, from a comment or from the command line.
 
 use gavel_pipeline::{Failure, Table};
-use gavel_records::{Origin, Progress, Pull, Run, Waiver, forget_blocker};
+use gavel_records::{Origin, Progress, Pull, Run, Waiver, Waivers};
 use gavel_verdict::{Act, Facts, FindingId};
 
 use crate::context::push_new;
@@ -18,8 +18,7 @@ pub async fn waive(table: &Table, run: &Run, id: FindingId, act: Act) -> Result<
     let findings: Vec<_> = facts.findings.iter().filter(|finding| finding.id == id).collect();
     let Some(first) = findings.first() else { return Ok(Err(format!("this review has no finding {id}"))) };
     let path = &first.reported.path;
-    let files = facts.parts.iter().filter(|part| part.names.contains(path));
-    let names: Vec<String> = files.flat_map(|part| &part.names).chain([path]).cloned().collect();
+    let names = [file_of(&facts, id), vec![path.clone()]].concat();
     if !run.policy.permits(&act, &names, &run.base_branch) {
         return Ok(Err(NARROWED.into()));
     }
@@ -32,8 +31,19 @@ pub async fn waive(table: &Table, run: &Run, id: FindingId, act: Act) -> Result<
     if !record(table, run, add).await? {
         return Ok(Err(CHANGED.into()));
     }
-    forget_blocker(table, &run.target.repository, &first.reported).await?;
+    // No merge is ever seen on one machine, and all of its branches are one person's.
+    if run.origin == Origin::Local {
+        let pull = Pull::load(table, &run.target).await?;
+        Waivers::load(table, &run.target, &pull, []).await?.share(table, &run.target, &facts.findings).await?;
+    }
     Ok(Ok(waived(id, &act)))
+}
+
+/// The names of a finding's file. Empty if the change doesn't touch that file, since any edit may then be the cause.
+pub fn file_of(facts: &Facts, id: FindingId) -> Vec<String> {
+    let path = facts.findings.iter().find(|finding| finding.id == id).map(|finding| &finding.reported.path);
+    let files = facts.parts.iter().filter(|part| path.is_some_and(|path| part.names.contains(path)));
+    files.flat_map(|part| part.names.clone()).collect()
 }
 
 /// Only while the run that the act was checked against is current. Otherwise a worker that stood still could record
@@ -49,7 +59,7 @@ pub async fn record(table: &Table, run: &Run, add: impl Fn(&mut Pull)) -> Result
 }
 
 pub fn waived(id: FindingId, act: &Act) -> String {
-    format!("{id} is waived by {}, until its code changes.", act.who)
+    format!("{id} is waived by {}, until its code changes.", act.by())
 }
 
 pub async fn facts(table: &Table, run: &Run) -> Result<Option<Facts>, Failure> {

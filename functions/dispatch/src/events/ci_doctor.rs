@@ -11,7 +11,7 @@ const LOG_BYTES: usize = 30_000;
 impl Dispatch {
     pub(crate) async fn call_doctor(&self, event: &Event, head: &str, id: u64, name: &str) -> Result<(), Failure> {
         for (run, pull) in Run::on_head(&self.table, &event.repository, head).await? {
-            let wanted = run.policy.ci_doctor && run.obstacle.is_none() && run.target.number().is_some();
+            let wanted = run.policy.ci_doctor && run.stopped_by().is_none() && run.target.number().is_some();
             if !(wanted && pull.is_live(&run.id)) {
                 continue;
             }

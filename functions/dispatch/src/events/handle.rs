@@ -22,9 +22,7 @@ impl Dispatch {
             }
             EventKind::Pull { number, hint, pusher } => {
                 if let Some(pusher) = pusher {
-                    let target = Target::pull(&event.repository, *number);
-                    Pull::update(&self.table, &target, |pull| pull.contributors.extend([pusher.to_lowercase()]))
-                        .await?;
+                    self.note_push(event, *number, pusher, &hint.clone().unwrap_or_default()).await?;
                 }
                 let mut expect_head = hint.as_ref().map(|hint| &*hint.head).filter(|_| now < event.at + API_LAG);
                 // A head that has had a run is old news, not news that the API lacks. But a push can return to one.

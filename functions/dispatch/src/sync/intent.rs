@@ -8,7 +8,6 @@ use gavel_verdict::{Act, Policy, count};
 
 use crate::Dispatch;
 use crate::sync::sections::{has_list, linked_issue, section, tasks, visible, without_section};
-use crate::sync::writers::Writers;
 
 #[derive(Clone, Default)]
 pub struct Text {
@@ -69,11 +68,17 @@ fn spec_or_plan(
     before: &SpecOrPlan,
     pull: &Pull,
 ) -> SpecOrPlan {
-    let is_approved = approvals.iter().any(|act| pull.counts(act));
+    let is_approved = approvals.iter().any(|act| pull.is_independent(act));
+    let is_outdated = text.digest != before.digest && !before.approvals.is_empty();
     SpecOrPlan {
         digest: text.digest.clone(),
         changed: if text.digest == before.digest { before.changed.clone() } else { Some(seen_change.clone()) },
         faults: text.faults.clone(),
+        outdated: if is_outdated {
+            before.approvals.iter().map(|act| act.who.clone()).collect()
+        } else {
+            before.outdated.clone()
+        },
         approvals,
         approved_text: if is_approved { text.for_reviewers.clone() } else { String::new() },
     }
@@ -116,9 +121,8 @@ impl Dispatch {
         let spec = self.signatures(event, pull.issue, &texts.spec).await?;
         let plan = self.signatures(event, Some(texts.plan_thread), &texts.plan).await?;
         // Whoever approved on the issue may have written a commit that someone else pushed.
-        if spec.iter().chain(&plan).any(|act| !act.operator) {
-            Writers::read(&repo, number, pull).await?.add_to(pull);
-        }
+        let signers: Vec<_> = spec.iter().chain(&plan).filter(|act| !act.operator).map(|act| &act.who).collect();
+        self.writers(&repo, number, pull, signers).await?.add_to(pull);
         let seen_change = ChangeSeen { at: self.table.now(), event: event.id.clone() };
         pull.spec = spec_or_plan(&seen_change, &texts.spec, spec, &pull.spec, pull);
         pull.plan = spec_or_plan(&seen_change, &texts.plan, plan, &pull.plan, pull);

@@ -4,7 +4,7 @@ use gavel_change::{MAX_FILES, MAX_LINES};
 use gavel_github::{Permission, Repo};
 use gavel_pipeline::{Failure, Retention, RunId};
 use gavel_records::{ADVISORY_CHECK, GATE_CHECK, Hint, Origin, Pull, Run, SHADOW_CHECK, Target};
-use gavel_verdict::{Forks, Mode, Obstacle, Policy, Severity};
+use gavel_verdict::{Drafts, Forks, Mode, Obstacle, Policy, Severity};
 
 use crate::{Dispatch, read_standards};
 
@@ -63,12 +63,13 @@ impl Dispatch {
         }
         let lines = live.additions.unwrap_or(0).saturating_add(live.deletions.unwrap_or(0));
         let waits = run.policy.forks == Forks::Wait && !trusted;
-        run.obstacle = if live.draft {
+        run.obstacle = if live.draft && run.policy.drafts == Drafts::Wait {
             Some(Obstacle::Draft)
         } else if waits && is_strangers(&self.repo(&target.repository), live, &run.author).await? {
             Some(Obstacle::StrangersFork)
         } else {
             over_limit(live.changed_files.unwrap_or(0) as usize, lines as usize)
+                .or(live.draft.then_some(Obstacle::Draft))
         };
         run.record(&self.table).await?;
         Run::load(&self.table, &run.id).await

@@ -4,10 +4,11 @@
 
 use std::time::Duration;
 
+use futures::future::join;
 use gavel_github::{MergeBase, Repo, ReviewState};
 use gavel_ids::CommitSha;
 use gavel_pipeline::{Envelope, EventId, Failure, Retention, Stage, Time};
-use gavel_records::{ChangeSeen, Event, Pull, PullState, Run, Target, forget_merged_fixes};
+use gavel_records::{ChangeSeen, Event, Pull, PullState, Run, Target};
 
 use crate::Dispatch;
 use crate::sync::intent::Texts;
@@ -51,7 +52,7 @@ impl Dispatch {
             if let Some(synced) = self.try_sync(event, &target, number, options).await? {
                 self.pass_on(event, &synced.pull).await?;
                 if synced.pull.state == PullState::Merged {
-                    forget_merged_fixes(&self.table, &target).await?;
+                    self.settle_merged(&target, &synced.pull, synced.run.as_ref()).await?;
                 }
                 self.look_again(event, number, &synced).await?;
                 return Ok(synced);
@@ -113,7 +114,12 @@ impl Dispatch {
         if pull.state == PullState::Open
             && (is_another || (options.again && pull.started_by.as_ref() != Some(&event.id)))
         {
-            let opened = self.open(target, &live, &pull, run.is_some() && pull.head != before.head).await?;
+            let opening = self.open(target, &live, &pull, run.is_some() && pull.head != before.head);
+            let (opened, (team, writers)) =
+                join(opening, self.read_team(&repo, number, &pull, live.base.repo.private)).await;
+            let opened = opened?;
+            pull.team = team;
+            writers.add_to(&mut pull);
             pull.previous = pull.run.replace(opened.id.clone());
             pull.started_by = Some(event.id.clone());
             run = Some(opened);

@@ -10,7 +10,7 @@ use crate::sync::pull::SyncOptions;
 impl Dispatch {
     /// Starts a new run, which pays only for answers that are not remembered. Returns false if one is under way.
     pub(crate) async fn retry(&self, event: &Event, run: &Run, trust: Option<&str>) -> Result<bool, Failure> {
-        let again = run.obstacle.is_some() || RunStatus::of(&self.table, run).await?.report.is_some();
+        let again = run.stopped_by().is_some() || RunStatus::of(&self.table, run).await?.report.is_some();
         match &run.target.subject {
             Subject::Pull(number) => {
                 drop(self.sync(event, *number, SyncOptions { again, trust, expect_head: None }).await?)

@@ -1,23 +1,130 @@
-//! Who wrote a pull request. Their word on it never counts.
+//! Who wrote which files of a pull request, by its pushes and by its commits. Their word on those files never counts.
+//!
+//! A commit can name anyone as its author, while GitHub vouches for who pushed. So both are counted.
 
-use gavel_github::{Commits, Repo};
+use std::collections::BTreeSet;
+
+use futures::future::try_join_all;
+use gavel_github::{Commit, Commits, Repo};
+use gavel_ids::digest;
 use gavel_pipeline::Failure;
 use gavel_records::Pull;
 
-/// Those who wrote or committed a pull request's commits.
-pub struct Writers(Commits);
+use crate::Dispatch;
+
+/// Someone with more unread commits than this counts as an author of the whole change.
+const MOST_COMMITS: usize = 10;
+/// The pull request's record must stay small, so the same goes for someone who has edited more paths than this.
+const MOST_PATHS: usize = 100;
+const MOST_ATTRIBUTED: usize = 1_000;
+
+/// What some people have written, as far as the record didn't know it.
+#[derive(Default)]
+pub struct Writers {
+    work: Vec<Work>,
+    is_incomplete: bool,
+}
+
+pub struct Work {
+    login: String,
+    /// `None` if it is not known which.
+    pub paths: Option<BTreeSet<String>>,
+    /// The marks of its commits or its push.
+    pub marks: Vec<String>,
+}
 
 impl Writers {
-    pub async fn read(repo: &Repo, number: u64, pull: &Pull) -> Result<Self, Failure> {
-        Ok(Self(match pull.base_moved {
+    pub fn add_to(&self, pull: &mut Pull) {
+        self.work.iter().for_each(|work| work.add_to(pull));
+        pull.has_unlisted_commits |= self.is_incomplete;
+    }
+}
+
+impl Work {
+    pub fn add_to(&self, pull: &mut Pull) {
+        let mut edited = pull.edits.remove(&self.login).unwrap_or_default();
+        edited.extend(self.paths.iter().flatten().cloned());
+        if self.paths.is_none()
+            || edited.len() > MOST_PATHS
+            || pull.attributed.len() + self.marks.len() > MOST_ATTRIBUTED
+        {
+            pull.contributors.insert(self.login.clone());
+            return;
+        }
+        pull.attributed.extend(self.marks.iter().cloned());
+        pull.edits.extend((!edited.is_empty()).then(|| (self.login.clone(), edited)));
+    }
+}
+
+pub fn mark(login: &str, sha: &str) -> String {
+    digest(&(login, sha))[..16].to_owned()
+}
+
+pub fn commits_by<'a>(login: &str, commits: &'a Commits) -> impl Iterator<Item = &'a Commit> {
+    let is_theirs = |commit: &&Commit| {
+        [&commit.author, &commit.committer].into_iter().flatten().any(|writer| writer.eq_ignore_ascii_case(login))
+    };
+    commits.commits.iter().filter(is_theirs)
+}
+
+/// What can never be read makes its writer an author of the whole change.
+pub fn if_readable<T>(read: Result<T, Failure>) -> Result<Option<T>, Failure> {
+    match read {
+        Err(failure) if failure.is_permanent() => Ok(None),
+        read => read.map(Some),
+    }
+}
+
+impl Dispatch {
+    /// Reads what the pull request's commits say of these people.
+    pub(crate) async fn writers(
+        &self,
+        repo: &Repo,
+        number: u64,
+        pull: &Pull,
+        logins: impl IntoIterator<Item = &String>,
+    ) -> Result<Writers, Failure> {
+        let mut logins: BTreeSet<_> = logins.into_iter().map(|login| login.to_lowercase()).collect();
+        logins.retain(|login| !pull.contributors.contains(login));
+        if logins.is_empty() {
+            return Ok(Writers::default());
+        }
+        let commits = match pull.base_moved {
             true => repo.commits_ahead(&pull.merge_base, &pull.head).await?.0,
             false => repo.pull_commits(number).await?,
-        }))
+        };
+        let mut work = Vec::new();
+        for login in logins {
+            work.push(self.committed(repo, &pull.base_branch, pull, login, &commits).await?);
+        }
+        Ok(Writers { work, is_incomplete: !commits.complete })
     }
 
-    pub fn add_to(&self, pull: &mut Pull) {
-        let logins = self.0.commits.iter().flat_map(|commit| [&commit.author, &commit.committer]).flatten();
-        pull.contributors.extend(logins.map(|login| login.to_lowercase()));
-        pull.has_unlisted_commits |= !self.0.complete;
+    pub(crate) async fn committed(
+        &self,
+        repo: &Repo,
+        base: &str,
+        pull: &Pull,
+        login: String,
+        commits: &Commits,
+    ) -> Result<Work, Failure> {
+        let is_new = |commit: &&Commit| !pull.attributed.contains(&mark(&login, &commit.sha));
+        let new: Vec<_> = commits_by(&login, commits).filter(is_new).collect();
+        let paths = match new.len() {
+            0..=MOST_COMMITS => {
+                if_readable(try_join_all(new.iter().map(|commit| self.edited_by(repo, base, commit))).await)?
+            }
+            _ => None,
+        };
+        let marks = new.iter().map(|commit| mark(&login, &commit.sha)).collect();
+        Ok(Work { paths: paths.map(|paths| paths.into_iter().flatten().collect()), marks, login })
+    }
+
+    async fn edited_by(&self, repo: &Repo, base: &str, commit: &Commit) -> Result<BTreeSet<String>, Failure> {
+        match &commit.parents[..] {
+            [] => Err(Failure::permanent("a first commit has no parent to compare it with")),
+            [parent] => repo.differing_paths(&parent.sha, &commit.sha).await,
+            [first, ..] => Ok(repo.edited(base, &first.sha, &commit.sha, &self.table).await?.paths),
+        }
     }
 }

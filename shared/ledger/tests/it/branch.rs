@@ -7,7 +7,7 @@ use gavel_ledger::{
     Answer, Closed, Files, FindingTracker, Fingerprint, IndexedLedger, Update, close_round, keep_blockers,
 };
 use gavel_pipeline::{PayloadRef, Repository, Retention, RunId, Time};
-use gavel_records::{Budgets, FixClaim, Ledger, Opinion, Pull, Run, Target, finding_key};
+use gavel_records::{Budgets, FixClaim, Ledger, Opinion, Run, Target, finding_key};
 use gavel_verdict::{Cast, Cause, ModelVerdict, Policy, Reply, Reported, Severity};
 use sha2::{Digest, Sha256};
 
@@ -62,7 +62,7 @@ impl Branch {
         let change = change(tree);
         let (tracker, now, answers) = self.prepare(&change, said);
         let entries = IndexedLedger::new(self.ledger.clone());
-        let (closed, update) = close_round(entries, &tracker, now, &answers, &run(), &Pull::default());
+        let (closed, update) = close_round(entries, &tracker, now, &answers, &run());
         self.store(update);
         closed
     }

@@ -8,6 +8,7 @@ use gavel_change::Change;
 use gavel_ids::digest;
 use gavel_pipeline::{Failure, Key, Repository, Retention, Table};
 use gavel_verdict::{Evidence, Fix, Reported};
+use serde::de::DeserializeOwned;
 
 use crate::{Entry, Ledger, NO_REPOSITORY, Target, finding_key, scope};
 
@@ -18,7 +19,7 @@ fn partition(repository: &Repository) -> String {
     format!("blockers#{}", scope(repository))
 }
 
-fn prefix(path: &str) -> String {
+pub(crate) fn prefix(path: &str) -> String {
     format!("{}#", &digest(&path)[..16])
 }
 
@@ -42,7 +43,7 @@ pub async fn index_blocker(table: &Table, repository: &Repository, entry: &Entry
     Ok(())
 }
 
-pub async fn forget_blocker(table: &Table, repository: &Repository, reported: &Reported) -> Result<(), Failure> {
+async fn forget_blocker(table: &Table, repository: &Repository, reported: &Reported) -> Result<(), Failure> {
     let first = key(repository, &reported.path, reported);
     let Some(entry) = table.get::<Entry>(&first).await? else { return Ok(()) };
     for path in paths(&entry).into_iter().filter(|path| **path != reported.path) {
@@ -65,11 +66,19 @@ pub async fn forget_merged_fixes(table: &Table, target: &Target) -> Result<(), F
 
 /// The indexed blockers that may be about the files of this change.
 pub async fn indexed_blockers(table: &Table, repository: &Repository, change: &Change) -> Result<Vec<Entry>, Failure> {
-    let partition = partition(repository);
-    let prefixes: BTreeSet<String> = match change.files.len() {
-        0..=QUERIES => change.files.iter().flat_map(|file| file.names()).map(prefix).collect(),
-        _ => [String::new()].into(),
+    list_by_path(table, &partition(repository), change.files.iter().flat_map(|file| file.names()).collect()).await
+}
+
+/// The records of an index that are filed under these paths, and perhaps others.
+pub(crate) async fn list_by_path<T: DeserializeOwned>(
+    table: &Table,
+    partition: &str,
+    paths: BTreeSet<&str>,
+) -> Result<Vec<T>, Failure> {
+    let prefixes = match paths.len() {
+        0..=QUERIES => paths.into_iter().map(prefix).collect(),
+        _ => vec![String::new()],
     };
-    let indexed = try_join_all(prefixes.iter().map(|prefix| table.list::<Entry>(&partition, prefix))).await?;
+    let indexed = try_join_all(prefixes.iter().map(|prefix| table.list::<T>(partition, prefix))).await?;
     Ok(indexed.into_iter().flatten().collect())
 }

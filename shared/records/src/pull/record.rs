@@ -1,10 +1,11 @@
 //! What Gavel knows of one pull request: its current run, and what people have decided about it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use gavel_change::is_prose;
 use gavel_ids::{CommitSha, Digest, digest};
 use gavel_pipeline::{EventId, Failure, Key, Retention, RunId, Table, Time};
-use gavel_verdict::{Act, Finding, FindingId};
+use gavel_verdict::{Act, Authorship, FindingId, LapseCause, Team};
 use serde::{Deserialize, Serialize};
 
 use crate::Target;
@@ -40,8 +41,20 @@ pub struct Pull {
     pub changed: Option<ChangeSeen>,
     /// The head that a maintainer let in from an outside fork.
     pub trusted_head: Option<CommitSha>,
-    /// Lower-case logins of the author and everyone known to have pushed. Their acts never count.
+    /// Lower-case logins of the author, and of anyone else who counts as having written the whole change.
     pub contributors: BTreeSet<String>,
+    /// The paths that each other person has edited.
+    #[serde(default)]
+    pub edits: BTreeMap<String, BTreeSet<String>>,
+    /// Those of a push that Gavel heard of after it had read a later head. A waiver may have been given in between.
+    #[serde(default)]
+    pub late_edits: BTreeMap<String, BTreeSet<String>>,
+    /// Marks of the commits and pushes that `edits` covers.
+    #[serde(default)]
+    pub attributed: BTreeSet<String>,
+    /// As it was when the current run started.
+    #[serde(default)]
+    pub team: Option<Team>,
     /// GitHub does not list every commit, so anyone may be a contributor.
     #[serde(default)]
     pub has_unlisted_commits: bool,
@@ -50,6 +63,9 @@ pub struct Pull {
     pub plan: SpecOrPlan,
     pub waivers: Vec<Waiver>,
     pub approvals: Vec<Approval>,
+    /// GitHub's Approve button gets no reply, so the check says why it was refused.
+    #[serde(default)]
+    pub refused_approvals: BTreeMap<String, LapseCause>,
     pub overrides: Vec<Override>,
     /// The latest merge groups that rest on this pull request's verdict.
     pub groups: Vec<RunId>,
@@ -80,6 +96,9 @@ pub struct SpecOrPlan {
     pub faults: Vec<String>,
     /// Of this very text.
     pub approvals: Vec<Act>,
+    /// Who last approved an earlier text.
+    #[serde(default)]
+    pub outdated: BTreeSet<String>,
     /// What reviewers are given. Empty until it is approved.
     pub approved_text: String,
 }
@@ -147,20 +166,29 @@ impl Pull {
         self.state == PullState::Open && self.run.as_ref() == Some(run)
     }
 
-    /// The waivers that cover a finding as it now is.
-    pub fn waivers_of(&self, finding: &Finding) -> Vec<Act> {
-        let covers = |waiver: &&Waiver| {
-            waiver.finding == finding.id && waiver.code == finding.code && waiver.gravity >= finding.reported.gravity()
-        };
-        self.waivers.iter().filter(covers).map(|waiver| waiver.act.clone()).filter(|act| self.counts(act)).collect()
+    pub fn authorship(&self) -> Authorship {
+        Authorship {
+            authors: self.contributors.clone(),
+            edits: self.edits.clone(),
+            is_incomplete: self.has_unlisted_commits,
+        }
     }
 
-    pub fn counts(&self, act: &Act) -> bool {
-        act.operator || !(self.has_unlisted_commits || self.is_contributor(&act.who))
+    /// Why this act counts for no part of the change, if it doesn't.
+    pub fn objection(&self, act: &Act) -> Option<LapseCause> {
+        if act.may_be_on_own_code() {
+            None
+        } else if self.contributors.contains(&act.who.to_lowercase()) {
+            Some(LapseCause::Wrote)
+        } else {
+            self.has_unlisted_commits.then_some(LapseCause::UnknownAuthors)
+        }
     }
 
-    pub fn is_contributor(&self, login: &str) -> bool {
-        self.contributors.contains(&login.to_lowercase())
+    /// True if the act counts for all of the change's code. Its giver may have edited prose.
+    pub fn is_independent(&self, act: &Act) -> bool {
+        let mut edited = self.edits.get(&act.who.to_lowercase()).into_iter().flatten();
+        self.objection(act).is_none() && (act.may_be_on_own_code() || edited.all(|path| is_prose(path)))
     }
 
     /// The head, the base branch and the merge base. If one of them differs, it may be another change.
@@ -177,6 +205,11 @@ pub(crate) fn commit_range(merge_base: &str, head: &str) -> String {
 impl Approval {
     pub fn range(&self) -> String {
         commit_range(&self.merge_base, &self.head)
+    }
+
+    /// True if this records a dismissal or a request for changes, and never was an approval.
+    pub fn is_only_withdrawal(&self) -> bool {
+        self.withdrawn && self.merge_base.is_empty()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use gavel_ids::CommitSha;
 use gavel_pipeline::{Failure, Key, PayloadRef, Repository, Retention, RunId, Table, Time};
-use gavel_verdict::{Obstacle, Policy};
+use gavel_verdict::{Drafts, Obstacle, Policy};
 use serde::{Deserialize, Serialize};
 
 use crate::{Budgets, Pull, Target, scope};
@@ -40,7 +40,7 @@ pub struct Run {
     pub broken_policy: Option<String>,
     /// The default branch's standards, pinned to their blobs.
     pub standards: Option<PayloadRef>,
-    /// Known before the change is read, so it won't be.
+    /// Known before the change is read.
     pub obstacle: Option<Obstacle>,
     /// The pull requests of a merge group.
     pub queued: Vec<Queued>,
@@ -71,6 +71,11 @@ pub struct Open {
 impl Run {
     pub fn check_name(&self) -> Option<&str> {
         if let Origin::App(name) = &self.origin { Some(name) } else { None }
+    }
+
+    /// The obstacle that keeps the change from being read. A policy may have drafts read all the same.
+    pub fn stopped_by(&self) -> Option<&Obstacle> {
+        self.obstacle.as_ref().filter(|obstacle| **obstacle != Obstacle::Draft || self.policy.drafts == Drafts::Wait)
     }
 
     pub fn key(id: &RunId, sort: impl Into<String>) -> Key {
@@ -125,7 +130,7 @@ impl Run {
         Ok(runs)
     }
 
-    /// In the CLI someone is waiting for every run, so none is superseded.
+    /// In the CLI someone is waiting for every run, so a newer one stops none.
     pub async fn is_live(&self, table: &Table) -> Result<bool, Failure> {
         Ok(self.origin == Origin::Local || Pull::load(table, &self.target).await?.is_live(&self.id))
     }

@@ -1,9 +1,9 @@
 //! A run's findings, fixed once its answers are in.
 
-use gavel_pipeline::{Key, PayloadRef, RunId};
+use gavel_pipeline::{Failure, Key, PayloadRef, RunId, Table};
 use serde::{Deserialize, Serialize};
 
-use crate::{Run, Tally};
+use crate::{Run, Tally, Target};
 
 #[derive(Serialize, Deserialize)]
 pub struct Sealed {
@@ -21,6 +21,17 @@ impl Sealed {
     /// Kept as long as the facts, since an approval may come after the run's source has expired.
     pub fn key(run: &RunId) -> Key {
         Run::key(run, "sealed")
+    }
+
+    /// Of each finished run that the target has had on this merge base and head.
+    pub async fn of_change(table: &Table, target: &Target, merge_base: &str, head: &str) -> Result<Vec<Self>, Failure> {
+        let mut sealed = Vec::new();
+        for (run, _) in Run::on_head(table, &target.repository, head).await? {
+            if run.target.subject == target.subject && run.base == merge_base {
+                sealed.extend(table.get::<Self>(&Self::key(&run.id)).await?);
+            }
+        }
+        Ok(sealed)
     }
 
     pub fn claim_key(run: &RunId) -> Key {

@@ -2,13 +2,14 @@
 
 use gavel_pipeline::Time;
 use gavel_records::{Progress, Run};
-use gavel_verdict::{Omitted, Report, ReportedFinding};
+use gavel_verdict::{Omitted, Report, ReportedFinding, Way};
 
 use super::escape::{clean, text};
 use super::report::for_check;
 use crate::wording::{severity, title};
 
 const REPORT_BYTES: usize = 65_000;
+const MOST_NOTES: usize = 30;
 
 pub struct CheckText {
     pub title: String,
@@ -35,7 +36,12 @@ pub fn of_run(run: &Run, progress: &Progress, report: Option<&Report>, now: Time
         },
         (None, Some(wait)) => without_report(
             &format!("Waiting until {}", wait.until),
-            format!("{whose}The review resumes by itself at {}. Cause: {}", wait.until, text(&wait.cause)),
+            format!(
+                "{whose}The review resumes by itself at {}. Cause: {}\n\n{}",
+                wait.until,
+                text(&wait.cause),
+                Way::stop_waiting(&run.policy).text
+            ),
         ),
         (None, None) => without_report("Reviewing", format!("{whose}Gavel is reading this change. Run `{}`.", run.id)),
     }
@@ -80,6 +86,10 @@ fn json_that_fits(report: &Report, progress: &Progress) -> String {
         let details: usize = report.reasons.iter().map(|reason| reason.because.len()).sum();
         match (report.files.len(), report.findings.len()) {
             (files @ 1.., _) => report.files.truncate(files * 3 / 4),
+            _ if report.lapsed.len() + report.ways_forward.len() > MOST_NOTES => {
+                report.lapsed.truncate(MOST_NOTES / 2);
+                report.ways_forward.truncate(MOST_NOTES / 2);
+            }
             _ if details > 0 => {
                 report.reasons.iter_mut().for_each(|reason| reason.because.truncate(reason.because.len() / 2))
             }

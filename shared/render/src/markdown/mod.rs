@@ -7,6 +7,7 @@ mod escape;
 mod findings;
 mod page;
 mod report;
+mod ways;
 
 pub use comments::{diagnoses, follow_up, mention, reply};
 pub use findings::InlineComment;

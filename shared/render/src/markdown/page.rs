@@ -14,6 +14,11 @@ impl Page {
         Self { text: String::new(), room: Self::LIMIT, cut: 0 }
     }
 
+    /// Keeps room for a text that goes into the footer.
+    pub fn reserve(&mut self, text: &str) {
+        self.room = self.room.saturating_sub(text.len());
+    }
+
     pub fn add(&mut self, paragraph: &str) {
         self.section("", [paragraph.to_owned()], "");
     }

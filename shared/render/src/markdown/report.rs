@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use gavel_records::{GATE_CHECK, Origin, Run, SHADOW_CHECK};
-use gavel_verdict::{Code, FileStatus, FindingId, Reason, Report, ReportedFinding, Status, Verdict, Vote, count};
+use gavel_verdict::{Code, FileStatus, FindingId, Reason, Report, ReportedFile, ReportedFinding, Status, Vote, count};
 
 use super::escape::{clean, code, text};
 use super::findings::{InlineComment, in_brief, in_full, inline};
 use super::page::Page;
-use crate::wording::{Medium, WITHOUT_LOOK_UPS, first_standing, has, next_step, title};
+use super::ways::ways_forward;
+use crate::wording::{Medium, WITHOUT_LOOK_UPS, has, next_step, title};
 
 const MOST_INLINE: usize = 30;
 const MOST_DETAILS: usize = 20;
@@ -41,7 +42,8 @@ pub fn for_check(run: &Run, report: &Report) -> String {
 }
 
 fn body(run: &Run, report: &Report, is_review: bool, worded: &dyn Fn(&ReportedFinding) -> String) -> String {
-    let mut page = Page::new();
+    let (mut page, ending) = (Page::new(), ways_forward(run, report, is_review));
+    page.reserve(&ending);
     if is_review {
         page.add(&format!("### {}", text(&title(report, clean))));
     }
@@ -87,30 +89,15 @@ fn body(run: &Run, report: &Report, is_review: bool, worded: &dyn Fn(&ReportedFi
         format!("The {} reviewer {clash}. Findings decide the verdict.", code(&reviewer.name))
     });
     page.section("", overruled, "");
-    if !is_review {
-        page.section("#### As the operator", operator_commands(run, report), "");
-    }
+    page.section("#### Not counted", report.lapsed.iter().map(|lapse| format!("- {}", text(lapse))), "");
+    let vouched = report.files.iter().filter(|file| file.status == FileStatus::Vouched);
+    page.section("#### Vouched for, not read", vouched.map(file_with_reason), "");
     fold_the_rest(&mut page, report);
-    page.finish(&footer(run, report, is_review))
+    page.finish(&(ending + &footer(run, report, is_review)))
 }
 
-/// Commands that the operator can run, for a maintainer who has no other maintainer to ask.
-fn operator_commands(run: &Run, report: &Report) -> Vec<String> {
-    let Some(stack) = run.stack.as_ref().filter(|_| run.target.number().is_some() && !run.is_placeholder) else {
-        return Vec::new();
-    };
-    let commands = [
-        first_standing(report).map(|id| format!("waive {id} \"REASON\"")),
-        has(report, Code::SpecApproval).then(|| "approve spec".into()),
-        has(report, Code::PlanApproval).then(|| "approve plan".into()),
-        has(report, Code::PullApproval).then(|| "approve".into()),
-        (report.verdict == Verdict::Hold).then(|| "override \"REASON\"".into()),
-    ];
-    commands
-        .into_iter()
-        .flatten()
-        .map(|command| format!("- {}", code(&format!("gavel {command} --run {} --stack {stack}", run.id))))
-        .collect()
+fn file_with_reason(file: &ReportedFile) -> String {
+    format!("- {}: {}", code(&file.path), text(file.reason.as_deref().unwrap_or_default()))
 }
 
 fn tree(reason: &Reason, depth: usize) -> String {
@@ -128,7 +115,7 @@ fn tree(reason: &Reason, depth: usize) -> String {
 fn fold_the_rest(page: &mut Page, report: &Report) {
     let number = |status| report.findings_that_are(status).count();
     let waived = report.findings_that_are(Status::Waived).map(|finding| {
-        let by = finding.waiver.as_ref().map(|act| format!(" *Waived by {}:* {}", text(&act.who), text(&act.why)));
+        let by = finding.waiver.as_ref().map(|act| format!(" *Waived by {}:* {}", text(&act.by()), text(&act.why)));
         in_brief(finding, &by.unwrap_or_default())
     });
     page.folded(&format!("{} waived", number(Status::Waived)), waived);
@@ -145,9 +132,7 @@ fn fold_the_rest(page: &mut Page, report: &Report) {
         report.findings_that_are(Status::Fixed).map(|one| in_brief(one, "")),
     );
     let exempt: Vec<_> = report.files.iter().filter(|file| file.status == FileStatus::Exempt).collect();
-    let named = exempt
-        .iter()
-        .map(|file| format!("- {}: {}", code(&file.path), text(file.reason.as_deref().unwrap_or_default())));
+    let named = exempt.iter().copied().map(file_with_reason);
     page.folded(&format!("{} exempt, not read", count(exempt.len(), "file")), named);
 }
 

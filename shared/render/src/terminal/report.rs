@@ -30,6 +30,17 @@ pub fn report(page: &mut Page, report: &Report) {
     reasons(page, report.reasons.iter().filter(is_not_yet_shown), MOST_LISTED);
     panel(page, &report.reviewers);
     files(page, report);
+    list(page, "Not counted", report.lapsed.iter());
+    list(page, "Ways forward", report.ways_forward.iter().map(|way| &way.text));
+}
+
+fn list<'a>(page: &mut Page, title: &str, items: impl Iterator<Item = &'a String>) {
+    for (index, item) in items.take(MOST_LISTED).enumerate() {
+        if index == 0 {
+            page.end().line(Tone::Strong, title);
+        }
+        page.labelled(Tone::Faint, "  -", item);
+    }
 }
 
 /// For a run in the local store, which can be explained and waived.
@@ -103,7 +114,7 @@ fn finding(page: &mut Page, finding: &ReportedFinding) {
         page.line(Tone::Good, format!("    + {line}"));
     }
     page.labelled(Tone::Plain, "   ", &finding.description);
-    let waiver = finding.waiver.as_ref().map(|act| format!("{}, {}: {}", act.who, act.when, act.why));
+    let waiver = finding.waiver.as_ref().map(|act| format!("{}, {}: {}", act.by(), act.when, act.why));
     let fix = finding
         .suggested_fix
         .clone()
@@ -152,10 +163,11 @@ fn files(page: &mut Page, report: &Report) {
     if !counts.is_empty() {
         page.end().labelled(Tone::Strong, "Files:", counts.join(", "));
     }
-    for file in with(FileStatus::Exempt).take(MOST_LISTED) {
+    let not_read = || with(FileStatus::Vouched).chain(with(FileStatus::Exempt));
+    for file in not_read().take(MOST_LISTED) {
         page.line(Tone::Plain, format!("  {}: {}", file.path, file.reason.as_deref().unwrap_or("exempt")));
     }
-    if let Some(more) = with(FileStatus::Exempt).count().checked_sub(MOST_LISTED).filter(|more| *more > 0) {
+    if let Some(more) = not_read().count().checked_sub(MOST_LISTED).filter(|more| *more > 0) {
         page.line(Tone::Faint, format!("  and {more} more"));
     }
     report.without_look_ups.iter().for_each(|why| _ = page.labelled(Tone::Wary, wording::WITHOUT_LOOK_UPS, why));

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::people::voucher;
 use super::row::Row;
 use super::votes::abstention;
 use crate::{Ballot, Code, Facts, FileStatus, Next, Part, Policy, Reading, Reason, Reply, Vote, count};
@@ -34,6 +35,7 @@ impl Coverage {
         for part in &facts.parts {
             let (status, why) = match &part.reading {
                 Reading::Exempt(_) => (FileStatus::Exempt, ""),
+                Reading::Unread(_) if voucher(part, facts, policy).is_some() => (FileStatus::Vouched, ""),
                 Reading::Unread(why) => (FileStatus::Unread, why.as_str()),
                 Reading::Routed(ids) if ids.is_empty() => (FileStatus::Unread, "no reviewer is routed to it"),
                 Reading::Routed(ids) if !ids.iter().all(|id| by_id.contains_key(id.as_str())) => {

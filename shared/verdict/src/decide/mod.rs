@@ -8,10 +8,11 @@ mod votes;
 
 pub use findings::status;
 pub(crate) use findings::{names, waiver};
+pub(crate) use people::{missing, objection, voucher};
 pub use votes::undecided_vote;
 
 use self::row::Row;
-use crate::{Code, Decision, Facts, FileStatus, Next, Obstacle, Policy, Reason, Reply, Status, Verdict, count};
+use crate::{Code, Decision, Drafts, Facts, FileStatus, Next, Obstacle, Policy, Reason, Reply, Status, Verdict, count};
 
 pub fn decide(facts: &Facts, policy: &Policy) -> Decision {
     let names = names(facts);
@@ -22,11 +23,14 @@ pub fn decide(facts: &Facts, policy: &Policy) -> Decision {
     let mut rows = findings::rows(facts, policy, &names, &statuses);
     rows.extend(no_verdict(facts));
     rows.extend(coverage.rows);
-    rows.extend(obstacles(facts));
+    rows.extend(obstacles(facts, policy));
     let missing = people::missing_approvals(facts, policy);
     let mut notes = Vec::new();
     match facts.people {
-        Some(_) => rows.extend(missing.into_iter().map(|reason| Row::hold(Next::Human, reason))),
+        Some(_) => {
+            rows.extend(missing.into_iter().map(|reason| Row::hold(Next::Human, reason)));
+            notes.extend(people::self_approvals(facts, policy));
+        }
         None => notes.extend(people::approvals_ahead(missing)),
     }
 
@@ -37,7 +41,7 @@ pub fn decide(facts: &Facts, policy: &Policy) -> Decision {
         // Otherwise a dispute would bring a blocker under an override that was given for something else.
         (Verdict::Hold, Some(act)) if !statuses.contains(&Status::Disputed) => {
             (verdict, next) = (Verdict::Approve, Next::Merge);
-            let message = format!("{} overrode a hold on {}: {}", act.who, act.when, act.why);
+            let message = format!("{} overrode a hold on {}: {}", act.by(), act.when, act.why);
             reasons = vec![Reason { because: reasons, ..Reason::new(Code::Overridden, message) }];
         }
         _ => {}
@@ -53,12 +57,13 @@ fn no_verdict(facts: &Facts) -> Option<Row> {
     (!reason.because.is_empty()).then(|| Row::hold(Next::Retry, reason))
 }
 
-fn obstacles(facts: &Facts) -> Vec<Row> {
+fn obstacles(facts: &Facts, policy: &Policy) -> Vec<Row> {
     let unaffordable = facts.ballots.iter().filter_map(|ballot| match &ballot.reply {
         Reply::Unaffordable(why) => Some(Obstacle::BudgetSpent(why.clone())),
         _ => None,
     });
     let obstacles: std::collections::BTreeSet<_> = facts.obstacles.iter().cloned().chain(unaffordable).collect();
+    let draft = if policy.drafts == Drafts::Review { "can't pass" } else { "is not reviewed" };
     let row = |obstacle| {
         let (next, code, message) = match obstacle {
             Obstacle::Failure(why) => (Next::Retry, Code::Failure, format!("the review could not finish: {why}")),
@@ -67,7 +72,7 @@ fn obstacles(facts: &Facts) -> Vec<Row> {
             }
             Obstacle::BudgetSpent(why) => (Next::Human, Code::BudgetSpent, why),
             Obstacle::OverLimit(why) => (Next::Human, Code::OverLimit, why),
-            Obstacle::Draft => (Next::Human, Code::Draft, "a draft is not reviewed until it is marked ready".into()),
+            Obstacle::Draft => (Next::Human, Code::Draft, format!("a draft {draft} until it is marked ready")),
             Obstacle::StrangersFork => {
                 (Next::Human, Code::StrangersFork, "a change from an outside fork waits for a maintainer".into())
             }
@@ -83,6 +88,7 @@ fn passed(files: &[FileStatus]) -> Reason {
     } else if files.is_empty() {
         Reason::new(Code::NothingRead, "nothing was read: the change is empty")
     } else {
-        Reason::new(Code::NothingRead, format!("nothing was read: {} changed, all exempt", count(files.len(), "file")))
+        let all = if files.contains(&FileStatus::Vouched) { "vouched for or exempt" } else { "exempt" };
+        Reason::new(Code::NothingRead, format!("nothing was read: {} changed, all {all}", count(files.len(), "file")))
     }
 }

@@ -1,34 +1,58 @@
 //! The approvals that people must give. A file's risk decides which it needs, and its rules decide who may give them.
 
-use crate::{Act, Code, Facts, Part, People, Policy, Reason, Risk, Signoff, listed};
+use std::collections::BTreeSet;
 
-pub(super) fn missing_approvals(facts: &Facts, policy: &Policy) -> Vec<Reason> {
-    let nobody = People::default();
-    let people = facts.people.as_ref().unwrap_or(&nobody);
+use crate::{Act, Code, Facts, LapseCause, Part, People, Policy, Reason, Risk, listed};
+
+/// One kind of approval, and the parts that still wait for it.
+pub(crate) struct Missing<'a> {
+    pub code: Code,
+    pub parts: Vec<&'a Part>,
+    /// Why the text can't be approved as it is.
+    pub faults: &'a [String],
+}
+
+/// Why an approval of the pull request or its plan doesn't cover this file, if it doesn't.
+pub(crate) fn objection(act: &Act, part: &Part, facts: &Facts, policy: &Policy) -> Option<LapseCause> {
+    let wrote = facts.people.as_ref().is_some_and(|people| people.authorship.excludes(act, &part.names));
+    policy.objection(act, &part.names, &facts.base_branch).or(wrote.then_some(LapseCause::Wrote))
+}
+
+pub(crate) fn missing<'a>(facts: &'a Facts, people: &'a People, policy: &Policy) -> Vec<Missing<'a>> {
     let branch = &facts.base_branch;
     let at = |part: &Part, risks: [Risk; 2]| policy.risks(&part.names, branch).any(|risk| risks.contains(&risk));
-    let missing = |code, message: &str, signoff: &Signoff, needs: &dyn Fn(&Part) -> bool| {
-        let signed = |part: &Part| {
-            signoff.faults.is_empty() && signoff.approvals.iter().any(|act| policy.permits(act, &part.names, branch))
+    let missing = |code, faults: &'a [String], approvals: &[Act], needs: &dyn Fn(&Part) -> bool| {
+        let covers = |act, part: &Part| match code {
+            // Every file needs the spec, so a corrected typo would otherwise end its approval.
+            Code::SpecApproval => policy.permits(act, &part.names, branch),
+            _ => objection(act, part, facts, policy).is_none(),
         };
-        let unsigned: Vec<&Part> = facts.parts.iter().filter(|part| needs(part) && !signed(part)).collect();
-        let paths: std::collections::BTreeSet<_> = unsigned.iter().filter_map(|part| part.names.first()).collect();
-        let paths = (!paths.is_empty()).then(|| format!("for {}", listed(paths)));
-        (!unsigned.is_empty()).then(|| Reason::new(code, message).because(signoff.faults.iter().cloned().chain(paths)))
+        let signed = |part| faults.is_empty() && approvals.iter().any(|act| covers(act, part));
+        Missing { code, faults, parts: facts.parts.iter().filter(|part| needs(part) && !signed(part)).collect() }
     };
-    let pull = Signoff { faults: Vec::new(), approvals: people.approvals.clone() };
-    [
-        missing(Code::SpecApproval, "the spec needs a person's approval", &people.spec, &|_| policy.spec_gate),
-        missing(Code::PlanApproval, "the plan needs a person's approval", &people.plan, &|part| {
+    let People { spec, plan, approvals, .. } = people;
+    let all = [
+        missing(Code::SpecApproval, &spec.faults, &spec.approvals, &|_| policy.spec_gate),
+        missing(Code::PlanApproval, &plan.faults, &plan.approvals, &|part| {
             policy.plan_gate && at(part, [Risk::Medium, Risk::High])
         }),
-        missing(Code::PullApproval, "the pull request needs a person's approval", &pull, &|part| {
-            part.guarded || at(part, [Risk::High, Risk::Critical])
-        }),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+        missing(Code::PullApproval, &[], approvals, &|part| part.guarded || at(part, [Risk::High, Risk::Critical])),
+    ];
+    all.into_iter().filter(|missing| !missing.parts.is_empty()).collect()
+}
+
+pub(super) fn missing_approvals(facts: &Facts, policy: &Policy) -> Vec<Reason> {
+    let reason = |Missing { code, parts, faults }| {
+        let what = match code {
+            Code::SpecApproval => "spec",
+            Code::PlanApproval => "plan",
+            _ => "pull request",
+        };
+        let paths: BTreeSet<_> = parts.iter().filter_map(|part| part.names.first()).collect();
+        let paths = (!paths.is_empty()).then(|| format!("for {}", listed(paths)));
+        Reason::new(code, format!("the {what} needs a person's approval")).because(faults.iter().cloned().chain(paths))
+    };
+    missing(facts, facts.people.as_ref().unwrap_or(&People::default()), policy).into_iter().map(reason).collect()
 }
 
 pub(super) fn approvals_ahead(missing: Vec<Reason>) -> Option<Reason> {
@@ -36,7 +60,27 @@ pub(super) fn approvals_ahead(missing: Vec<Reason>) -> Option<Reason> {
     (!missing.is_empty()).then_some(Reason { because: missing, ..note })
 }
 
+/// The approval that vouches for a file which no reviewer can read.
+pub(crate) fn voucher<'a>(part: &Part, facts: &'a Facts, policy: &Policy) -> Option<&'a Act> {
+    let acts = facts.people.as_ref()?.vouches.get(part.blob.as_ref()?)?;
+    acts.iter().filter(|act| objection(act, part, facts, policy).is_none()).min()
+}
+
 /// An override applies to the whole change, so the rules of every file must allow the person who gave it.
 pub(super) fn valid_override<'a>(facts: &'a Facts, policy: &Policy) -> Option<&'a Act> {
-    facts.people.iter().flat_map(|people| &people.overrides).filter(|act| policy.permits_for_all(act, facts)).min()
+    let overrides = facts.people.iter().flat_map(|people| &people.overrides);
+    overrides.filter(|act| policy.permits_for_all(act, &facts.parts, &facts.base_branch)).min()
+}
+
+/// Says so if an admin has approved their own change. A waiver and an override name their giver themselves.
+pub(super) fn self_approvals(facts: &Facts, policy: &Policy) -> Option<Reason> {
+    let people = facts.people.as_ref()?;
+    let given =
+        [("pull request", &people.approvals), ("plan", &people.plan.approvals), ("spec", &people.spec.approvals)];
+    let details = given.into_iter().flat_map(|(what, acts)| {
+        let own = acts.iter().filter(|act| act.self_approved && policy.permits(act, &[], &facts.base_branch));
+        own.map(move |act| format!("{} approved the {what} on {}", act.who, act.when))
+    });
+    let reason = Reason::new(Code::SelfApproved, "an admin approved their own change, as self_approval allows");
+    Some(reason.because(details)).filter(|reason| !reason.because.is_empty())
 }

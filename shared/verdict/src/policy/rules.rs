@@ -1,6 +1,8 @@
 //! What the policy says about one file on one base branch. A renamed file gets the stricter of its two names.
 
-use crate::{Act, Facts, Policy, Risk, Rule, Severity};
+use std::collections::BTreeSet;
+
+use crate::{Act, LapseCause, Part, Policy, Risk, Rule, SelfApproval, Severity};
 
 impl Policy {
     pub fn threshold_for(&self, names: &[String], branch: &str) -> Severity {
@@ -27,16 +29,33 @@ impl Policy {
         names_or_none(names).flat_map(|name| self.matching(name, branch)).filter_map(|rule| rule.risk)
     }
 
-    /// Whether every rule that names approvers for this file names this person.
-    pub fn permits(&self, act: &Act, names: &[String], branch: &str) -> bool {
-        let is_them = |login: &String| login.trim_start_matches('@').eq_ignore_ascii_case(&act.who);
+    /// The lower-case logins that every rule for these names allows, or `None` if no rule names any.
+    pub(crate) fn approvers(&self, names: &[String], branch: &str) -> Option<BTreeSet<String>> {
         let rules = names_or_none(names).flat_map(|name| self.matching(name, branch));
-        act.operator || rules.filter_map(|rule| rule.approvers.as_ref()).all(|logins| logins.iter().any(is_them))
+        let plain =
+            |logins: &Vec<String>| logins.iter().map(|login| login.trim_start_matches('@').to_lowercase()).collect();
+        rules.filter_map(|rule| rule.approvers.as_ref()).map(plain).reduce(|all: BTreeSet<_>, one| &all & &one)
     }
 
-    pub fn permits_for_all(&self, act: &Act, facts: &Facts) -> bool {
-        let files = facts.parts.iter().map(|part| part.names.as_slice());
-        files.chain([&[] as &[String]]).all(|names| self.permits(act, names, &facts.base_branch))
+    /// Why the policy doesn't let this act count for the file, if it doesn't.
+    pub(crate) fn objection(&self, act: &Act, names: &[String], branch: &str) -> Option<LapseCause> {
+        if act.operator {
+            None
+        } else if act.self_approved && self.self_approval == SelfApproval::Off {
+            Some(LapseCause::SelfApprovalOff)
+        } else {
+            let is_left_out = |named: &BTreeSet<String>| !named.contains(&act.who.to_lowercase());
+            self.approvers(names, branch).filter(is_left_out).map(|_| LapseCause::OtherApprovers)
+        }
+    }
+
+    pub fn permits(&self, act: &Act, names: &[String], branch: &str) -> bool {
+        self.objection(act, names, branch).is_none()
+    }
+
+    pub fn permits_for_all(&self, act: &Act, parts: &[Part], branch: &str) -> bool {
+        let files = parts.iter().map(|part| part.names.as_slice());
+        files.chain([&[] as &[String]]).all(|names| self.permits(act, names, branch))
     }
 
     fn matching<'a>(&'a self, name: Option<&'a str>, branch: &'a str) -> impl DoubleEndedIterator<Item = &'a Rule> {

@@ -55,7 +55,7 @@ pub fn strings(texts: &[&str]) -> Vec<String> {
 }
 
 pub fn part(names: &[&str], reading: Reading) -> Part {
-    Part { names: strings(names), guarded: false, reading }
+    Part { names: strings(names), guarded: false, reading, blob: None }
 }
 
 /// One file on GitHub, read by `code`, `security` and `qa`, or as many of them as there are replies.
@@ -93,7 +93,7 @@ pub fn finding(severity: Severity) -> Finding {
 }
 
 pub fn act(who: &str) -> Act {
-    Act { who: who.into(), when: "2027-01-01".into(), why: "accepted".into(), operator: false }
+    Act { who: who.into(), when: "2027-01-01".into(), why: "accepted".into(), ..Act::default() }
 }
 
 pub fn appeal(ruling: Ruling, check: ProofCheck) -> Appeal {

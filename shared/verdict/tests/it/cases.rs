@@ -119,8 +119,15 @@ fn facts(rng: &mut Rng) -> Facts {
         Obstacle::StrangersFork,
     ];
     let signoff = |rng: &mut Rng| Signoff { faults: some(rng, 6, &["it is empty".into()]), approvals: acts(rng, 2) };
-    let people = People { approvals: acts(rng, 2), plan: signoff(rng), spec: signoff(rng), overrides: acts(rng, 12) };
+    let people = People {
+        approvals: acts(rng, 2),
+        plan: signoff(rng),
+        spec: signoff(rng),
+        overrides: acts(rng, 12),
+        ..People::default()
+    };
     Facts {
+        lapses: Vec::new(),
         without_look_ups: None,
         base_branch: pick(rng, &BRANCHES).into(),
         round: rng.u32(1..=4),

@@ -61,7 +61,7 @@ async fn the_gates_own_files_need_a_person_whatever_the_policy_says() {
 async fn only_a_permitted_outsider_to_the_change_can_approve() {
     let world = team("[[rules]]\nrisk = \"critical\"\napprovers = [\"maintainer\", \"colleague\", \"passerby\"]");
     let pull = world.opens([(CART, cart(FIX))]).await;
-    pull.by("colleague").push_empty_commit();
+    pull.by("colleague").push([(CART, cart(GUARD))]);
     for who in ["passerby", "colleague", "admin"] {
         pull.by(who).approve();
         world.drain().await;

@@ -8,9 +8,6 @@ use gavel_verdict::FindingId;
 
 use crate::scene::*;
 
-const WAIVE: &str = "/gavel waive F1 refunds are negative";
-const OVERRIDE: &str = "/gavel override I read it myself";
-
 #[tokio::test]
 async fn a_waiver_is_answered_audited_and_applied_with_no_model_call() {
     let world = team("");
@@ -91,19 +88,10 @@ async fn whoever_wrote_or_pushed_a_commit_cannot_waive() {
     world.drain().await;
     assert_says(&ask(&world, &pull, "colleague", WAIVE).await, "someone else must decide");
 
-    pull.by("maintainer").push_empty_commit();
+    world.pushes(&pull.by("maintainer"), [(CART, cart(BUG) + "// Checked.\n")]).await;
     pull.force_push([("notes.txt", "A note.\n")]);
     world.drain().await;
     assert_says(&ask(&world, &pull, "maintainer", WAIVE).await, "someone else must decide");
-    assert_blocked(&pull);
-}
-
-#[tokio::test]
-async fn a_waiver_ends_when_its_giver_pushes() {
-    let world = team("");
-    let pull = blocked(&world).await;
-    ask(&world, &pull, "maintainer", WAIVE).await;
-    world.pushes(&pull.by("maintainer"), [("notes.txt", "A note.\n")]).await;
     assert_blocked(&pull);
 }
 

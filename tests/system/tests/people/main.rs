@@ -1,6 +1,7 @@
 //! Rounds, commands, human stops and budgets, through the real stages.
 
 mod approvals;
+mod authorship;
 mod bases;
 mod budgets;
 mod commands;
@@ -15,8 +16,14 @@ mod histories;
 mod intent;
 mod memory;
 mod merge_queue;
+mod reviews;
 mod rounds;
 mod scene;
+mod self_approval;
+mod small_teams;
 mod tenants;
 mod threads;
 mod upgrade;
+mod vouching;
+mod waivers;
+mod ways;

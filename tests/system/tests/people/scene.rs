@@ -9,6 +9,8 @@ pub const CART: &str = "src/cart.rs";
 pub const BUG: &str = "let total = price - shipping_fee;";
 pub const FIX: &str = "let total = price + shipping_fee;";
 pub const GUARD: &str = "assert!(price >= shipping_fee);";
+pub const WAIVE: &str = "/gavel waive F1 refunds are negative";
+pub const OVERRIDE: &str = "/gavel override I read it myself";
 
 /// A function with `line` in the middle.
 pub fn cart(line: &str) -> String {

@@ -66,6 +66,17 @@ impl View<'_> {
         }))
     }
 
+    /// Serves only the filter that Gavel uses.
+    pub(super) fn collaborators(&self, request: &Request) -> Answer {
+        let can_push = |role: Role| matches!(role, Role::Write | Role::Maintain | Role::Admin);
+        let is_wanted = |role: Role| request.param("permission") != Some("push") || can_push(role);
+        let listed = self.repo.roles.iter().filter(|(_, role)| **role != Role::None && is_wanted(**role));
+        Ok(request.page(&self.state.url, listed, |(login, role)| {
+            let permissions = json!({ "pull": true, "push": can_push(*role), "admin": *role == Role::Admin });
+            joined(self.state.user(login), json!({ "role_name": role, "permissions": permissions }))
+        }))
+    }
+
     pub(super) fn collaborator(&self, login: &str) -> Answer {
         let role = self.repo.role(login);
         let permission = match role {

@@ -144,6 +144,7 @@ impl State {
             ("GET", ["branches"]) => view.list_branches(request),
             ("GET", ["branches", name @ ..]) => view.get_branch(&name.join("/")),
             ("GET", ["rules", "branches", name @ ..]) => view.branch_rules(request, &name.join("/")),
+            ("GET", ["collaborators"]) => view.collaborators(request),
             ("GET", ["collaborators", login, "permission"]) => view.collaborator(login),
             ("GET", ["compare", range @ ..]) => view.compare(request, &range.join("/")),
             ("GET", ["git", "trees", name @ ..]) => view.get_tree(request, &name.join("/")),

@@ -41,6 +41,16 @@ impl FakePull {
         self.act(Act::Rebase)
     }
 
+    /// Presses Update branch, which merges the base's tip into the head.
+    pub fn update_branch(&self) -> String {
+        self.act(Act::MergeBase { files: Vec::new() })
+    }
+
+    /// The same merge, with these files as its result. That is also how to merge a file that both sides changed.
+    pub fn merge_base_with(&self, edits: impl IntoIterator<Item = impl Into<Edit>>) -> String {
+        self.act(Act::MergeBase { files: collect(edits) })
+    }
+
     pub fn retarget(&self, base: &str) {
         self.act(Act::Retarget { base: base.into() })
     }

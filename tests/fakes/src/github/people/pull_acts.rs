@@ -40,6 +40,10 @@ pub(in crate::github) enum Act {
         files: Vec<Edit>,
     },
     Rebase,
+    MergeBase {
+        #[serde(default, deserialize_with = "files")]
+        files: Vec<Edit>,
+    },
     Retarget {
         base: String,
     },
@@ -143,6 +147,12 @@ impl State {
                 // GitHub is known to point the reviews of the old head at the new one.
                 let reviews = self.repos[repo].pulls.get_mut(&number).into_iter().flat_map(|pull| &mut pull.reviews);
                 reviews.filter(|review| review.commit_id == head).for_each(|review| review.commit_id.clone_from(&sha));
+                self.move_branch(repo, by, &branch, &sha);
+                return Ok(sha.into());
+            }
+            Act::MergeBase { files } => {
+                let files = found.git.edited(found.git.merged(&base_tip, &head), files);
+                let sha = self.commit(repo, by, vec![head, base_tip], files);
                 self.move_branch(repo, by, &branch, &sha);
                 return Ok(sha.into());
             }
