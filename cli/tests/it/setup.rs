@@ -24,6 +24,14 @@ fn init_writes_a_valid_policy_at_the_top_and_never_overwrites() {
 }
 
 #[test]
+fn init_sets_the_threshold_to_medium_which_is_not_the_default() {
+    let world = World::with_repository(&[("src/a.py", "")]);
+    world.run("init").exits(0);
+    assert_eq!(world.run("config check --json").exits(0).json()["policy"]["threshold"], "medium");
+    assert_eq!(gavel_verdict::Policy::default().threshold_for(&[], "main"), gavel_verdict::Severity::Low);
+}
+
+#[test]
 fn a_mistake_is_reported_with_its_line_and_the_nearest_key() {
     let world = World::new();
     world.write("gavel.toml", "mode = 'gate'\n\n[[reviewers]]\nname = 'code'\nrequierd = true\n");
