@@ -14,7 +14,8 @@ pub fn new(repo: &Repo, run: &Run, name: &str, text: CheckText, report: Option<&
         _ => format!("queue/{}", run.base_branch),
     };
     let annotated = report.filter(|_| run.policy.findings_as == FindingsAs::Annotations);
-    let annotated = annotated.into_iter().flat_map(|report| report.findings_that_are(Status::Blocking));
+    let annotated = annotated.into_iter().flat_map(|report| &report.findings);
+    let annotated = annotated.filter(|finding| finding.status == Status::Blocking || finding.is_serious_suggestion());
     let retry = report.filter(|report| report.next == Next::Retry).map(|_| CheckAction {
         label: "Retry".into(),
         description: "Ask again for what failed".into(),
@@ -46,6 +47,7 @@ pub fn cancelled(repo: &Repo, run: &Run, name: &str) -> NewCheckRun {
 fn annotation(finding: &ReportedFinding) -> Option<Annotation> {
     // An annotation can only point into the new file, so one about a removed line goes on line 1.
     let line = if finding.old_side { 1 } else { finding.line?.max(1) };
-    let (path, level, (title, message)) = (finding.path.clone()?, AnnotationLevel::Failure, check::annotation(finding));
+    let level = if finding.status.stands() { AnnotationLevel::Failure } else { AnnotationLevel::Warning };
+    let (path, (title, message)) = (finding.path.clone()?, check::annotation(finding));
     Some(Annotation { path, start_line: line, end_line: line, level, title, message })
 }

@@ -8,7 +8,7 @@ use gavel_github::{Created, DiffSide, NewReview, Repo, Review, ReviewComment, Re
 use gavel_pipeline::{Failure, Retention, RunId, Seen};
 use gavel_records::{FindingThread, GATE_CHECK, Run};
 use gavel_render::markdown::{self, InlineComment};
-use gavel_verdict::{FindingId, FindingsAs, Obstacle, Report, Verdict};
+use gavel_verdict::{FindingId, FindingsAs, Obstacle, Report, Status, Verdict};
 use serde::{Deserialize, Serialize};
 
 use crate::context::{Post, ignoring_permanent_failure};
@@ -29,6 +29,9 @@ struct Reviews {
     standing: Vec<u64>,
     /// Findings that an earlier review showed in full.
     told: BTreeSet<FindingId>,
+    /// The same for suggestions. One that comes to block is shown in full again.
+    #[serde(default)]
+    suggested: BTreeSet<FindingId>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -36,6 +39,8 @@ struct Draft {
     run: RunId,
     verdict: Verdict,
     findings: BTreeSet<FindingId>,
+    #[serde(default)]
+    suggestions: BTreeSet<FindingId>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -99,7 +104,8 @@ impl<'a> ReviewPoster<'a> {
     async fn submit(&mut self, report: &Report) -> Result<(), Failure> {
         let findings =
             report.findings.iter().filter(|finding| finding.status.stands()).map(|finding| finding.id).collect();
-        let draft = Draft { run: self.run.id.clone(), verdict: report.verdict, findings };
+        let suggestions = report.findings_that_are(Status::Suggestion).map(|finding| finding.id).collect();
+        let draft = Draft { run: self.run.id.clone(), verdict: report.verdict, findings, suggestions };
         self.reviews.draft = Some(draft.clone());
         self.save().await?;
         // If a newer run posts after this check, it sees the saved draft. So an old review never follows a newer one.
@@ -126,8 +132,11 @@ impl<'a> ReviewPoster<'a> {
             Verdict::RequestChanges => ReviewEvent::RequestChanges,
             Verdict::Hold => ReviewEvent::Comment,
         };
+        let suggestions = report.findings_that_are(Status::Suggestion).map(|finding| finding.id);
+        let mut told = self.reviews.told.clone();
+        told.extend(suggestions.filter(|id| self.reviews.suggested.contains(id)));
         let worded = |event, inline| {
-            let (body, comments) = markdown::review(self.run, report, &self.reviews.told, inline);
+            let (body, comments) = markdown::review(self.run, report, &told, inline);
             let comment = |InlineComment { path, start_line, line, old_side, body, .. }| {
                 let side = if old_side { DiffSide::Left } else { DiffSide::Right };
                 ReviewComment { path, line, side, start_line, start_side: start_line.and(Some(side)), body }
@@ -136,7 +145,7 @@ impl<'a> ReviewPoster<'a> {
             NewReview { commit_id: self.run.head.to_string(), event, body: effect.marked(&body), comments }
         };
         let inline = self.run.policy.findings_as == FindingsAs::Comments;
-        let (_, comments) = markdown::review(self.run, report, &self.reviews.told, inline);
+        let (_, comments) = markdown::review(self.run, report, &told, inline);
         let thread = |InlineComment { path, line, finding, .. }| FindingThread { path, line, finding };
         FindingThread::record(&self.post.table, &self.run.target, &comments.into_iter().map(thread).collect()).await?;
         let mut tries = vec![worded(event, inline), worded(event, false), worded(ReviewEvent::Comment, false)];
@@ -189,6 +198,7 @@ impl<'a> ReviewPoster<'a> {
         (reviews.draft, reviews.last, reviews.last_stands) = (None, Some((draft.run, draft.verdict)), posted.stands);
         reviews.standing.extend(posted.stands.then_some(posted.id));
         reviews.told.extend(draft.findings);
+        reviews.suggested.extend(draft.suggestions);
         self.save().await
     }
 

@@ -1,6 +1,6 @@
 //! The headline and the next step, which the terminal and Markdown share.
 
-use gavel_verdict::{Code, FindingId, Next, Report, ReportedFinding, Severity, Status, Verdict, count};
+use gavel_verdict::{Code, FindingId, Next, POLICY_PATH, Report, ReportedFinding, Severity, Status, Verdict, count};
 
 const TITLE_BYTES: usize = 200;
 
@@ -52,6 +52,9 @@ pub fn next_step(report: &Report, medium: Medium) -> String {
         (Next::Merge, _) if report.partial.is_some() => {
             "nothing to fix here; review the whole change before it merges."
         }
+        (Next::Merge, _) if report.findings.iter().any(ReportedFinding::is_serious_suggestion) => {
+            "nothing blocks, but read the findings of medium or above before you merge."
+        }
         (Next::Merge, _) if in_terminal => "nothing to fix; a person can merge this.",
         (Next::Merge, _) => "nothing to fix. Merge when you are ready.",
         (Next::Rework, _) if in_terminal => "fix the blockers and review again.",
@@ -66,6 +69,15 @@ pub fn next_step(report: &Report, medium: Medium) -> String {
     };
     let has_ways = medium == Medium::Check && !report.ways_forward.is_empty();
     format!("{step}{}", if has_ways { " The ways forward are listed at the end." } else { "" })
+}
+
+/// For a change that only `low` findings keep from passing.
+pub fn threshold_hint(report: &Report) -> Option<String> {
+    let mut standing = report.findings.iter().filter(|finding| finding.status.stands());
+    let is_all_low = has(report, Code::BlockingFinding) && standing.all(|one| one.severity == Some(Severity::Low));
+    is_all_low.then(|| {
+        format!("Only low findings block this. A team makes those suggestions with `threshold = \"medium\"` in `{POLICY_PATH}`.")
+    })
 }
 
 pub fn severity(finding: &ReportedFinding) -> &'static str {

@@ -108,7 +108,7 @@ pub struct ReportedReviewer {
     pub model_verdict: Option<ModelVerdict>,
     /// Its worst over all shards.
     pub vote: Vote,
-    /// Code read its findings otherwise than it did.
+    /// Code read the findings of its answer otherwise than it did. Earlier rounds and waivers play no part.
     pub overruled: bool,
 }
 
@@ -147,6 +147,11 @@ impl Report {
         }
     }
 
+    /// How many reviewers code overruled.
+    pub fn overruled(&self) -> usize {
+        self.reviewers.iter().filter(|reviewer| reviewer.overruled).count()
+    }
+
     pub fn findings_that_are(&self, status: Status) -> impl Iterator<Item = &ReportedFinding> {
         self.findings.iter().filter(move |finding| finding.status == status)
     }
@@ -156,6 +161,18 @@ impl ReportedFinding {
     /// True if it counts against the change, and this version of its code has had no ruling.
     pub fn is_open_to_appeal(&self) -> bool {
         self.status.stands() && self.appeal.as_ref().is_none_or(|ruled| ruled.appeal.is_of_other_code())
+    }
+}
+
+impl ReportedFinding {
+    /// True if its evidence failed, whether or not that holds the change.
+    pub fn is_unverified(&self) -> bool {
+        self.status == Status::Unverified || (self.status == Status::Suggestion && self.note.is_some())
+    }
+
+    /// True for a finding of `medium` or above that only the threshold keeps from blocking.
+    pub fn is_serious_suggestion(&self) -> bool {
+        self.status == Status::Suggestion && self.severity >= Some(Severity::Medium) && !self.is_unverified()
     }
 }
 
@@ -246,19 +263,24 @@ fn reviewers(facts: &Facts, decision: &Decision) -> Vec<ReportedReviewer> {
     for (ballot, vote) in facts.ballots.iter().zip(&decision.votes) {
         panel.entry(&ballot.reviewer).or_default().push((ballot, *vote));
     }
-    let standing = facts.findings.iter().zip(&decision.statuses).filter(|(_, status)| status.stands());
-    let objectors: BTreeSet<&str> = standing.map(|(finding, _)| finding.reviewer.as_str()).collect();
+    let raisers = |wanted: fn(Status) -> bool| -> BTreeSet<&str> {
+        let findings = facts.findings.iter().zip(&decision.statuses).filter(|(_, status)| wanted(**status));
+        findings.map(|(finding, _)| finding.reviewer.as_str()).collect()
+    };
+    let objectors = raisers(Status::stands);
+    let excused = raisers(|status| matches!(status, Status::Waived | Status::Withdrawn));
     let said = |ballot: &Ballot| match &ballot.reply {
         Reply::Cast(cast) => Some(cast.says),
         _ => None,
     };
     let reviewer = |(name, ballots): (&str, Vec<(&Ballot, Vote)>)| {
         let (vote, model_verdict) = ballots.iter().map(|(ballot, vote)| (*vote, said(ballot))).min()?;
+        let overruled = match (model_verdict, vote) {
+            (Some(ModelVerdict::Approve), Vote::NoGo) => true,
+            (Some(ModelVerdict::RequestChanges), Vote::Go) => !objectors.contains(name) && !excused.contains(name),
+            _ => false,
+        };
         let vote = if objectors.contains(name) { Vote::NoGo } else { vote };
-        let overruled = matches!(
-            (model_verdict, vote),
-            (Some(ModelVerdict::Approve), Vote::NoGo) | (Some(ModelVerdict::RequestChanges), Vote::Go)
-        );
         let models: BTreeSet<_> = ballots.iter().filter_map(|(ballot, _)| ballot.model.clone()).collect();
         Some(ReportedReviewer {
             name: name.into(),

@@ -64,7 +64,8 @@ pub fn superseded() -> CheckText {
 /// The title and the message of an annotation. GitHub refuses an empty message, so it ends with a space.
 pub fn annotation(finding: &ReportedFinding) -> (String, String) {
     let fix = finding.suggested_fix.as_deref().map(|fix| format!("\n\nFix: {}", clean(fix))).unwrap_or_default();
-    (format!("{} {}", finding.id, severity(finding)), format!("{}{fix} ", clean(&finding.description)))
+    let remark = if finding.status.stands() { "" } else { ", not blocking" };
+    (format!("{} {}{remark}", finding.id, severity(finding)), format!("{}{fix} ", clean(&finding.description)))
 }
 
 /// The report as one line of JSON, so that no text in it can close the code block. To fit, it loses files first and

@@ -1,13 +1,13 @@
 //! One finding, in full or in a line.
 
-use gavel_verdict::{FindingId, ReportedFinding, Status};
+use gavel_verdict::{FindingId, ReportedFinding};
 
 use super::appeal;
 use super::escape::{block, clean, code, suggestion, text};
 use crate::wording::severity;
 
 fn title(finding: &ReportedFinding) -> String {
-    let place = finding.path.as_ref().map(|path| match finding.line.filter(|_| finding.status != Status::Unverified) {
+    let place = finding.path.as_ref().map(|path| match finding.line.filter(|_| !finding.is_unverified()) {
         Some(line) => format!(" · {}", code(&format!("{path}:{line}"))),
         None => format!(" · {}", code(path)),
     });
@@ -31,7 +31,8 @@ pub fn inline(finding: &ReportedFinding) -> Option<InlineComment> {
     // A suggestion replaces exactly the lines that its comment is on.
     let offered = finding.replacement.as_ref().and_then(|new| Some((suggestion(&new.new_text)?, new)));
     let (first, line) = offered.as_ref().map_or((line, line), |(_, new)| (new.from_line, new.to_line));
-    let title = format!("**{}** {}", finding.id, severity(finding));
+    let remark = if finding.status.stands() { "" } else { " · not blocking" };
+    let title = format!("**{}** {}{remark}", finding.id, severity(finding));
     let body = [vec![title], details(finding, offered.map(|(block, _)| block))].concat().join("\n\n");
     Some(InlineComment {
         finding: finding.id,
@@ -79,7 +80,7 @@ fn details(finding: &ReportedFinding, new_code: Option<String>) -> Vec<String> {
             .note
             .as_deref()
             .map(|note| format!("**Unverified:** {}.", text(note)))
-            .filter(|_| finding.status == Status::Unverified),
+            .filter(|_| finding.is_unverified()),
     );
     parts.extend(finding.appeal.as_ref().map(appeal::in_full));
     let cited = finding.cited_principle.as_deref().map(|principle| format!("Cites {} · ", code(principle)));

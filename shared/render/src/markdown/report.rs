@@ -9,9 +9,11 @@ use super::escape::{clean, code, text};
 use super::findings::{InlineComment, in_brief, in_full, inline};
 use super::page::Page;
 use super::ways::ways_forward;
-use crate::wording::{Medium, WITHOUT_LOOK_UPS, has, next_step, title};
+use crate::wording::{Medium, WITHOUT_LOOK_UPS, has, next_step, threshold_hint, title};
 
 const MOST_INLINE: usize = 30;
+/// How many of them may be findings that don't block.
+const MOST_INLINE_SUGGESTIONS: usize = 10;
 const MOST_DETAILS: usize = 20;
 
 /// A review's body and inline comments. Findings in `told` were shown in full by an earlier review, so are only listed.
@@ -21,9 +23,13 @@ pub fn review(
     told: &BTreeSet<FindingId>,
     with_inline: bool,
 ) -> (String, Vec<InlineComment>) {
-    let comment = |finding: &ReportedFinding| Some((finding.id, inline(finding)?));
-    let anchored = report.findings_that_are(Status::Blocking).filter(|one| with_inline && !told.contains(&one.id));
-    let (on_lines, comments): (BTreeSet<_>, Vec<_>) = anchored.filter_map(comment).take(MOST_INLINE).unzip();
+    let placed = |wanted: fn(&ReportedFinding) -> bool| {
+        let new = report.findings.iter().filter(move |one| with_inline && wanted(one) && !told.contains(&one.id));
+        new.filter_map(|finding| Some((finding.id, inline(finding)?)))
+    };
+    let suggestions = placed(ReportedFinding::is_serious_suggestion).take(MOST_INLINE_SUGGESTIONS);
+    let (on_lines, comments): (BTreeSet<_>, Vec<_>) =
+        placed(|one| one.status == Status::Blocking).chain(suggestions).take(MOST_INLINE).unzip();
     let worded = |finding: &ReportedFinding| match (told.contains(&finding.id), on_lines.contains(&finding.id)) {
         (true, _) => in_brief(finding, " *(still open)*"),
         (_, true) => in_brief(finding, ""),
@@ -49,6 +55,7 @@ fn body(run: &Run, report: &Report, is_review: bool, worded: &dyn Fn(&ReportedFi
     }
     let medium = if run.origin != Origin::Local { Medium::Check } else { Medium::Advice };
     page.add(&format!("**Next:** {}", next_step(report, medium)));
+    page.section("", threshold_hint(report), "");
     match run.check_name() {
         Some(GATE_CHECK) => {}
         Some(SHADOW_CHECK) => page.add("*Gavel is in shadow mode here, so this does not gate the merge.*"),
@@ -60,6 +67,7 @@ fn body(run: &Run, report: &Report, is_review: bool, worded: &dyn Fn(&ReportedFi
     page.section("#### Blocking", report.findings_that_are(Status::Blocking).map(worded), "");
     page.section("#### Unverified", report.findings_that_are(Status::Unverified).map(worded), "");
     page.section("#### Disputed", report.findings_that_are(Status::Disputed).map(in_full), "");
+    page.section("#### Not blocking", report.findings.iter().filter(|one| one.is_serious_suggestion()).map(worded), "");
     let is_shown_elsewhere = |reason: &&Reason| {
         reason.implied
             || matches!(
@@ -92,7 +100,7 @@ fn body(run: &Run, report: &Report, is_review: bool, worded: &dyn Fn(&ReportedFi
     page.section("#### Not counted", report.lapsed.iter().map(|lapse| format!("- {}", text(lapse))), "");
     let vouched = report.files.iter().filter(|file| file.status == FileStatus::Vouched);
     page.section("#### Vouched for, not read", vouched.map(file_with_reason), "");
-    fold_the_rest(&mut page, report);
+    fold_the_rest(&mut page, report, worded);
     page.finish(&(ending + &footer(run, report, is_review)))
 }
 
@@ -112,7 +120,7 @@ fn tree(reason: &Reason, depth: usize) -> String {
     lines.join("\n")
 }
 
-fn fold_the_rest(page: &mut Page, report: &Report) {
+fn fold_the_rest(page: &mut Page, report: &Report, worded: &dyn Fn(&ReportedFinding) -> String) {
     let number = |status| report.findings_that_are(status).count();
     let waived = report.findings_that_are(Status::Waived).map(|finding| {
         let by = finding.waiver.as_ref().map(|act| format!(" *Waived by {}:* {}", text(&act.by()), text(&act.why)));
@@ -121,10 +129,9 @@ fn fold_the_rest(page: &mut Page, report: &Report) {
     page.folded(&format!("{} waived", number(Status::Waived)), waived);
     let withdrawn = report.findings_that_are(Status::Withdrawn).map(in_full);
     page.folded(&format!("{} withdrawn on appeal", number(Status::Withdrawn)), withdrawn);
-    page.folded(
-        &count(number(Status::Suggestion), "suggestion"),
-        report.findings_that_are(Status::Suggestion).map(in_full),
-    );
+    let minor: Vec<_> =
+        report.findings_that_are(Status::Suggestion).filter(|one| !one.is_serious_suggestion()).collect();
+    page.folded(&count(minor.len(), "suggestion"), minor.into_iter().map(worded));
     let elsewhere = report.findings_that_are(Status::OutOfScope).map(|finding| in_brief(finding, ""));
     page.folded(&format!("{} out of scope", number(Status::OutOfScope)), elsewhere);
     page.folded(

@@ -1,7 +1,8 @@
 //! A report for a terminal: the verdict and the next step first, then the findings, then the rest.
 
 use gavel_verdict::{
-    Code, FileStatus, Reason, Report, ReportedFinding, ReportedReviewer, RunNote, Status, Verdict, count,
+    Code, FileStatus, ModelVerdict, Reason, Report, ReportedFinding, ReportedReviewer, RunNote, Status, Verdict, Vote,
+    count,
 };
 
 use super::page::{Page, Tone};
@@ -9,6 +10,7 @@ use crate::wording::{self, Medium};
 
 /// Longer lists are cut. `--json` and `gavel explain` show them whole.
 const MOST_LISTED: usize = 20;
+const BRIEF_COLUMNS: usize = 80;
 
 pub fn tone(verdict: Verdict) -> Tone {
     match verdict {
@@ -20,7 +22,10 @@ pub fn tone(verdict: Verdict) -> Tone {
 
 pub fn report(page: &mut Page, report: &Report) {
     headline(page, report);
-    findings(page, report);
+    by_status(page, report, |page, one| match one.status {
+        Status::Fixed | Status::Waived => settled(page, one),
+        _ => finding(page, one),
+    });
     let is_not_yet_shown = |reason: &&Reason| {
         let is_about_findings =
             matches!(reason.code, Code::BlockingFinding | Code::UnverifiedFinding | Code::DisputedFinding);
@@ -71,12 +76,20 @@ pub fn headline(page: &mut Page, report: &Report) {
         page.labelled(Tone::Wary, "Partial:", format!("this covers {part}, and settles nothing about the rest."));
     }
     page.labelled(Tone::Strong, "Next:", wording::next_step(report, Medium::Terminal));
+    if let Some(hint) = wording::threshold_hint(report) {
+        page.line(Tone::Faint, hint);
+    }
     if let Some(summary) = &report.summary {
         page.end().labelled(Tone::Faint, "Summary:", summary);
     }
 }
 
+/// Every finding in full, settled or not.
 pub fn findings(page: &mut Page, report: &Report) {
+    by_status(page, report, finding);
+}
+
+fn by_status(page: &mut Page, report: &Report, draw: fn(&mut Page, &ReportedFinding)) {
     for &status in Status::ALL {
         let title = match status {
             Status::Blocking => "Blocking",
@@ -89,12 +102,28 @@ pub fn findings(page: &mut Page, report: &Report) {
             Status::Fixed => "Fixed",
         };
         for (index, one) in report.findings_that_are(status).enumerate() {
-            page.end();
             if index == 0 {
-                page.line(Tone::Strong, title);
+                page.end().line(Tone::Strong, title);
+            } else if status != Status::Fixed {
+                page.end();
             }
-            finding(page, one);
+            draw(page, one);
         }
+    }
+}
+
+/// A finding that an earlier report showed in full, and that needs nothing more.
+fn settled(page: &mut Page, finding: &ReportedFinding) {
+    let place = finding.path.as_ref().map(|path| format!(" {path}")).unwrap_or_default();
+    let first = finding.description.lines().next().unwrap_or_default();
+    page.put(Tone::Strong, format!("  {} {}{place}:", finding.id, wording::severity(finding)));
+    page.line(Tone::Plain, format!(" {}", console::truncate_str(first, BRIEF_COLUMNS, "...")));
+    waiver(page, finding);
+}
+
+fn waiver(page: &mut Page, finding: &ReportedFinding) {
+    if let Some(act) = &finding.waiver {
+        page.labelled(Tone::Strong, "    Waived by", format!("{}, {}: {}", act.by(), act.when, act.why));
     }
 }
 
@@ -114,14 +143,15 @@ fn finding(page: &mut Page, finding: &ReportedFinding) {
         page.line(Tone::Good, format!("    + {line}"));
     }
     page.labelled(Tone::Plain, "   ", &finding.description);
-    let waiver = finding.waiver.as_ref().map(|act| format!("{}, {}: {}", act.by(), act.when, act.why));
+    let note = if finding.is_unverified() { "    Unverified:" } else { "    Note:" };
     let fix = finding
         .suggested_fix
         .clone()
         .filter(|_| !matches!(finding.status, Status::Fixed | Status::Waived | Status::Withdrawn));
-    for (label, text) in [("    Fix:", &fix), ("    Note:", &finding.note), ("    Waived by", &waiver)] {
+    for (label, text) in [("    Fix:", &fix), (note, &finding.note)] {
         text.iter().for_each(|text| _ = page.labelled(Tone::Strong, label, text));
     }
+    waiver(page, finding);
     finding.appeal.iter().for_each(|appeal| super::appeal::appeal(page, appeal));
 }
 
@@ -152,7 +182,12 @@ pub fn panel(page: &mut Page, reviewers: &[ReportedReviewer]) {
             if reviewer.models.is_empty() { String::new() } else { format!(" ({})", reviewer.models.join(", ")) };
         let said = reviewer.model_verdict.map_or("gave no verdict".into(), |said| format!("said {said}"));
         page.put(Tone::Plain, format!("  {}{models} {said}; its vote is {}", reviewer.name, reviewer.vote));
-        page.line(Tone::Wary, if reviewer.overruled { ", overruled by its own findings" } else { "" });
+        let remark = match (reviewer.model_verdict, reviewer.vote) {
+            _ if reviewer.overruled => ", overruled by its own findings",
+            (Some(ModelVerdict::Approve), Vote::NoGo) => ", as a finding from an earlier round stands",
+            _ => "",
+        };
+        page.line(Tone::Wary, remark);
     }
 }
 

@@ -10,6 +10,8 @@ use crate::{Ballot, Code, Facts, FileStatus, Next, Part, Policy, Reading, Reason
 pub(super) struct Coverage {
     pub files: Vec<FileStatus>,
     pub rows: Vec<Row>,
+    /// The most telling detail of the first row, if that is a lack of votes.
+    pub cause: Option<String>,
 }
 
 type Voted<'a> = (&'a Ballot, Vote);
@@ -18,6 +20,8 @@ type Voted<'a> = (&'a Ballot, Vote);
 #[derive(Default)]
 struct Shortfall {
     details: BTreeSet<String>,
+    /// The details that are answers which never came. They say what broke.
+    failures: BTreeSet<String>,
     /// True if the shortfall would remain even if every failed answer came back as a `go` vote.
     survives_retry: bool,
     /// Something other than a standing finding is at fault.
@@ -63,6 +67,7 @@ impl Coverage {
         let mut rows = Vec::new();
         let spent = facts.ballots.iter().any(|ballot| matches!(ballot.reply, Reply::Unaffordable(_)));
         let next = if spent || quorum.survives_retry || required.survives_retry { Next::Human } else { Next::Retry };
+        let cause = quorum.cause().or_else(|| required.cause());
         rows.extend(quorum.row(next, Code::QuorumNotMet, "too few reviewers passed the change"));
         rows.extend(required.row(next, Code::RequiredReviewer, "a required reviewer did not pass the change"));
         if !unread.is_empty() {
@@ -73,7 +78,7 @@ impl Coverage {
                 Reason::new(Code::UnreadFile, format!("{what} went unread")).because(unread),
             ));
         }
-        Self { files, rows }
+        Self { files, rows, cause }
     }
 }
 
@@ -129,8 +134,16 @@ impl Shortfall {
                 Reply::Unaffordable(_) => "was not asked, because a budget is spent".into(),
             };
             self.has_other_cause |= *vote != Vote::NoGo;
-            self.details.insert(format!("{} {what}", ballot.reviewer));
+            let detail = format!("{} {what}", ballot.reviewer);
+            if matches!(ballot.reply, Reply::Missing(_)) {
+                self.failures.insert(detail.clone());
+            }
+            self.details.insert(detail);
         }
+    }
+
+    fn cause(&self) -> Option<String> {
+        self.failures.first().or(self.details.first()).cloned()
     }
 
     fn row(self, next: Next, code: Code, message: &str) -> Option<Row> {

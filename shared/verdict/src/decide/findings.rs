@@ -13,8 +13,11 @@ pub fn status(finding: &Finding, names: &[String], base_branch: &str, policy: &P
         Evidence::Holds(place) => !place.on_changed_line,
         Evidence::Fails(_) => false,
     };
+    // A small fault that nobody can find is not worth a person's time.
+    let is_unverified = matches!(finding.evidence, Evidence::Fails(_));
     let minor = reported.severity.is_some_and(|severity| {
-        severity < policy.threshold_for(names, base_branch) || (finding.late && severity == Severity::Low)
+        severity < policy.threshold_for(names, base_branch)
+            || (severity == Severity::Low && (finding.late || is_unverified))
     });
     if waiver(finding, names, base_branch, policy).is_some() {
         Status::Waived
@@ -26,7 +29,7 @@ pub fn status(finding: &Finding, names: &[String], base_branch: &str, policy: &P
         Status::Suggestion
     } else if let Some(status) = finding.status_on_appeal(policy) {
         status
-    } else if matches!(finding.evidence, Evidence::Fails(_)) {
+    } else if is_unverified {
         Status::Unverified
     } else {
         Status::Blocking

@@ -24,6 +24,7 @@ pub fn decide(facts: &Facts, policy: &Policy) -> Decision {
     rows.extend(no_verdict(facts));
     rows.extend(coverage.rows);
     rows.extend(obstacles(facts, policy));
+    put_cause_first(&mut rows, coverage.cause);
     let missing = people::missing_approvals(facts, policy);
     let mut notes = Vec::new();
     match facts.people {
@@ -48,6 +49,18 @@ pub fn decide(facts: &Facts, policy: &Policy) -> Decision {
     }
     reasons.extend(notes);
     Decision { verdict, next, reasons, statuses, votes, files: coverage.files }
+}
+
+/// Too few votes are only a symptom, so the first reason names what kept them away. The next step stays the same.
+fn put_cause_first(rows: &mut [Row], cause: Option<String>) {
+    let is_short_of_votes = |row: &&Row| matches!(row.reason.code, Code::QuorumNotMet | Code::RequiredReviewer);
+    let Some(next) = rows.first().filter(is_short_of_votes).map(|row| row.next) else { return };
+    if let Some(spent) = rows.iter().position(|row| row.reason.code == Code::BudgetSpent && row.next == next) {
+        rows[..=spent].rotate_right(1);
+    } else if let Some(cause) = cause {
+        rows[0].reason.because.retain(|detail| detail.message != cause);
+        rows[0].reason.message = cause;
+    }
 }
 
 fn no_verdict(facts: &Facts) -> Option<Row> {

@@ -91,6 +91,18 @@ fn with_appeals_off_rulings_leave_no_trace_in_the_report() {
 }
 
 #[test]
+fn unsound_evidence_never_helps_a_finding_above_low() {
+    never_helps(
+        // An override lifts the hold of an unverified finding, and never a blocker.
+        |case| case.facts.people.iter_mut().for_each(|people| people.overrides.clear()),
+        |case| {
+            let grave = case.facts.findings.iter_mut().filter(|one| one.reported.severity != Some(Severity::Low));
+            grave.for_each(|finding| finding.evidence = crate::build::fails());
+        },
+    );
+}
+
+#[test]
 fn raising_a_severity_never_helps() {
     never_helps(
         |_| {},

@@ -88,7 +88,9 @@ impl Reference<'_> {
             Status::Fixed
         } else if !finding.reported.in_scope && elsewhere {
             Status::OutOfScope
-        } else if below || (finding.late && severity == Some(Severity::Low)) {
+        } else if below
+            || (severity == Some(Severity::Low) && (finding.late || matches!(finding.evidence, Evidence::Fails(_))))
+        {
             Status::Suggestion
         } else if is_refuted && (is_grave || check != Some(ProofCheck::Sound)) {
             Status::Disputed

@@ -90,10 +90,21 @@ fn copies_that_differ_only_in_their_history_merge_alike_in_either_order() {
 #[test]
 fn a_reviewer_is_shown_as_overruled_when_code_read_its_findings_otherwise() {
     let mut facts = answered([cast(ModelVerdict::RequestChanges, None, true), go(), go()]);
-    facts.findings = vec![finding(Low), Finding { reviewer: "qa".into(), ballot: None, ..finding(High) }];
+    facts.findings = vec![finding(Low), Finding { reviewer: "qa".into(), ballot: Some("qa".into()), ..finding(High) }];
     let reviewers = Report::new(&facts, &policy("threshold = 'high'")).reviewers;
     let shown: Vec<_> = reviewers.iter().map(|one| (one.name.as_str(), one.vote, one.overruled)).collect();
     assert_eq!(shown, [("code", Vote::Go, true), ("qa", Vote::NoGo, true), ("security", Vote::Go, false)]);
+}
+
+#[test]
+fn neither_a_carried_blocker_nor_a_waiver_overrules_a_reviewer() {
+    let shown = |says, finding| {
+        let facts = gavel_verdict::Facts { findings: vec![finding], ..answered([cast(says, None, true)]) };
+        Report::new(&facts, &policy("")).reviewers.iter().map(|one| (one.vote, one.overruled)).collect::<Vec<_>>()
+    };
+    assert_eq!(shown(ModelVerdict::Approve, Finding { ballot: None, ..finding(High) }), [(Vote::NoGo, false)]);
+    let waived = Finding { waivers: vec![act("lead")], ..finding(High) };
+    assert_eq!(shown(ModelVerdict::RequestChanges, waived), [(Vote::Go, false)]);
 }
 
 #[test]

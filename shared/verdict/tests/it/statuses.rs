@@ -60,6 +60,13 @@ fn unverified_when_its_evidence_fails() {
 }
 
 #[test]
+fn a_low_finding_whose_quote_is_nowhere_is_a_suggestion_and_graver_ones_still_hold() {
+    let unproven = |severity| status(Finding { evidence: fails(), ..finding(severity) }, "");
+    assert_eq!(unproven(Low), Status::Suggestion);
+    assert_eq!([Medium, High, Critical].map(unproven), [Status::Unverified; 3]);
+}
+
+#[test]
 fn otherwise_blocking() {
     assert_eq!(status(finding(Low), ""), Status::Blocking);
     assert_eq!(status(Finding { evidence: holds(false), ..finding(Low) }, ""), Status::Blocking);

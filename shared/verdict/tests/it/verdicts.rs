@@ -50,8 +50,8 @@ fn a_quorum_missed_through_failures_holds_for_a_retry() {
         [RETRY, RETRY, MERGE]
     );
     assert_eq!(
-        account(&facts, "")[1..],
-        ["qa gave an invalid answer: it is empty", "security did not answer: timed out"]
+        account(&facts, ""),
+        ["security did not answer: timed out", "qa gave an invalid answer: it is empty"]
     );
 }
 
@@ -60,7 +60,7 @@ fn a_quorum_missed_through_abstentions_holds_for_a_person() {
     let facts = answered([says(Abstain), says(Comment), cast(Approve, Some(0.2), false)]);
     assert_eq!(verdict(&facts, "min_confidence = 0.5"), HUMAN);
     let why = ["code abstained", "qa has confidence 0.2, below 0.5", "security said comment but listed no finding"];
-    assert_eq!(account(&facts, "min_confidence = 0.5")[1..], why);
+    assert_eq!(account(&facts, "min_confidence = 0.5"), why);
 }
 
 #[test]
@@ -75,7 +75,7 @@ fn a_retry_is_next_only_when_it_could_be_enough() {
 fn a_quorum_above_the_routed_reviewers_holds() {
     let facts = answered([go()]);
     assert_eq!(verdict(&facts, "quorum = 2"), HUMAN);
-    assert_eq!(account(&facts, "quorum = 2")[1..], ["the quorum is 2, but a part has only 1 reviewer"]);
+    assert_eq!(account(&facts, "quorum = 2"), ["the quorum is 2, but a part has only 1 reviewer"]);
 }
 
 #[test]
@@ -99,7 +99,7 @@ fn a_required_answer_cannot_be_left_out_of_a_change_judged_whole() {
     let whole = |facts| with(facts, |facts: &mut Facts| facts.parts[0].names.clear());
     let facts = whole(answered([go()]));
     assert_eq!(verdict(&facts, REQUIRED), RETRY);
-    assert_eq!(account(&facts, REQUIRED)[1..], ["Security did not answer"]);
+    assert_eq!(account(&facts, REQUIRED), ["Security did not answer"]);
     assert_eq!(verdict(&whole(answered([go(), go()])), REQUIRED), MERGE);
     for (limit, expected) in [("branches = ['main']", RETRY), ("branches = ['old']", MERGE), ("paths = ['api']", MERGE)]
     {
@@ -186,6 +186,18 @@ fn a_quorum_missed_only_over_a_finding_is_marked_as_implied() {
         |other| decided(&Facts { findings: vec![finding(High)], ..answered([go(), other]) }, "").reasons.remove(1);
     assert_eq!([implied(go()).implied, implied(missing()).implied], [true, false]);
     assert_eq!(implied(go()).because[0].message, "code has a finding that stands");
+}
+
+#[test]
+fn the_first_reason_is_the_true_cause_and_not_the_lack_of_votes() {
+    let first = |replies: [Reply; 2], policy: &str| decided(&answered(replies), policy).reasons.remove(0);
+    let no_credit = || Reply::Missing("the credit is spent".into());
+    let reason = first([Reply::Invalid("it is cut off".into()), no_credit()], "");
+    assert_eq!(reason.message, "security did not answer: the credit is spent");
+    assert_eq!(reason.because[0].message, "code gave an invalid answer: it is cut off");
+    assert_eq!(first([go(), no_credit()], REQUIRED).message, reason.message);
+    let reason = first([go(), Reply::Unaffordable("the day's budget is spent".into())], "");
+    assert_eq!((reason.code, reason.message.as_str()), (Code::BudgetSpent, "the day's budget is spent"));
 }
 
 #[test]

@@ -11,7 +11,7 @@ fn vote(reply: Reply, findings: &[Finding], policy: &str) -> Vote {
 
 #[test]
 fn no_go_with_a_standing_finding_whatever_it_says() {
-    for standing in [finding(Severity::Low), Finding { evidence: fails(), ..finding(Severity::Low) }] {
+    for standing in [finding(Severity::Low), Finding { evidence: fails(), ..finding(Severity::Medium) }] {
         for reply in [go(), says(Abstain), cast(Approve, Some(0.0), true), Reply::NoVerdict] {
             assert_eq!(vote(reply, std::slice::from_ref(&standing), "min_confidence = 0.5"), Vote::NoGo);
         }

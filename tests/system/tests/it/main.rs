@@ -16,6 +16,7 @@ mod received;
 mod recovery;
 mod retention;
 mod sample_events;
+mod showing;
 mod stalls;
 mod stores;
 mod suggestions;
