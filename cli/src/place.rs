@@ -30,6 +30,14 @@ impl PlaceArgs {
         self.stack.as_deref().filter(|name| !name.is_empty())
     }
 
+    /// For a person: the stack, or the file on this machine.
+    pub fn name(&self) -> anyhow::Result<String> {
+        Ok(match self.stack() {
+            Some(name) => format!("Stack {name}"),
+            None => store_path()?.display().to_string(),
+        })
+    }
+
     pub async fn open(&self) -> anyhow::Result<Place> {
         Ok(match self.stack() {
             Some(name) => Place::Deployed(Box::new(Deployment::find(name).await?)),

@@ -13,7 +13,7 @@ export interface Program {
   /** The next line that it prints. */
   read(): Promise<string>;
   write(line: string): void;
-  stop(): void;
+  signal(name: NodeJS.Signals): void;
 }
 
 export function binary(name: string): string {
@@ -31,7 +31,7 @@ export function start(t: TestContext, name: string, args: string[] = [], env: No
   return {
     read: async () => (await lines.next()).value ?? assert.fail(`${name} ended`),
     write: (line) => child.stdin.write(`${line}\n`),
-    stop: () => child.kill(),
+    signal: (name) => child.kill(name),
   };
 }
 
@@ -42,7 +42,9 @@ export async function visit(t: TestContext, url: string): Promise<{ page: Page; 
   assert(executablePath, "chromium is not on PATH");
   const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
   t.after(() => browser.close());
-  const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, locale: "en-GB", timezoneId: "UTC" });
+  // Its offset is not whole hours, so a time that is not shown in UTC stands out.
+  const timezoneId = "Asia/Kathmandu";
+  const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, locale: "en-GB", timezoneId });
   const faults: string[] = [];
   page.on("request", (request) => request.url().startsWith(url) || faults.push(`it asked for ${request.url()}`));
   page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
@@ -51,7 +53,26 @@ export async function visit(t: TestContext, url: string): Promise<{ page: Page; 
   return { page, faults };
 }
 
-/** Light and dark, wide and narrow: nothing overflows and axe finds nothing. Saves each to GAVEL_SCREENSHOTS, if set. */
+/** The plain words, outside code, that are split over two lines. It runs in the page. */
+function brokenWords(): string[] {
+  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  const broken = [];
+  for (let node = walker.nextNode(); node; node = walker.nextNode()) {
+    if (node.parentElement?.closest("code, pre, .excerpt, .spoken")) continue;
+    for (const word of node.textContent?.matchAll(/(?<!\S)[a-z]{2,20}(?!\S)/gi) ?? []) {
+      const range = new Range();
+      range.setStart(node, word.index);
+      range.setEnd(node, word.index + word[0].length);
+      if (new Set([...range.getClientRects()].map((box) => box.top)).size > 1) broken.push(word[0]);
+    }
+  }
+  return broken;
+}
+
+/**
+ * Light and dark, wide and narrow: nothing overflows, no word is broken and axe finds nothing.
+ * Saves each to GAVEL_SCREENSHOTS, if set.
+ */
 export async function inspect(page: Page, name: string): Promise<void> {
   await page.evaluate(axe.source);
   for (const width of [360, 1280]) {
@@ -62,6 +83,7 @@ export async function inspect(page: Page, name: string): Promise<void> {
       if (directory)
         await page.screenshot({ path: path.join(directory, `${view}.png`), fullPage: true, animations: "disabled" });
       assert.equal(await page.evaluate("document.documentElement.scrollWidth"), width, `${view} overflows`);
+      assert.deepEqual(await page.evaluate(brokenWords), [], `${view} breaks words`);
       const { violations } = await page.evaluate<axe.AxeResults>("axe.run({ preload: false })");
       const found = violations.map(({ id, nodes }) => `${view}: ${id} at ${nodes[0]?.html}`);
       assert.deepEqual(found, []);

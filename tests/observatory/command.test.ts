@@ -22,6 +22,7 @@ test("a review on this machine is watched, listed and billed", async (t) => {
   const url = await start(t, "gavel", ["observe"], env).read();
   const { page, faults } = await visit(t, url);
   await page.getByRole("heading", { name: "No runs in the last 7 days" }).waitFor();
+  await page.locator("#empty").getByText(path.join(cwd, "gavel.db")).waitFor();
   await inspect(page, "empty");
   assert.equal(await gavel("runs"), "No runs in the last 7 days.\n");
   await assert.rejects(gavel("observe", "--port", new URL(url).port), { code: 2, stderr: /can't listen on port/ });
@@ -42,6 +43,9 @@ test("a review on this machine is watched, listed and billed", async (t) => {
   const [{ id, cost }] = runs;
   assert.deepEqual([runs.length, id], [1, JSON.parse(report).run.id]);
   assert.match(await gavel("runs"), new RegExp(`^${id} .* approve .*nothing blocking stands$`, "m"));
+
+  const took = await page.locator("#runs td:nth-child(4)").innerText();
+  assert.match(await gavel("runs"), new RegExp(` approve +${took} `), "the page and the terminal word a time alike");
 
   const day = (offset: number) => new Date(Date.now() + offset * 86_400_000).toISOString().slice(0, 10);
   const usage = (...format: string[]) => gavel("usage", "--from", day(-1), "--to", day(0), ...format);

@@ -24,7 +24,7 @@ test("the page", async (t) => {
   await t.test("follows a run through the stages, and keeps the keyboard's place", async () => {
     await rows.getByRole("link").first().focus();
     await act("open");
-    for (const stage of ["review", "aggregate", "decide", "post"]) {
+    for (const stage of ["review", "lookup", "aggregate", "decide", "post"]) {
       await page.locator(`.stage.${stage}`).getByRole("link", { name: "acme/widgets#2" }).waitFor();
       if (stage === "review") {
         assert.match(await rows.first().innerText(), /In review 0\/2/);
@@ -36,6 +36,15 @@ test("the page", async (t) => {
     }
     await page.locator(".stage.active").waitFor({ state: "detached" });
     assert.match(await rows.first().innerText(), /acme\/widgets#2.*Approve/s);
+  });
+
+  await t.test("shows what a reviewer looked up", async () => {
+    await open("acme/widgets#2");
+    await page.getByText("Raw answer of code").click();
+    await shows("Timeline", /Served 1 look-up/);
+    await shows("Reviewers", /Asked for code.*Unauthorized\(/s);
+    await inspect(page, "look-ups");
+    await page.goto(url);
   });
 
   await t.test("charts the runs and filters them", async () => {
@@ -55,6 +64,61 @@ test("the page", async (t) => {
     await page.goto(url);
   });
 
+  await t.test("the state filter narrows the charts and the blockers too", async () => {
+    await page.getByLabel("State").selectOption("approve");
+    await card("Holds by cause").getByText("0 holds").waitFor();
+    await shows("Model overruled", / 0 of \d+ verdicts/);
+    assert.equal(await card("What became of the blockers").count(), 0);
+  });
+
+  await t.test("reload and Back keep the filters and the place", async () => {
+    const top = () => page.evaluate<number>("scrollY");
+    const filters = () => Promise.all(["Filter runs", "State"].map((name) => page.getByLabel(name).inputValue()));
+    await page.getByLabel("Filter runs").fill("acme/gears #");
+    assert.equal(await page.evaluate("location.href"), `${url}#/?text=acme%2Fgears+%23&state=approve`);
+    await rows.last().scrollIntoViewIfNeeded();
+    const place = await top();
+    assert(place > 300);
+    const assertAsLeft = async () => {
+      await rows.last().waitFor();
+      assert.deepEqual([await filters(), await top()], [["acme/gears #", "approve"], place]);
+    };
+    await page.reload();
+    await assertAsLeft();
+
+    await rows.last().getByRole("link").click();
+    await card("Timeline").waitFor();
+    assert.equal(await top(), 0);
+    await page.reload();
+    await card("Timeline").waitFor();
+    await page.goBack();
+    await assertAsLeft();
+
+    await page.goForward();
+    await page.getByRole("link", { name: "All runs" }).click();
+    await rows.last().waitFor();
+    assert.deepEqual(await filters(), ["acme/gears #", "approve"]);
+    await page.goto(url);
+  });
+
+  await t.test("counts what became of the blockers, with the waivers' reasons", async () => {
+    await shows("What became of the blockers", /0 fixed, 1 waived, 0 withdrawn and 2 still open/);
+    assert.match(await page.getByLabel("Blockers by severity").innerText(), /low\s+0\s+1\s+0\s+0/);
+    await page.getByText("Why they were waived").click();
+    await shows("What became of the blockers", /acme\/widgets#1 F2.*Waived by admin: it goes away/s);
+    await inspect(page, "blockers");
+  });
+
+  await t.test("shows every time in UTC", async () => {
+    const { runs } = await (await fetch(`${url}api/board?text=widgets%231`)).json();
+    const clock = new Date(runs[0].started).toISOString().slice(11, 16);
+    await open("acme/widgets#1");
+    const text = await page.locator("main").innerText();
+    assert.match(text, new RegExp(`Started\\s+\\d+ \\w+, ${clock} UTC`));
+    await shows("Waivers", /admin · \d+ \w+, \d\d:\d\d UTC/);
+    assert.doesNotMatch(text, /\d\d:\d\d(?! UTC)/);
+  });
+
   await t.test("explains a run, and notices a waiver while it is open", async () => {
     await open("acme/widgets#1");
     assert.match(await card("Findings").locator("mark").first().innerText(), /self\.token\) {2}# retry/);
@@ -69,6 +133,8 @@ test("the page", async (t) => {
     await page.locator(".heading").getByText("Approve").waitFor();
     await shows("Commands and approvals", /waive F1 the caller retries/);
     await shows("Reviewers", /"verdict":"approve"/);
+    await page.getByRole("link", { name: "All runs" }).click();
+    await rows.filter({ hasText: /a waiver let it pass: F1, F2\s*Model overruled\s*\d+ s/ }).waitFor();
   });
 
   await t.test("shows hostile text as text", async () => {
@@ -84,9 +150,4 @@ test("the page", async (t) => {
   });
 
   await t.test("asked no other origin and raised no error", () => assert.deepEqual(faults, []));
-
-  await t.test("says so when the server has gone", async () => {
-    scene.stop();
-    await page.getByRole("alert").getByText("not answering").waitFor();
-  });
 });

@@ -1,12 +1,15 @@
 //! Serves the observatory over a store that the real stages fill, for the browser test.
 //! It prints the page's address, then does each act that it reads from standard input and answers `done`.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use gavel_fakes::github::{FakeRepo, NewPull};
 use gavel_observatory::Observatory;
 use gavel_pipeline::Stage;
-use gavel_system_tests::{Finding, Purpose, World, high, low, medium};
+use gavel_system_tests::{Answer, Finding, Purpose, World, abstain, approve, high, low, medium};
+use serde_json::json;
 
 const HOSTILE: &str =
     "<img src=/hostile onerror=\"document.title='ran'\"></pre><script>document.title='ran'</script>\u{202e}";
@@ -46,7 +49,7 @@ async fn work(world: &World, seconds: u64) {
     world.model.reviews(move |call| {
         clock.advance(Duration::from_millis(seconds * 900));
         let shown = findings().into_iter().filter(|one| call.shows(one.0["quote"].as_str().unwrap_or_default()));
-        shown.fold(gavel_system_tests::approve(), gavel_system_tests::Answer::with)
+        shown.fold(approve(), Answer::with)
     });
     for stage in &Stage::ALL[2..] {
         world.drain().await;
@@ -96,6 +99,11 @@ async fn main() -> std::io::Result<()> {
         match act?.as_str() {
             "open" => {
                 Stage::ALL[1..].iter().for_each(|stage| world.pause(*stage));
+                let has_asked = AtomicBool::new(false);
+                world.model.reviews(move |call| match call.reviewer() == "code" && !has_asked.swap(true, Relaxed) {
+                    true => abstain().set("look_ups", json!([{ "kind": "search", "text": "Unauthorized(" }])),
+                    false => approve(),
+                });
                 world.author.open_pull([("src/next.py", "step = 1\n"), ("README.md", "Steps.\n")]);
             }
             "waive" => drop(retry.by("admin").comment("/gavel waive F1 the caller retries")),

@@ -1,6 +1,6 @@
 // What the server sends. Times are milliseconds since the epoch.
 
-type Stage = "dispatch" | "review" | "aggregate" | "decide" | "post";
+type Stage = "dispatch" | "review" | "lookup" | "aggregate" | "decide" | "post";
 type Tally = {
   calls: number;
   unpriced_calls: number;
@@ -50,6 +50,24 @@ interface Charts {
   overruled: number;
 }
 
+interface Counts {
+  fixed: number;
+  waived: number;
+  withdrawn: number;
+  open: number;
+  fixed_percent: number | null;
+}
+
+type Group = Counts & { name: string };
+
+interface Blockers {
+  total: Counts;
+  by_reviewer: Group[];
+  by_severity: Group[];
+  by_principle: Group[];
+  waivers: { run: string; repository: string; subject: string; finding: Finding }[];
+}
+
 interface Overview {
   days: number;
   total: number;
@@ -59,7 +77,15 @@ interface Overview {
   cut: boolean;
   stages: { stage: Stage; count: number; runs: Row[] }[];
   charts: Charts;
+  blockers: Blockers;
   runs: Row[];
+}
+
+interface Appeal {
+  act: Act;
+  outcome: string;
+  reason: string;
+  proof: { path: string; line: number | null; quote: string } | null;
 }
 
 interface Finding {
@@ -73,9 +99,11 @@ interface Finding {
   cited_principle: string | null;
   description: string;
   suggested_fix: string | null;
+  replacement?: { new_text: string };
   reviewers: string[];
   note: string | null;
   waiver: Act | null;
+  appeal?: Appeal | null;
 }
 
 interface RunReport {
@@ -84,6 +112,7 @@ interface RunReport {
   files: { path: string; status: string; reason?: string }[];
   reviewers: { name: string; models: string[]; model_verdict: string | null; vote: string; overruled: boolean }[];
   summary: string | null;
+  without_look_ups?: string;
   omitted: { findings: number; files: number };
 }
 
@@ -94,6 +123,18 @@ interface Attempt {
   call: { model: string; input_tokens: number; output_tokens: number };
 }
 
+interface LookUpResult {
+  asked: { kind: string; text?: string; path: string | null; from_line?: number | null; to_line?: number | null };
+  excerpts: { path: string; first_line: number; lines: string[] }[];
+  names: string[];
+  note: string | null;
+}
+
+interface Turn {
+  attempt: Attempt;
+  served: { results: LookUpResult[]; unavailable: string | null } | null;
+}
+
 interface Heard {
   ballot: {
     id: string;
@@ -101,6 +142,7 @@ interface Heard {
     reply: "no_verdict" | { cast?: { says: string }; invalid?: string; missing?: string; unaffordable?: string };
   };
   remembered: boolean;
+  turns: Turn[];
   attempts: Attempt[] | null;
 }
 

@@ -1,5 +1,7 @@
 // The board: runs in the stages, the charts and the list.
 
+import { query } from "./address.js";
+import { blockers } from "./blockers.js";
 import { charts } from "./charts.js";
 import { el, part, redraw, table } from "./dom.js";
 import { cost, count, moment, span, words } from "./format.js";
@@ -9,6 +11,7 @@ import { badge, badges, runLink } from "./status.js";
 const JOBS = {
   dispatch: "Reads the change",
   review: "Asks the models",
+  lookup: "Serves code to reviewers",
   aggregate: "Checks the evidence",
   decide: "Computes the verdict",
   post: "Writes to GitHub",
@@ -16,9 +19,8 @@ const JOBS = {
 
 /** @param {AbortSignal} signal */
 export async function updateBoard(signal) {
-  const filter = new URLSearchParams({ text: part("text").value, state: part("state").value });
   /** @type {Overview} */
-  const overview = await get(`board?${filter}`, signal);
+  const overview = await get(`board${query()}`, signal);
   const { days, total, matched, unread, unreadable, runs } = overview;
   const period = days === 1 ? "today (UTC)" : `in the last ${days} days`;
   const isEmpty = total + unread + unreadable === 0;
@@ -31,6 +33,7 @@ export async function updateBoard(signal) {
   redraw(part("notices"), notices(overview), (texts) => texts.map((text) => el("p.notice", text)));
   redraw(part("stages"), overview.stages, (stages) => stages.map(stage));
   redraw(part("charts"), overview.charts, charts);
+  redraw(part("blockers"), overview.blockers, blockers);
   redraw(part("runs"), runs, (rows) => [rows.length ? list(rows) : el("p.faint", "No run matches.")]);
 }
 

@@ -1,7 +1,7 @@
 // The four charts. They are lists with their values as text, so they read aloud and need no canvas.
 
 import { card, el, set, sized } from "./dom.js";
-import { cost, count, dollars, moment, span, words } from "./format.js";
+import { cost, count, day, dollars, moment, span, words } from "./format.js";
 
 const DAY_MS = 86_400_000;
 
@@ -11,6 +11,7 @@ const CAUSES = {
   plan_approval: "Needs an approved plan",
   spec_approval: "Needs an approved spec",
   strangers_fork: "From an outside fork",
+  quorum_not_met: "A reviewer failed or abstained",
   required_reviewer: "A required reviewer did not pass it",
 };
 
@@ -37,8 +38,6 @@ function times({ median_ms, p95_ms, times }) {
 
 /** @param {Charts} data */
 function spending({ cost: total, spending, step_ms }) {
-  const day = (/** @type {number} */ time) =>
-    new Date(time).toLocaleDateString([], { month: "short", day: "numeric", timeZone: "UTC" });
   const when = step_ms < DAY_MS ? moment : day;
   const bars = spending.map(([time, value]) => ({ value, text: `From ${when(time)}: ${dollars(value)}` }));
   const unpriced = total.unpriced_calls ? `, ${total.unpriced_calls} with no price` : "";

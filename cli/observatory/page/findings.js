@@ -31,13 +31,24 @@ function finding({ id, status, severity, path, line, quote, waiver, note, ...sai
     el("p.prose", said.description),
     lines ? excerpt(lines) : quote && el("pre", quote),
     said.suggested_fix && el("p.prose", el("b", "Suggested fix: "), said.suggested_fix),
-    note && el("p.prose", el("b", `${words(status)}: `), note),
+    said.replacement && [el("p", el("b", "Replace it with:")), el("pre", said.replacement.new_text)],
+    note && el("p.prose", el("b", status === "fixed" ? "Fixed: " : "Unverified: "), note),
+    said.appeal && appeal(said.appeal),
     waiver && el("p.prose", el("b", `Waived by ${waiver.who}: `), waiver.why),
     el(
       "small",
       [`Raised by ${said.reviewers.join(", ")}`, said.category, said.cited_principle].filter(Boolean).join(" · "),
     ),
   );
+}
+
+/** @param {Appeal} appeal */
+function appeal({ act, outcome, reason, proof }) {
+  return [
+    el("p.prose", el("b", `Disputed by ${act.who}: `), act.why),
+    el("p.prose", el("b", `On appeal, ${outcome}. `), reason),
+    ...(proof?.line ? [el("code.faint", `${proof.path}:${proof.line}`), el("pre", proof.quote)] : []),
+  ];
 }
 
 /** @param {CodeLine[]} lines */

@@ -40,12 +40,25 @@ export function cost({ calls, unpriced_calls, microdollars }) {
   return unpriced_calls === calls ? "Unpriced" : `≥ ${dollars(microdollars)}`;
 }
 
-/** @param {number} time */
+/**
+ * Always in UTC, as budgets, bills and the terminal are.
+ * @param {number} time
+ */
 export function moment(time) {
-  return new Date(time).toLocaleString([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
+  return `${day(time)}, ${new Date(time).toISOString().slice(11, 16)} UTC`;
 }
 
-/** @param {Row} row */
+/** @param {Act} act Its time is stored as `2027-01-31 09:30:00 UTC`. */
+export function momentOf({ when }) {
+  return moment(Date.parse(when.replace(" ", "T").replace(" UTC", "Z")));
+}
+
+/** @param {number} time */
+export function day(time) {
+  return new Date(time).toLocaleDateString([], { month: "short", day: "numeric", timeZone: "UTC" });
+}
+
+/** @param {{repository: string, subject: string}} change */
 export function title({ repository, subject }) {
   return subject.startsWith("#") ? repository + subject : `${repository} · ${subject}`;
 }

@@ -1,7 +1,7 @@
 // What happened and when: the run's timeline, and the rounds, waivers and commands of its pull request.
 
 import { card, el, sized } from "./dom.js";
-import { span } from "./format.js";
+import { momentOf, span } from "./format.js";
 import { badge } from "./status.js";
 
 /** @param {Detail} detail */
@@ -53,6 +53,6 @@ export function people({ waivers, audits }) {
 }
 
 /** @param {Act} act */
-function by({ who, when, operator }) {
-  return el("small", `${who}${operator ? ", as operator" : ""} · ${when}`);
+function by(act) {
+  return el("small", `${act.who}${act.operator ? ", as operator" : ""} · ${momentOf(act)}`);
 }

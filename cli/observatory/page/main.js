@@ -1,26 +1,51 @@
 // Shows the view that the address names: the board, or one run.
 
+import { FILTERS, readAddress, restorePlace, runId, savePlace, writeAddress } from "./address.js";
 import { updateBoard } from "./board.js";
-import { part } from "./dom.js";
+import { harmless, part } from "./dom.js";
 import { get, poll } from "./poll.js";
 import { runUpdater } from "./run.js";
 
 let view = new AbortController();
+/** False until the view is drawn. Before that the page is too short to be scrolled to its place. */
+let isPlaced = false;
 
 function show() {
   view.abort();
   view = new AbortController();
   const { signal } = view;
-  const id = location.hash.match(/^#\/runs\/([\w-]+)$/)?.[1];
-  poll(id ? runUpdater(id, signal) : () => updateBoard(signal), signal);
+  const id = runId();
+  const draw = id ? runUpdater(id, signal) : () => updateBoard(signal);
+  poll(async () => {
+    if (!part("source").textContent) nameStore(await get("source", signal));
+    await draw();
+    if (!isPlaced) restorePlace();
+    isPlaced = true;
+  }, signal);
 }
 
-addEventListener("hashchange", () => {
+/** @param {string} source */
+function nameStore(source) {
+  for (const id of ["source", "empty-source"]) part(id).textContent = harmless(source);
+}
+
+function arrive() {
+  isPlaced = false;
   for (const id of ["board", "empty", "run"]) part(id).hidden = true;
-  document.querySelector("main")?.focus();
-  scrollTo(0, 0);
+  readAddress();
   show();
+}
+
+history.scrollRestoration = "manual";
+for (const event of ["scrollend", "click", "beforeunload"]) addEventListener(event, () => isPlaced && savePlace());
+addEventListener("hashchange", () => {
+  arrive();
+  document.querySelector("main")?.focus();
 });
-for (const id of ["text", "state"]) part(id).addEventListener("input", show);
-show();
-part("source").textContent = await get("source", new AbortController().signal);
+for (const name of FILTERS) {
+  part(name).addEventListener("input", () => {
+    writeAddress();
+    show();
+  });
+}
+arrive();

@@ -4,6 +4,9 @@ import { harmless, part } from "./dom.js";
 
 const EVERY_MS = 1500;
 const AFTER_TROUBLE_MS = 5000;
+const TIMEOUT_MS = 10_000;
+const GONE = "The observatory is not answering. If it has stopped, run gavel observe and open its new address.";
+const SLOW = `The observatory took over ${TIMEOUT_MS / 1000} seconds to answer, so this page is out of date. It keeps trying.`;
 
 /**
  * @template T
@@ -12,11 +15,13 @@ const AFTER_TROUBLE_MS = 5000;
  * @returns {Promise<T>}
  */
 export async function get(path, signal) {
-  const response = await fetch(`api/${path}`, { signal }).catch(() => {
-    throw new Error("The observatory is not answering. If it has stopped, run gavel observe and open its new address.");
-  });
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
+  const timeout = AbortSignal.timeout(TIMEOUT_MS);
+  const read = async (/** @type {Response} */ response) => ({ ok: response.ok, text: await response.text() });
+  const { ok, text } = await fetch(`api/${path}`, { signal: AbortSignal.any([signal, timeout]) })
+    .then(read)
+    .catch(() => ({ ok: false, text: timeout.aborted ? SLOW : GONE }));
+  if (!ok) throw new Error(text);
+  return JSON.parse(text);
 }
 
 /**

@@ -15,13 +15,14 @@ export function reviewers({ report, answers, answers_left_out }) {
   return card(
     "Reviewers",
     rows.length > 0 && table(["Reviewer", "The model said", "Gavel computed"], rows),
+    report?.without_look_ups && el("p.notice", `Reviewed without look-ups: ${report.without_look_ups}`),
     answers.map(answer),
     answers_left_out > 0 && el("p.faint", `${count(answers_left_out, "more answer")} not shown.`),
   );
 }
 
 /** @param {Heard} heard */
-function answer({ ballot: { id, reviewer, reply }, remembered, attempts }) {
+function answer({ ballot: { id, reviewer, reply }, remembered, turns, attempts }) {
   const said = reply === "no_verdict" ? reply : (reply.cast?.says ?? Object.keys(reply).join());
   const fault = reply !== "no_verdict" && (reply.invalid ?? reply.missing ?? reply.unaffordable);
   return fold(
@@ -31,21 +32,41 @@ function answer({ ballot: { id, reviewer, reply }, remembered, attempts }) {
       el("span.faint", ` · ${words(said)}${remembered ? " · remembered from an earlier run" : ""}`),
     ],
     fault && el("p.prose", fault),
-    attempts ? attempts.flatMap(attempt) : el("p.faint", "The raw text has expired. It is kept for 30 days."),
+    turns.flatMap(turn),
+    attempts
+      ? attempts.flatMap((one, index) => attempt(one, index ? "Repair" : "Answer"))
+      : el("p.faint", "The raw text has expired. It is kept for 30 days."),
   );
+}
+
+/** @param {Turn} turn */
+function turn({ attempt: asked, served }) {
+  return [
+    ...attempt(asked, "Asked for code"),
+    ...(served?.results.flatMap(lookUp) ?? []),
+    served?.unavailable && el("p.prose", el("b", "Not served: "), served.unavailable),
+  ];
+}
+
+/** @param {LookUpResult} result */
+function lookUp({ asked: { kind, text, path }, excerpts, names, note }) {
+  const found = excerpts.flatMap(({ path, first_line, lines }) => [
+    `${path}:${first_line}`,
+    ...lines.map((line) => `  ${line}`),
+  ]);
+  return [
+    el("p", el("b", words(kind)), " ", el("code", [text, path].filter(Boolean).join(" in "))),
+    found.length + names.length > 0 && el("pre", [...found, ...names].join("\n")),
+    note && el("small", note),
+  ];
 }
 
 /**
  * @param {Attempt} attempt
- * @param {number} index
+ * @param {string} label
  */
-function attempt({ text, stopped, passed_over, call }, index) {
-  const about = [
-    index ? "Repair" : "First answer",
-    call.model,
-    `${count(call.input_tokens, "token")} in, ${call.output_tokens} out`,
-    stopped,
-  ];
+function attempt({ text, stopped, passed_over, call }, label) {
+  const about = [label, call.model, `${count(call.input_tokens, "token")} in, ${call.output_tokens} out`, stopped];
   return [
     ...passed_over.map((failure) => el("small", `Passed over: ${failure}`)),
     el("small", about.filter(Boolean).join(" · ")),

@@ -1,5 +1,6 @@
 // One run. Its row is polled, and the rest is read again only when that changes.
 
+import { query } from "./address.js";
 import { card, el, fold, part, redraw, set, table } from "./dom.js";
 import { findings } from "./findings.js";
 import { cost, count, moment, span, title } from "./format.js";
@@ -22,17 +23,17 @@ export function runUpdater(id, signal) {
     /** @type {Detail} */
     const detail = await get(`runs/${id}`, signal);
     document.title = `${title(detail.row)} · Gavel`;
-    redraw(part("run"), detail, draw);
+    redraw(part("run"), { detail, back: `#/${query()}` }, draw);
     part("run").hidden = false;
     shown = row;
   };
 }
 
-/** @param {Detail} detail */
-function draw(detail) {
+/** @param {{detail: Detail, back: string}} view */
+function draw({ detail, back }) {
   const { row, report, successor } = detail;
   return [
-    set(el("a.back", "← All runs"), { href: "#/", "data-key": "back" }),
+    set(el("a.back", "← All runs"), { href: back, "data-key": "back" }),
     el("div.toolbar.heading", el("h1", title(row)), badges(row)),
     facts(detail),
     successor && el("p.notice", "This run no longer speaks for the change. ", link(successor, "See the current run")),

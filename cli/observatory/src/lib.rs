@@ -3,6 +3,8 @@
 //! Nothing here writes to the store or scans it, and text from a change or a model leaves it masked.
 
 mod bill;
+mod blocker;
+mod blockers;
 mod board;
 mod charts;
 mod detail;
@@ -17,6 +19,8 @@ mod server;
 mod timeline;
 
 pub use bill::{Bill, BillLine, Sums};
+pub use blocker::Blocker;
+pub use blockers::{Blockers, Counts, Group, Waived};
 pub use board::{Board, Snapshot};
 pub use charts::Charts;
 pub use detail::Detail;

@@ -13,6 +13,8 @@ const FILES: &[(&str, &str)] = &embed![
     "base.css",
     "board.css",
     "run.css",
+    "address.js",
+    "blockers.js",
     "board.js",
     "charts.js",
     "dom.js",

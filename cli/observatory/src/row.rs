@@ -1,11 +1,15 @@
 //! One run in a list. Reading it again costs three small reads unless the run is moving or has changed.
 
+use std::sync::Arc;
+
 use gavel_pipeline::{Failure, RunId, Stage, Table, Time};
 use gavel_records::{Call, Origin, Planned, PlannedTask, Progress, Pull, PullState, Receipt, Run, Subject, Tally};
 use gavel_redact::mask;
 use gavel_status::RunStatus;
-use gavel_verdict::{Code, Next, Report, Verdict};
+use gavel_verdict::{Code, Next, Report, Status, Verdict, listed};
 use serde::Serialize;
+
+use crate::blocker::Blocker;
 
 const REASON_CHARS: usize = 300;
 
@@ -35,12 +39,17 @@ pub struct Row {
     pub revision: u32,
     /// How many findings keep it from passing.
     pub standing_findings: usize,
-    /// Reviewers that gave a verdict, and those of them that code overruled.
+    /// Reviewers that gave a verdict, and those of them that code overruled in the first verdict.
     pub model_verdicts: usize,
     pub overruled: usize,
     /// The time to the first verdict, which leaves out any wait for a person.
     pub verdict_ms: Option<u64>,
     pub cost: Tally,
+    /// The same for every run of one pull request or branch.
+    #[serde(skip)]
+    pub change: String,
+    #[serde(skip)]
+    pub blockers: Arc<[Blocker]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -142,9 +151,10 @@ impl Row {
         };
         let reason = report.as_ref().and_then(|report| report.reasons.first());
         let wait = progress.wait.as_ref().filter(|wait| state == State::Running && wait.until > table.now());
-        let message = reason.map(|reason| &reason.message).or(wait.map(|wait| &wait.cause));
+        let waived = report.as_ref().and_then(passed_by_waiver);
+        let message = waived.as_ref().or(reason.map(|reason| &reason.message)).or(wait.map(|wait| &wait.cause));
         let reviewers = || report.iter().flat_map(|report| &report.reviewers);
-        let decided = progress.decided.as_ref().filter(|decided| decided.revision == 1).map(|decided| decided.at);
+        let first = progress.first_decision();
         Ok(Self {
             id: run.id.clone(),
             installation: run.target.repository.installation,
@@ -169,11 +179,19 @@ impl Row {
             revision: progress.decided.as_ref().map_or(0, |decided| decided.revision),
             standing_findings: report.as_ref().map_or(0, standing_findings),
             model_verdicts: reviewers().filter(|reviewer| reviewer.model_verdict.is_some()).count(),
-            overruled: reviewers().filter(|reviewer| reviewer.overruled).count(),
-            verdict_ms: decided.or(progress.posted).map(|at| at.0.saturating_sub(run.started.0)),
+            overruled: first.and_then(|first| first.overruled).or(report.as_ref().map(Report::overruled)).unwrap_or(0),
+            verdict_ms: first.map(|first| first.at).or(progress.posted).map(|at| at.0.saturating_sub(run.started.0)),
             cost: cost(table, run).await?,
+            change: run.target.key("").partition,
+            blockers: report.iter().flat_map(|report| Blocker::all_in(report, run)).collect(),
         })
     }
+}
+
+fn passed_by_waiver(report: &Report) -> Option<String> {
+    let waived: Vec<_> = report.findings_that_are(Status::Waived).map(|finding| finding.id.to_string()).collect();
+    let has_passed = report.reasons.first().is_some_and(|reason| reason.code == Code::NothingBlocking);
+    (has_passed && !waived.is_empty()).then(|| format!("a waiver let it pass: {}", listed(waived)))
 }
 
 fn standing_findings(report: &Report) -> usize {

@@ -1,5 +1,6 @@
 //! The page and its data, on loopback. The store is read only while a page asks.
 
+use std::collections::HashSet;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -15,7 +16,7 @@ use tokio::net::TcpListener;
 use tokio::sync::Mutex;
 
 use crate::guard::{Guard, admit};
-use crate::{Board, Charts, Detail, Row, Standing, page};
+use crate::{Blockers, Board, Charts, Detail, Row, Standing, page};
 
 /// All open tabs share one refresh this often.
 const REFRESH_EVERY: Duration = Duration::from_secs(1);
@@ -52,8 +53,8 @@ struct Overview<'a> {
     unreadable: usize,
     cut: bool,
     stages: Vec<InStage<'a>>,
-    /// The charts cover the runs that match the text filter, in any state.
     charts: Charts,
+    blockers: Blockers,
     runs: Vec<&'a Row>,
 }
 
@@ -96,6 +97,17 @@ impl Observatory {
     }
 }
 
+impl Site {
+    async fn refresh(self: Arc<Self>) -> Result<(), Failure> {
+        let (board, refreshed) = &mut *self.board.lock().await;
+        if refreshed.is_none_or(|at| at.elapsed() >= REFRESH_EVERY) {
+            board.refresh().await?;
+            *refreshed = Some(Instant::now());
+        }
+        Ok(())
+    }
+}
+
 impl Filter {
     fn has_text(&self, row: &Row) -> bool {
         let Row { repository, subject, author, head, id, .. } = row;
@@ -113,16 +125,18 @@ impl Filter {
 }
 
 async fn overview(State(site): State<Arc<Site>>, Query(filter): Query<Filter>) -> Response {
-    let (board, refreshed) = &mut *site.board.lock().await;
-    if refreshed.is_none_or(|at| at.elapsed() >= REFRESH_EVERY) {
-        if let Err(failure) = board.refresh().await {
-            return failed(failure);
-        }
-        *refreshed = Some(Instant::now());
+    // The page gives up on a slow request. The refresh goes on, so that a later request finds it done.
+    if let Ok(Err(failure)) = tokio::spawn(site.clone().refresh()).await {
+        return failed(failure);
     }
-    let snapshot = board.snapshot();
-    let found: Vec<&Row> = snapshot.rows.iter().copied().filter(|row| filter.has_text(row)).collect();
-    let matched = || found.iter().copied().filter(|row| filter.has_state(row));
+    let board = site.board.lock().await;
+    let snapshot = board.0.snapshot();
+    let found: Vec<&Row> =
+        snapshot.rows.iter().copied().filter(|row| filter.has_text(row) && filter.has_state(row)).collect();
+    // Only a change's newest run knows what became of its blockers, and the filter may have left that one out.
+    let changes: HashSet<&String> = found.iter().map(|row| &row.change).collect();
+    let mut blockers = Blockers::of(snapshot.rows.iter().copied().filter(|row| changes.contains(&row.change)));
+    blockers.waivers.truncate(MAX_LISTED);
     let in_stage = |stage| {
         let runs = || found.iter().copied().filter(|row| row.stage == Some(stage));
         InStage { stage, count: runs().count(), runs: runs().take(MAX_IN_STAGE).collect() }
@@ -132,13 +146,14 @@ async fn overview(State(site): State<Arc<Site>>, Query(filter): Query<Filter>) -
     Json(Overview {
         days: site.days,
         total: snapshot.rows.len(),
-        matched: matched().count(),
+        matched: found.len(),
         unread: snapshot.unread,
         unreadable: snapshot.unreadable,
         cut: snapshot.cut,
         stages: Stage::ALL.map(in_stage).into(),
         charts: Charts::of(&found, oldest.unwrap_or(snapshot.from), snapshot.now),
-        runs: matched().take(MAX_LISTED).collect(),
+        blockers,
+        runs: found.iter().copied().take(MAX_LISTED).collect(),
     })
     .into_response()
 }

@@ -40,7 +40,7 @@ pub(crate) fn timeline(
 
     calls.sort_by_key(|call| call.started);
     let rest = calls.split_off(calls.len().min(MAX_CALLS));
-    let first_decision = progress.decided.as_ref().filter(|decided| decided.revision == 1).map(|decided| decided.at);
+    let first_decision = progress.first_decision().map(|decided| decided.at);
     let asked = |label, from, to| Step { stage: None, label, from, to };
     steps.extend(calls.iter().map(|call| asked(format!("Asked {}", mask(&call.model)), call.started, call.finished)));
     if let Some((first, last)) = rest.first().zip(rest.iter().map(|call| call.finished).max()) {
@@ -60,9 +60,10 @@ pub(crate) fn timeline(
             None => step(Stage::Aggregate, "Revised the facts after a person acted".into(), facts.at, facts.at),
         });
     }
-    if let Some((facts, decided)) = progress.current() {
+    let first = progress.first_decided.iter().map(|first| (first.at, first));
+    for (from, decided) in first.chain(progress.current().map(|(facts, decided)| (facts.at, decided))) {
         let label = format!("Computed the verdict: {}", decided.verdict.name().replace('_', " "));
-        steps.push(step(Stage::Decide, label, facts.at, decided.at));
+        steps.push(step(Stage::Decide, label, from, decided.at));
     }
     if let Some(posted) = progress.posted {
         steps.push(step(Stage::Post, "Posted to GitHub".into(), first_decision.unwrap_or(posted), posted));

@@ -26,7 +26,7 @@ pub struct Observe {
 impl Observe {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let (table, port) = (self.place.open().await?.table(), self.port.unwrap_or(0));
-        let source = self.place.stack().map_or_else(|| "This machine".into(), |name| format!("Stack {name}"));
+        let source = self.place.name()?;
         let observatory = Observatory::bind(table, source, self.window.days, port).await.map_err(|error| {
             hinted(format!("can't listen on port {port}: {error}"), "leave out --port to take a free one")
         })?;

@@ -24,6 +24,7 @@ mod reading;
 mod recipes;
 mod selections;
 mod setup;
+mod showing;
 mod stack;
 mod standards;
 mod surroundings;

@@ -47,10 +47,12 @@ impl Worker for Decide {
             next: report.next,
             at: table.now(),
             summary_due: table.now() + if model.is_some() { SUMMARY_TIMEOUT } else { Duration::ZERO },
+            overruled: Some(report.overruled()),
         };
         let progress = Progress::update(table, id, |progress| {
             if progress.decided.as_ref().is_none_or(|earlier| earlier.revision < decided.revision) {
-                progress.decided = Some(decided.clone());
+                let replaced = progress.decided.replace(decided.clone());
+                progress.first_decided = progress.first_decided.take().or(replaced);
             }
         })
         .await?;

@@ -40,6 +40,25 @@ async fn a_run_is_shown_in_each_stage_in_turn() {
 }
 
 #[tokio::test]
+async fn a_waiver_leaves_the_first_verdicts_time_and_overruling_and_the_row_says_it_let_the_run_pass() {
+    let world = World::start();
+    world.model.finds([high("src/sum.py", "return a - b")]);
+    // Without a time of posting, as on this machine, only the decision tells how long the verdict took.
+    world.pause(Stage::Post);
+    let pull = world.opens(SUM).await;
+    let before = newest(&world).await;
+    assert_eq!((before.verdict_ms.is_some(), before.overruled), (true, 1));
+
+    world.clock.advance(MINUTE);
+    pull.by("admin").comment("/gavel waive F1 it is meant to subtract");
+    world.drain().await;
+
+    let after = newest(&world).await;
+    assert_eq!((after.verdict_ms, after.overruled), (before.verdict_ms, 1));
+    assert_eq!(after.reason.as_deref(), Some("a waiver let it pass: F1"));
+}
+
+#[tokio::test]
 async fn a_waiver_days_later_and_then_a_merge_are_noticed() {
     let world = World::start();
     world.model.finds([high("src/sum.py", "return a - b")]);

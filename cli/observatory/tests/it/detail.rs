@@ -35,7 +35,7 @@ async fn a_finding_is_shown_in_its_code_until_the_source_expires() {
     assert_eq!((fresh.audits.len(), fresh.rounds.len()), (2, 1));
     let mut stages: Vec<_> = fresh.timeline.iter().filter_map(|step| step.stage).collect();
     stages.sort();
-    assert_eq!(stages, [Stage::Dispatch, Stage::Aggregate, Stage::Decide, Stage::Post]);
+    assert_eq!(stages, [Stage::Dispatch, Stage::Aggregate, Stage::Decide, Stage::Decide, Stage::Post]);
     assert_eq!(fresh.timeline.len() - stages.len(), world.model.calls().len());
 
     world.clock.advance(Duration::from_hours(31 * 24));

@@ -1,4 +1,5 @@
 mod bill;
+mod blockers;
 mod board;
 mod cost;
 mod detail;

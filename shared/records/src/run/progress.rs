@@ -17,6 +17,9 @@ pub struct Progress {
     pub halt: Option<Halt>,
     pub facts: Option<Published>,
     pub decided: Option<Decided>,
+    /// The first decision, once a later one has replaced it.
+    #[serde(default)]
+    pub first_decided: Option<Decided>,
     /// Empty when none could be drafted. It describes the first revision only.
     pub summary: Option<String>,
     pub summary_cost: Tally,
@@ -55,6 +58,9 @@ pub struct Decided {
     pub at: Time,
     /// The review, but never the check, may wait until then for a summary.
     pub summary_due: Time,
+    /// How many reviewers code overruled.
+    #[serde(default)]
+    pub overruled: Option<usize>,
 }
 
 impl Progress {
@@ -78,6 +84,11 @@ impl Progress {
     /// The decision on the newest facts, if it has been made.
     pub fn current(&self) -> Option<(&Published, &Decided)> {
         self.facts.as_ref().zip(self.decided.as_ref()).filter(|(facts, decided)| facts.revision == decided.revision)
+    }
+
+    /// The decision before any person acted on it.
+    pub fn first_decision(&self) -> Option<&Decided> {
+        self.first_decided.as_ref().or(self.decided.as_ref().filter(|decided| decided.revision == 1))
     }
 
     /// Has the check show when the run resumes.

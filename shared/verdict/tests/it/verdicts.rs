@@ -49,10 +49,7 @@ fn a_quorum_missed_through_failures_holds_for_a_retry() {
         [verdict(&facts, ""), verdict(&facts, "quorum = 2"), verdict(&facts, "quorum = 1")],
         [RETRY, RETRY, MERGE]
     );
-    assert_eq!(
-        account(&facts, ""),
-        ["security did not answer: timed out", "qa gave an invalid answer: it is empty"]
-    );
+    assert_eq!(account(&facts, ""), ["security did not answer: timed out", "qa gave an invalid answer: it is empty"]);
 }
 
 #[test]

@@ -1,0 +1,100 @@
+//! What became of the findings that blocked: a team's own measure of its reviewers' precision.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use gavel_pipeline::RunId;
+use gavel_verdict::{ReportedFinding, Severity, Status};
+use serde::Serialize;
+
+use crate::Row;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Counts {
+    pub fixed: usize,
+    pub waived: usize,
+    pub withdrawn: usize,
+    pub open: usize,
+    /// The fixed ones as a whole percentage of those that are no longer open.
+    pub fixed_percent: Option<usize>,
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize)]
+pub struct Group {
+    pub name: String,
+    #[serde(flatten)]
+    pub counts: Counts,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Waived {
+    pub run: RunId,
+    pub repository: String,
+    pub subject: String,
+    pub finding: ReportedFinding,
+}
+
+/// In each list of groups, those with the most waived and withdrawn blockers come first.
+#[derive(Debug, Serialize)]
+pub struct Blockers {
+    pub total: Counts,
+    /// A finding that several reviewers raised counts for each of them.
+    pub by_reviewer: Vec<Group>,
+    pub by_severity: Vec<Group>,
+    pub by_principle: Vec<Group>,
+    /// From the newest change first.
+    pub waivers: Vec<Waived>,
+}
+
+impl Counts {
+    fn add(&mut self, status: Status) {
+        *match status {
+            Status::Fixed => &mut self.fixed,
+            Status::Waived => &mut self.waived,
+            Status::Withdrawn => &mut self.withdrawn,
+            _ => &mut self.open,
+        } += 1;
+        let settled = self.fixed + self.waived + self.withdrawn;
+        self.fixed_percent = (self.fixed * 100 + settled / 2).checked_div(settled);
+    }
+}
+
+impl Blockers {
+    /// `rows` are newest first. A report carries every earlier blocker, so a change's newest one speaks for them all.
+    pub fn of<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Self {
+        let (mut changes, mut keys) = (HashSet::new(), HashMap::new());
+        let newest = rows.into_iter().filter(|row| row.round.is_some() && changes.insert(&row.change));
+        let blockers = newest.flat_map(|row| row.blockers.iter().map(move |blocker| (row, blocker)));
+        // Masking can give two findings of one change the same key, so a key only tells changes apart.
+        let once = blockers.filter(|(row, one)| *keys.entry(&one.key).or_insert(&row.change) == &row.change);
+        let counted: Vec<(&Row, &ReportedFinding)> = once.map(|(row, one)| (row, &one.finding)).collect();
+
+        let by = |names: fn(&ReportedFinding) -> Vec<&str>| {
+            let mut groups: BTreeMap<&str, Counts> = BTreeMap::new();
+            for (_, finding) in &counted {
+                names(finding).into_iter().for_each(|name| groups.entry(name).or_default().add(finding.status));
+            }
+            let mut groups: Vec<_> =
+                groups.into_iter().map(|(name, counts)| Group { name: name.into(), counts }).collect();
+            groups.sort_by_key(|group| Reverse(group.counts.waived + group.counts.withdrawn));
+            groups
+        };
+        let mut total = Counts::default();
+        counted.iter().for_each(|(_, finding)| total.add(finding.status));
+        let waived = counted.iter().filter(|(_, finding)| finding.status == Status::Waived);
+        Self {
+            total,
+            by_reviewer: by(|finding| finding.reviewers.iter().map(String::as_str).collect()),
+            by_severity: by(|finding| vec![finding.severity.map_or("unrated", Severity::name)]),
+            by_principle: by(|finding| vec![finding.cited_principle.as_deref().unwrap_or("none")]),
+            waivers: waived.map(|(row, finding)| Waived::new(row, finding)).collect(),
+        }
+    }
+}
+
+impl Waived {
+    fn new(row: &Row, finding: &ReportedFinding) -> Self {
+        let (run, repository, subject) = (row.id.clone(), row.repository.clone(), row.subject.clone());
+        Self { run, repository, subject, finding: finding.clone() }
+    }
+}
