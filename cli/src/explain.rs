@@ -7,7 +7,7 @@ use clap::Args;
 use gavel_pipeline::RunId;
 use gavel_records::{Attempt, Audit, FailedCall, Pull, Served, Turn};
 use gavel_render::terminal;
-use gavel_status::{RunStatus, TranscriptEntry, masked, transcript};
+use gavel_status::{AppealTranscript, RunStatus, TranscriptEntry, appeal_transcripts, masked, transcript};
 use gavel_verdict::{LookUpResult, Reply, Report, count};
 use serde::Serialize;
 
@@ -37,6 +37,7 @@ struct Explanation {
     /// `null` until the run has a verdict.
     report: Option<Report>,
     answers: Vec<TranscriptEntry>,
+    appeals: Vec<AppealTranscript>,
     failed_calls: Vec<FailedCall>,
     audits: Vec<Audit>,
 }
@@ -52,6 +53,7 @@ impl Explain {
         let explanation = Explanation {
             report: RunStatus::of(&table, &run).await?.report,
             answers: transcript(&table, &run.id).await?,
+            appeals: appeal_transcripts(&table, &run).await?,
             failed_calls: FailedCall::of_run(&table, &run.id).await?,
             audits: masked(Audit::list(&table, &run.target).await?)?,
             superseded_by: Pull::load(&table, &run.target).await?.run.filter(|id| *id != run.id && !run.is_placeholder),
@@ -84,6 +86,7 @@ impl Explanation {
             }
         }
         self.answers.iter().for_each(|heard| answer(page.end(), heard));
+        self.appeals.iter().for_each(|judged| appeal(page.end(), judged));
         let failures: BTreeSet<_> = self.failed_calls.iter().map(FailedCall::in_full).collect();
         if !failures.is_empty() {
             page.end().line(Tone::Strong, "Calls that failed");
@@ -119,13 +122,24 @@ fn answer(page: &mut Page, TranscriptEntry { ballot, remembered, turns, attempts
         page.line(Tone::Faint, "  Its raw text has expired.");
         return;
     };
-    for Turn { attempt, served } in turns {
-        raw_answer(page, "Request for look-ups", attempt);
-        served.iter().for_each(|served| look_ups(page, served));
-    }
+    turns.iter().for_each(|one| turn(page, one));
     for (index, attempt) in attempts.iter().enumerate() {
         raw_answer(page, if index == 0 { "Answer" } else { "Asked again; answer" }, attempt);
     }
+}
+
+fn appeal(page: &mut Page, AppealTranscript { path, act, turns, answer }: &AppealTranscript) {
+    page.put(Tone::Strong, format!("Appeal in {path}")).line(Tone::Plain, format!(" by {}, {}", act.who, act.when));
+    turns.iter().for_each(|one| turn(page, one));
+    match answer {
+        Some(answer) => raw_answer(page, "Ruling", answer),
+        None => _ = page.line(Tone::Faint, "  The judge gave no answer, or its raw text has expired."),
+    }
+}
+
+fn turn(page: &mut Page, Turn { attempt, served }: &Turn) {
+    raw_answer(page, "Request for look-ups", attempt);
+    served.iter().for_each(|served| look_ups(page, served));
 }
 
 fn raw_answer(page: &mut Page, which: &str, attempt: &Attempt) {

@@ -5,11 +5,13 @@ mod committed;
 mod config;
 mod decide;
 mod demo;
+mod dispute;
 mod error;
 mod eval;
 mod explain;
 mod input;
 mod interrupted;
+mod local_act;
 mod misplaced;
 mod operate;
 mod output;
@@ -52,6 +54,8 @@ enum Command {
     Explain(explain::Explain),
     /// Show which stored verdicts another policy would flip
     Replay(replay::Replay),
+    /// Have a model judge whether a finding is true
+    Dispute(dispute::Dispute),
     /// Set a finding aside, until its code changes
     Waive(waive::Waive),
     /// Wait for the deployed App's verdict on a pull request
@@ -95,6 +99,7 @@ impl Command {
             Command::Demo(command) => command.run().await,
             Command::Explain(command) => command.run().await,
             Command::Replay(command) => command.run().await,
+            Command::Dispute(command) => command.run().await,
             Command::Waive(command) => command.run().await,
             Command::Wait(command) => command.run().await,
             Command::Observe(command) => command.run().await,

@@ -12,11 +12,11 @@ use gavel_local::{LocalQueue, SqliteStore};
 use gavel_lookup::Lookup;
 use gavel_model::{Activity, Model, ModelId, Prices, Provider, Providers, Roster, installed_agents};
 use gavel_pipeline::{Envelope, Failure, Patience, Queue, RunId, Stage, SystemClock, Table, Worker};
-use gavel_plan::{Forecast, LocalRun, Planner, Settings, Source};
-use gavel_records::{FailedCall, Run};
+use gavel_plan::{Forecast, LocalRun, Planner, Settings, Source, no_ruling};
+use gavel_records::{Dispute, DisputeState, FailedCall, Run};
 use gavel_review::Review;
 use gavel_status::RunStatus;
-use gavel_verdict::{Policy, Report};
+use gavel_verdict::{Act, FindingId, Policy, Report, ReportedFinding};
 use tokio::signal::ctrl_c;
 
 use crate::error::{Interrupted, hinted};
@@ -147,6 +147,45 @@ impl Stages {
         Ok(reviewed?.1)
     }
 
+    /// Has a finding judged, unless it has been. Returns it with its ruling, or why it has none.
+    pub async fn dispute(
+        &self,
+        table: &Table,
+        run: &Run,
+        source: impl Reviewable,
+        id: FindingId,
+        act: Act,
+    ) -> anyhow::Result<Result<ReportedFinding, String>> {
+        let (queue, progress) = (Arc::new(LocalQueue::new()), Progress::new());
+        let (planner, review, lookup) = self.readers(table, &queue, source);
+        let dispute = match planner.dispute(run, id, act, None).await? {
+            Ok(dispute) => dispute,
+            Err(why) => return Ok(Err(why)),
+        };
+        output::note(match dispute.state {
+            DisputeState::Open => format!("asking a judge whether {id} is true"),
+            _ => format!("this code has had its one ruling, on {}'s dispute of {}", dispute.act.who, dispute.act.when),
+        });
+        let workers = [progress.watch(table, review), progress.watch(table, lookup)];
+        drain(table, &queue, &workers, 1).await?;
+        progress.finish();
+        let dispute = Dispute::load(table, &run.target, &dispute.name).await?;
+        Ok(match &dispute.state {
+            DisputeState::Failed(why) => Err(no_ruling(id, Some(why))),
+            _ => planner.rule(run, dispute, id).await?.ok_or_else(|| no_ruling(id, None)),
+        })
+    }
+
+    /// The stages that read the change and its repository.
+    fn readers(&self, table: &Table, queue: &Arc<LocalQueue>, source: impl Reviewable) -> (Planner, Review, Lookup) {
+        let lookup = Lookup { table: table.clone(), queue: queue.clone(), trees: source.trees() };
+        let source: Arc<dyn Source> = Arc::new(source);
+        let (settings, sources, prices) = (self.settings.clone(), Arc::new(source), self.settings.prices.clone());
+        let asker = Arc::new(Asker { table: table.clone(), model: self.model.clone(), prices });
+        let review = Review { table: table.clone(), queue: queue.clone(), asker, timeout: CALL_TIMEOUT };
+        (Planner { table: table.clone(), queue: queue.clone(), settings, sources }, review, lookup)
+    }
+
     async fn work(
         &self,
         table: &Table,
@@ -155,21 +194,12 @@ impl Stages {
         progress: &Progress,
     ) -> anyhow::Result<(Run, Report)> {
         let queue = Arc::new(LocalQueue::new());
-        let lookup = Lookup { table: table.clone(), queue: queue.clone(), trees: source.trees() };
-        let source: Arc<dyn Source> = Arc::new(source);
-        let (settings, sources) = (self.settings.clone(), Arc::new(source));
-        let planner = Planner { table: table.clone(), queue: queue.clone(), settings, sources };
-        let run = planner.start(run).await?;
-
-        let prices = self.settings.prices.clone();
-        let asker = Arc::new(Asker { table: table.clone(), model: self.model.clone(), prices });
+        let (planner, review, lookup) = self.readers(table, &queue, source);
+        let (run, asker) = (planner.start(run).await?, review.asker.clone());
         let summary_model = self.settings.roster.fast.first().cloned();
         let workers = [
             progress.watch(table, planner),
-            progress.watch(
-                table,
-                Review { table: table.clone(), queue: queue.clone(), asker: asker.clone(), timeout: CALL_TIMEOUT },
-            ),
+            progress.watch(table, review),
             progress.watch(table, lookup),
             progress.watch(table, Aggregate { table: table.clone(), queue: queue.clone() }),
             progress.watch(table, Decide { table: table.clone(), queue: queue.clone(), asker, summary_model }),

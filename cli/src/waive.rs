@@ -1,20 +1,18 @@
 //! `gavel waive`: a person sets a finding aside, on the record, until its code changes.
 
-use std::collections::BTreeSet;
 use std::process::ExitCode;
 
 use anyhow::{anyhow, ensure};
 use clap::Args;
-use gavel_dispatch::facts;
 use gavel_pipeline::{RunId, Table};
-use gavel_records::{Audit, Command, Pull, Run};
+use gavel_records::{Audit, Command};
 use gavel_render::terminal;
-use gavel_verdict::{Act, Facts, FindingId};
+use gavel_verdict::FindingId;
 
 use crate::error::hinted;
 use crate::output::{self, Format};
 use crate::place::PlaceArgs;
-use crate::{checkout, operate, place, review, stages, stored};
+use crate::{local_act, operate, place, stages};
 
 #[derive(Args)]
 pub struct Waive {
@@ -43,31 +41,7 @@ impl Waive {
     }
 
     async fn on_this_machine(&self, table: &Table) -> anyhow::Result<ExitCode> {
-        let git = checkout::git_here()?;
-        let run = match &self.run {
-            Some(id) => stored::find(table, id).await?,
-            None => {
-                // Every ledger has an F1, so the latest run of some other work will not do.
-                let (here, branch) =
-                    (checkout::repository(git.as_ref()), git.as_ref().map(|git| git.branch()).transpose()?.flatten());
-                let is_ours = |run: &Run| {
-                    run.target.repository.id == here.id && review::is_ledger_of(&run.target.subject, branch.as_deref())
-                };
-                let none = || hinted("no recent review was made from here", "name the run with --run RUN");
-                stored::latest(table, is_ours).await?.ok_or_else(none)?
-            }
-        };
-        let run = newest_round(table, run, self.id).await?;
-        let login = || ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok());
-        let who = git.map(|git| git.user()).or_else(login).unwrap_or_else(|| "unknown".into());
-        let act = Act {
-            who,
-            when: table.now().to_string(),
-            why: self.reason.trim().into(),
-            operator: true,
-            ..Act::default()
-        };
-
+        let (run, act) = local_act::on_finding(table, self.run.as_ref(), self.id, &self.reason).await?;
         let answer = gavel_dispatch::waive(table, &run, self.id, act.clone()).await?;
         let (Ok(said) | Err(said)) = answer.clone();
         Audit { act, what: format!("waive {}", self.id), answer: said }
@@ -75,29 +49,7 @@ impl Waive {
             .await?;
         output::note(format!("{}: {}", run.target, answer.map_err(|why| anyhow!("{why}"))?));
         let report = stages::revise(table, &run).await?;
-        self.format.print(&report, |page| terminal::stored_report(page, &report))?;
+        self.format.print(&report, |page| terminal::stored_report(page, &report, &run.policy))?;
         Ok(report.verdict.exit_code().into())
     }
-}
-
-/// A waiver of an older round would print a verdict that is out of date. It goes to the newest round instead, if the
-/// finding is there as the user saw it.
-async fn newest_round(table: &Table, named: Run, id: FindingId) -> anyhow::Result<Run> {
-    let Some(newest) = Pull::load(table, &named.target).await?.run.filter(|newest| *newest != named.id) else {
-        return Ok(named);
-    };
-    let newest = stored::find(table, &newest).await?;
-    let versions = |facts: Option<Facts>| -> BTreeSet<_> {
-        let findings = facts.into_iter().flat_map(|facts| facts.findings).filter(|finding| finding.id == id);
-        findings.map(|finding| (finding.code, finding.reported.gravity())).collect()
-    };
-    if versions(facts(table, &named).await?) != versions(facts(table, &newest).await?) {
-        let message = format!("run {} is superseded, and {id} is not the same in the newest round", named.id);
-        return Err(hinted(
-            message,
-            format!("read it with `gavel explain {0}`, and waive it with --run {0}", newest.id),
-        ));
-    }
-    output::note(format!("run {} is superseded, so this applies to the newest round, {}", named.id, newest.id));
-    Ok(newest)
 }

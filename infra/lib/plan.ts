@@ -86,7 +86,7 @@ export const PLANS: readonly FunctionPlan[] = [
     settings: [...PROVIDERS, ...EFFORTS],
     tableActions: [...RECORDS, BUDGETS, "Query", "DeleteItem"],
     consumes: { stage: "review", batchSize: 1 },
-    sendsTo: ["lookup", "aggregate", "post"],
+    sendsTo: ["dispatch", "lookup", "aggregate", "post"],
     reads: "models",
   },
   {

@@ -8,8 +8,8 @@ use gavel_change::Change;
 use gavel_local::WorkingTree;
 use gavel_lookup::Trees;
 use gavel_pipeline::Failure;
-use gavel_plan::{LocalRun, Source};
-use gavel_records::{Subject, Target};
+use gavel_plan::{LocalRun, QuotedFile, Source};
+use gavel_records::{Run, Subject, Target};
 
 use super::files::{Files, Reviewable};
 use super::selected::Selected;
@@ -44,6 +44,14 @@ impl Source for Snapshot {
 
     fn without_look_ups(&self) -> Option<String> {
         if let Files::Missing(why) = self.files { Some(why.into()) } else { None }
+    }
+
+    async fn quoted_file(&self, run: &Run, path: &str) -> Result<QuotedFile, Failure> {
+        let reviewed = match &self.files {
+            Files::Missing(_) => None,
+            Files::InGit(tree) => tree.of(run).await?.file(path)?.map(|text| text.to_string()),
+        };
+        Ok(QuotedFile { reviewed, on_branch: None })
     }
 
     async fn standard(&self, path: &str) -> Result<Option<Vec<u8>>, Failure> {

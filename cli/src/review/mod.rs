@@ -110,7 +110,7 @@ impl Review {
         let warning = comment.as_ref().and_then(OwnComment::warning);
         warning.iter().for_each(output::note);
         let (run, report) = stages.review(table, run, source, &Progress::new()).await?;
-        self.format.print(&report, |page| terminal::stored_report(page, &report))?;
+        self.format.print(&report, |page| terminal::stored_report(page, &report, &run.policy))?;
         if let Some(path) = &self.annotations {
             let commands = workflow::annotations(&report, warning.as_deref());
             fs::write(path, commands).with_context(|| format!("{} can't be written", path.display()))?;

@@ -7,6 +7,7 @@ mod corpus;
 mod credentials;
 mod decide;
 mod diffs;
+mod dispute;
 mod doctor;
 mod dry_run;
 mod eval;

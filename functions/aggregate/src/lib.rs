@@ -12,7 +12,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use gavel_ledger::Answer;
 use gavel_pipeline::{Delivery, Envelope, Failure, Queue, Retention, Stage, Table, Worker};
-use gavel_records::{Halt, Origin, Plan, Planned, Progress, Published, Run, Sealed};
+use gavel_records::{Halt, Origin, Plan, Planned, Progress, Published, Run, RunAppeals, Sealed};
 use gavel_verdict::{Ballot, Facts, Obstacle};
 
 /// Outlasts the function's time-out.
@@ -121,7 +121,8 @@ impl Aggregate {
         for _ in 0..PUBLISH_TRIES {
             let (progress, seen) = table.read::<Progress>(&key).await?;
             let mut progress = progress.unwrap_or_default();
-            let facts = people::apply(table, bare.clone(), run, &sealed.same_heads).await?;
+            let mut facts = people::apply(table, bare.clone(), run, &sealed.same_heads).await?;
+            RunAppeals::load(table, &run.id).await?.apply(&mut facts);
             if facts != saved.0 {
                 let stored = table.save(&facts, Retention::Record).await?;
                 saved = (facts, stored);

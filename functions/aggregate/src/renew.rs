@@ -2,7 +2,7 @@
 //! events also comes here, where what the record leads to is made to live as long.
 
 use gavel_pipeline::{Failure, Key, Retention, RunId, Table};
-use gavel_records::{Ledger, Progress, Pull, Run, Sealed};
+use gavel_records::{Ledger, Progress, Pull, Run, RunAppeals, Sealed};
 
 const KEEP: Retention = Retention::Record;
 
@@ -37,7 +37,8 @@ async fn renew_run(table: &Table, id: &RunId) -> Result<(), Failure> {
     let on_head = |sort: String| Run::head_key(&run.target.repository, &run.head, sort);
     let check =
         run.check_name().into_iter().flat_map(|name| [on_head(format!("check#{name}")), on_head(format!("run#{id}"))]);
-    let keys: Vec<Key> = check.chain([Sealed::key(id), Progress::key(id), Run::key(id, "run")]).collect();
+    let keys: Vec<Key> =
+        check.chain([Sealed::key(id), RunAppeals::key(id), Progress::key(id), Run::key(id, "run")]).collect();
     for key in &keys {
         table.renew(key, KEEP).await?;
     }

@@ -6,7 +6,7 @@ use gavel_app::{Grant, Persona};
 use gavel_github::{GitHub, Repo};
 use gavel_pipeline::{Envelope, Failure, Queue, Repository, RunId, Stage, Table};
 use gavel_plan::{Planner, Settings};
-use gavel_records::{Audit, CommentJob, Commented, Event, Run, Target};
+use gavel_records::{Audit, CommentJob, Event, Run, Target};
 use gavel_verdict::Act;
 
 use crate::github_source::OnGitHub;
@@ -57,9 +57,14 @@ impl Dispatch {
         Audit { act, what: what.into(), answer: answer.into() }.record(&self.table, target, &event.id).await
     }
 
-    pub(crate) async fn reply(&self, event: &Event, to: &Commented, text: String) -> Result<(), Failure> {
-        let (repository, &Commented { number, review_thread, .. }) = (event.repository.clone(), to);
-        let reply = CommentJob::Reply { repository, number, review_thread, text };
+    pub(crate) async fn reply(
+        &self,
+        event: &Event,
+        number: u64,
+        review_thread: Option<u64>,
+        text: String,
+    ) -> Result<(), Failure> {
+        let reply = CommentJob::Reply { repository: event.repository.clone(), number, review_thread, text };
         reply.send(&event.id.as_run(), &self.table, &*self.queue).await
     }
 

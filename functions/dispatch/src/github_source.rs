@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use gavel_app::{Grant, Persona};
-use gavel_change::{Change, MAX_FILES};
+use gavel_change::{Change, MAX_FILES, to_text};
 use gavel_github::{GitHub, Repo};
 use gavel_ids::CommitSha;
 use gavel_pipeline::{Failure, Table};
-use gavel_plan::{Blobs, Source, Sources, Standards};
+use gavel_plan::{Blobs, QuotedFile, Source, Sources, Standards};
 use gavel_records::Run;
 use gavel_verdict::Policy;
 
@@ -53,6 +53,15 @@ impl Source for GitHubSource {
 
     async fn widen(&self, change: &mut Change, paths: &HashSet<String>) {
         self.repo.add_surroundings(change, &self.head, |file| paths.contains(&file.path)).await;
+    }
+
+    async fn quoted_file(&self, run: &Run, path: &str) -> Result<QuotedFile, Failure> {
+        // In a stack, the merge base holds a lower pull request's lines, which nobody may have reviewed yet.
+        let branch = format!("heads/{}", run.base_branch);
+        let (reviewed, on_branch) =
+            futures::try_join!(self.repo.listed_file(&self.head, path), self.repo.listed_file(&branch, path))?;
+        let text = |bytes: Vec<u8>| to_text(&bytes).into_owned();
+        Ok(QuotedFile { reviewed: reviewed.map(text), on_branch: Some(text(on_branch.unwrap_or_default())) })
     }
 
     async fn standard(&self, path: &str) -> Result<Option<Vec<u8>>, Failure> {

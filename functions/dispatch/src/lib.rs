@@ -7,6 +7,7 @@
 mod commands {
     pub mod answer;
     pub mod approvals;
+    pub mod dispute;
     pub mod execute;
     pub mod lift;
     pub mod on_issue;

@@ -15,7 +15,7 @@ use gavel_github::is_locked;
 use gavel_pipeline::{Delivery, Envelope, Failure, Metric, RunId, Stage, Worker};
 use gavel_records::{CommentJob, Halt, Open, Progress, Pull, Run};
 use gavel_render::markdown;
-use gavel_status::RunStatus;
+use gavel_status::{RunStatus, masked};
 use gavel_verdict::Code;
 
 pub use crate::context::Post;
@@ -37,6 +37,17 @@ impl Worker for Post {
             CommentJob::Reply { repository, number, review_thread, text } => {
                 let effect = Effect::of(&self.table, &("reply", &envelope.run, &text));
                 self.reply(&effect, &repository, number, review_thread, &markdown::reply(&text)).await
+            }
+            CommentJob::Ruling { repository, number, review_thread, finding, earlier_head } => {
+                let body = markdown::ruling(&masked(*finding)?, earlier_head.as_deref());
+                self.reply(
+                    &Effect::of(&self.table, &("ruling", &envelope.run)),
+                    &repository,
+                    number,
+                    review_thread,
+                    &body,
+                )
+                .await
             }
             CommentJob::Diagnosis(diagnosis) => self.diagnose(&self.run(&envelope.run).await?, diagnosis).await,
         })

@@ -2,6 +2,7 @@
 
 mod claim;
 mod diagnose;
+mod judge;
 mod opinion;
 mod remember;
 mod review;

@@ -20,10 +20,9 @@ impl Worker for Review {
     async fn work(&self, delivery: &Delivery) -> Result<(), Failure> {
         let envelope = &delivery.envelope;
         let run = Run::load(&self.table, &envelope.run).await?;
-        if !run.is_live(&self.table).await? {
-            return self.finish_unasked(envelope).await;
-        }
         match self.table.load(envelope.payload()?).await? {
+            Assignment::Judge(task) => self.judge(&run, &task, delivery).await,
+            _ if !run.is_live(&self.table).await? => self.finish_unasked(envelope).await,
             Assignment::Diagnose(job) => self.diagnose(&run, &envelope.task, &job).await,
             Assignment::Review(_) if Progress::load(&self.table, &run.id).await?.halt.is_some() => {
                 self.finish_unasked(envelope).await
@@ -36,8 +35,8 @@ impl Worker for Review {
     }
 
     async fn announce_retry(&self, envelope: &Envelope, wait: Duration, failure: &Failure) -> Result<(), Failure> {
-        // The check doesn't mention the CI doctor, so it has no wait to show.
-        if let Assignment::Diagnose(_) = self.table.load(envelope.payload()?).await? {
+        // The check doesn't mention the CI doctor or a judge, so it has no wait to show.
+        if let Assignment::Diagnose(_) | Assignment::Judge(_) = self.table.load(envelope.payload()?).await? {
             return Ok(());
         }
         Progress::announce_wait(&self.table, &*self.queue, &envelope.run, wait, failure).await
@@ -45,6 +44,9 @@ impl Worker for Review {
 
     /// A first answer whose repair never came still counts, so its blockers are not lost.
     async fn give_up(&self, envelope: &Envelope, failure: &Failure) -> Result<(), Failure> {
+        if let Some(Assignment::Judge(task)) = self.table.load_if_kept(envelope.payload()?).await? {
+            return self.give_up_appeal(&task, envelope, failure).await;
+        }
         self.finish(envelope, async {
             let missing = Reply::Missing(failure.message.clone());
             let mut answered = match Received::find(&self.table, &envelope.run, &envelope.task).await? {

@@ -7,7 +7,9 @@ use gavel_records::{Assignment, Command, Event, EventKind, Run};
 /// Returns false if the letter's run is over and nothing is left to do.
 pub async fn redrive(table: &Table, queue: &dyn Queue, letter: &Envelope, who: &str) -> Result<bool, Failure> {
     let stands_alone = match (letter.stage, &letter.payload_ref) {
-        (Stage::Review, Some(payload)) => matches!(table.load(payload).await, Ok(Assignment::Diagnose(_))),
+        (Stage::Review, Some(payload)) => {
+            matches!(table.load(payload).await, Ok(Assignment::Diagnose(_) | Assignment::Judge(_)))
+        }
         (_, payload) => payload.is_some(),
     };
     if stands_alone {

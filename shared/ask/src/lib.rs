@@ -1,5 +1,6 @@
 //! What models are told, and the one way to call one: reserved from the budgets first, and billed after.
 
+mod appeal;
 mod asker;
 mod authority;
 mod conversation;
@@ -11,6 +12,7 @@ pub mod prompt;
 mod request;
 mod served;
 
+pub use appeal::{APPEAL, appeal_prompt, appeal_request};
 pub use asker::{Asked, Asker};
 pub use authority::{AuthorityDoc, citations};
 pub use conversation::{Conversation, Ending, Talk};

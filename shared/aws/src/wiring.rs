@@ -36,7 +36,7 @@ impl Function {
         match self {
             Function::Intake => &[Stage::Dispatch],
             Function::Dispatch => &[Stage::Dispatch, Stage::Review, Stage::Lookup, Stage::Aggregate, Stage::Post],
-            Function::Review => &[Stage::Lookup, Stage::Aggregate, Stage::Post],
+            Function::Review => &[Stage::Dispatch, Stage::Lookup, Stage::Aggregate, Stage::Post],
             Function::Lookup => &[Stage::Dispatch, Stage::Review],
             Function::Aggregate => &[Stage::Decide, Stage::Post],
             Function::Decide => &[Stage::Post],
@@ -110,7 +110,13 @@ mod tests {
     #[test]
     fn a_function_knows_only_its_own_queues() {
         let wiring = read(Function::Review, "", None).unwrap();
-        assert!(wiring.queues.keys().eq(&[Stage::Review, Stage::Lookup, Stage::Aggregate, Stage::Post]));
+        assert!(wiring.queues.keys().eq(&[
+            Stage::Dispatch,
+            Stage::Review,
+            Stage::Lookup,
+            Stage::Aggregate,
+            Stage::Post
+        ]));
         assert_eq!(wiring.dead_letters.as_deref(), Some(DEAD_LETTERS));
         let wiring = read(Function::Token, "GAVEL_TABLE", None).unwrap();
         assert!(wiring.queues.is_empty() && wiring.dead_letters.is_none());

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, TryStreamExt, stream};
-use gavel_change::TreeEntry;
+use gavel_change::{MAX_FILE_BYTES, TreeEntry};
 use gavel_pipeline::Failure;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -51,6 +51,21 @@ impl Repo {
         let below = difference.add(&root.prefix, self.untruncated(&root, [Listing::default(), whole]).await?);
         self.descend(&mut difference, below, most).await?;
         Ok(Some(difference.new.into_values().collect()))
+    }
+
+    /// A regular file's bytes, found by walking its directories. Only ids that GitHub has listed go into requests, so
+    /// the path may be anyone's text.
+    pub async fn listed_file(&self, ref_or_sha: &str, path: &str) -> Result<Option<Vec<u8>>, Failure> {
+        let (mut id, mut is_file) = (ref_or_sha.to_owned(), false);
+        for name in path.split('/') {
+            let listing = if is_file { None } else { self.listing(&id, false).await? };
+            let entry = listing.into_iter().flat_map(|listing| listing.tree).find(|entry| entry.path == name);
+            let is_plain =
+                |entry: &TreeEntry| !entry.is_symlink() && !entry.is_submodule() && entry.size <= Some(MAX_FILE_BYTES);
+            let Some(entry) = entry.filter(is_plain) else { return Ok(None) };
+            (is_file, id) = (!entry.is_tree(), entry.sha);
+        }
+        if is_file { self.blob(&id).await } else { Ok(None) }
     }
 
     pub async fn blob(&self, sha: &str) -> Result<Option<Vec<u8>>, Failure> {

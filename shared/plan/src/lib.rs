@@ -3,6 +3,7 @@
 mod applicable;
 mod assign;
 mod differences;
+mod dispute;
 mod forecast;
 mod imports;
 mod local;
@@ -11,6 +12,7 @@ mod questions;
 mod recall;
 mod recheck;
 mod routing;
+mod rulings;
 mod settings;
 mod source;
 mod standards;
@@ -20,9 +22,11 @@ mod workload;
 
 pub use applicable::authority_paths;
 pub use forecast::{ANSWER_TOKENS, Estimate, Forecast};
+pub use gavel_ledger::QuotedFile;
 pub use local::LocalRun;
 pub use planner::Planner;
 pub use routing::unshown_parts;
+pub use rulings::{change_of, no_ruling};
 pub use settings::Settings;
 pub use source::{Source, Sources};
 pub use standards::{Blobs, BrokenPolicy, Standards};

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use gavel_change::Change;
+use gavel_ledger::QuotedFile;
 use gavel_pipeline::Failure;
 use gavel_records::Run;
 
@@ -20,6 +21,9 @@ pub trait Source: Send + Sync {
     fn without_look_ups(&self) -> Option<String> {
         None
     }
+
+    /// The file that a judge has quoted. `path` is a model's text, so it must go into no request.
+    async fn quoted_file(&self, run: &Run, path: &str) -> Result<QuotedFile, Failure>;
 
     /// An authority doc or a `.gitattributes`, as the default branch has it.
     async fn standard(&self, path: &str) -> Result<Option<Vec<u8>>, Failure>;

@@ -100,6 +100,7 @@ impl Planner {
             }
         };
         plan.obstacles.extend(run.obstacle.clone());
+        self.check_rulings(run, &*source, &change).await?;
         if plan.change.is_none() {
             plan.change = Some(self.table.save(&change, Retention::Source).await?);
         }

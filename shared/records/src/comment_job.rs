@@ -1,6 +1,8 @@
 //! What `post` is asked to write besides verdicts. None of it touches a check.
 
+use gavel_ids::CommitSha;
 use gavel_pipeline::{Envelope, Failure, Queue, Repository, Retention, RunId, Stage, Table, TaskId};
+use gavel_verdict::ReportedFinding;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,6 +15,15 @@ pub enum CommentJob {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         review_thread: Option<u64>,
         text: String,
+    },
+    /// The answer to a dispute.
+    Ruling {
+        repository: Repository,
+        number: u64,
+        review_thread: Option<u64>,
+        finding: Box<ReportedFinding>,
+        /// The head that was judged, if another has been pushed since.
+        earlier_head: Option<CommitSha>,
     },
     Diagnosis(Diagnosis),
 }

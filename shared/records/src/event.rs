@@ -55,6 +55,14 @@ pub enum EventKind {
         number: u64,
         run: RunId,
     },
+    /// A dispute is no longer open. `failure` is why no judge answered, if none did.
+    AppealEnded {
+        dispute: String,
+        run: RunId,
+        finding: FindingId,
+        review_thread: Option<u64>,
+        failure: Option<String>,
+    },
     /// A command given with the operator's credentials, about one run.
     Order {
         run: RunId,
@@ -112,6 +120,10 @@ pub struct Reviewed {
 #[serde(rename_all = "snake_case")]
 pub enum Command {
     Waive {
+        finding: FindingId,
+        reason: String,
+    },
+    Dispute {
         finding: FindingId,
         reason: String,
     },

@@ -18,6 +18,7 @@ mod billing {
 }
 mod pull {
     pub mod blockers;
+    pub mod disputes;
     pub mod ledger;
     pub mod record;
     pub mod threads;
@@ -40,6 +41,7 @@ pub use billing::usage::{Call, Tally};
 pub use comment_job::{CommentJob, Diagnosis};
 pub use event::{Command, Commented, Event, EventKind, Hint, Reviewed};
 pub use pull::blockers::{forget_merged_fixes, index_blocker, indexed_blockers};
+pub use pull::disputes::{AppealTask, Claims, Dispute, DisputeState, Disputer, Judgement, Quoted, RunAppeals};
 pub use pull::ledger::{Anchor, Entry, Ledger, Round, Trail, finding_key};
 pub use pull::record::{Approval, Audit, ChangeSeen, Override, Pull, PullState, SpecOrPlan, Waiver};
 pub use pull::threads::FindingThread;

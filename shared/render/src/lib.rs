@@ -2,5 +2,5 @@
 
 pub mod markdown;
 pub mod terminal;
-mod wording;
+pub mod wording;
 pub mod workflow;

@@ -95,3 +95,10 @@ pub fn first_standing(report: &Report) -> Option<FindingId> {
 
 /// Goes before the reason.
 pub const WITHOUT_LOOK_UPS: &str = "Reviewed without look-ups:";
+
+/// What a dispute has come to, without a full stop.
+pub fn ruling(finding: &ReportedFinding) -> String {
+    let outcome = finding.appeal.as_ref().map_or("", |appeal| &appeal.outcome);
+    let still = if matches!(finding.status, Status::Blocking | Status::Unverified) { "still " } else { "" };
+    format!("{} is {still}{}: {outcome}", finding.id, finding.status)
+}

@@ -66,9 +66,17 @@ async fn asked(table: &Table, run: &RunId, task: &PlannedTask) -> Result<Option<
 
 /// Masks the raw text together with the opinion, whose quotes can reveal that a bare value is a credential.
 fn masked_answers(Answered { opinion, mut turns, mut attempts }: Answered) -> (Vec<Turn>, Vec<Attempt>) {
-    let secrets = Secrets::found_in(opinion.findings.iter().map(|finding| finding.reported.quote.as_str()));
-    for attempt in turns.iter_mut().map(|turn| &mut turn.attempt).chain(&mut attempts) {
+    mask_answers(opinion.findings.iter().map(|finding| finding.reported.quote.as_str()), &mut turns, &mut attempts);
+    (turns, attempts)
+}
+
+pub(crate) fn mask_answers<'a>(
+    quotes: impl IntoIterator<Item = &'a str>,
+    turns: &mut [Turn],
+    attempts: &mut [Attempt],
+) {
+    let secrets = Secrets::found_in(quotes);
+    for attempt in turns.iter_mut().map(|turn| &mut turn.attempt).chain(attempts) {
         attempt.text = secrets.hide(&mask_answer(&attempt.text)).into_owned();
     }
-    (turns, attempts)
 }

@@ -82,6 +82,11 @@ impl Tree {
         self.pack.missing(&ids).into_iter().map(|at| (ids[at].to_owned(), sizes[at])).collect()
     }
 
+    /// The whole text of the file at exactly this path, unmasked. It may block.
+    pub fn file(&self, path: &str) -> Result<Option<Arc<str>>, Failure> {
+        Ok(self.entries.get(path).map(|entry| self.text(entry)).transpose()?.and_then(Result::ok))
+    }
+
     /// Returns the positions in `ids` of the blobs that can't be had.
     pub(crate) fn load(&self, ids: &[&str]) -> Result<Vec<usize>, Failure> {
         let load = self.load.as_ref().map(|load| load.lock().unwrap_or_else(PoisonError::into_inner));

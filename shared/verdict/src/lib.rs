@@ -5,6 +5,7 @@
 #[macro_use]
 mod words;
 
+mod act;
 mod answer;
 mod appeal;
 mod authorship;
@@ -20,6 +21,7 @@ mod report;
 mod text;
 mod ways;
 
+pub use act::Act;
 pub use answer::json::read as read_json;
 pub use answer::{
     Answer, EarlierFinding, Excerpt, InvalidAnswer, LookUp, LookUpResult, MAX_LOOK_UPS, Shapes, Standing,
@@ -31,7 +33,7 @@ pub use decide::{decide, status, undecided_vote};
 pub use decision::{Code, Decision, FileStatus, Next, Reason, Status, Verdict, Vote};
 pub use facts::{Ballot, Cast, Facts, ModelVerdict, Obstacle, Part, People, Reading, Reply, Signoff};
 pub use finding::{
-    Act, Cause, Evidence, Finding, FindingId, Fix, Place, REPLACEMENT_CHARS, Replacement, Reported, Severity,
+    Cause, Evidence, Finding, FindingId, Fix, Place, REPLACEMENT_CHARS, Replacement, Reported, Severity,
 };
 pub use lapse::{Given, Lapse, LapseCause};
 pub use policy::{

@@ -93,3 +93,8 @@ impl Finding {
         self
     }
 }
+
+/// A judge's ruling.
+pub fn refuted(path: &str, quote: &str) -> Value {
+    json!({ "ruling": "refuted", "path": path, "quote": quote, "reason": "This line rules it out.", "look_ups": [] })
+}

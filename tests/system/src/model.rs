@@ -16,6 +16,7 @@ pub enum Purpose {
     Review,
     Summary,
     Diagnosis,
+    Appeal,
 }
 
 #[derive(Clone, Debug)]
@@ -30,6 +31,7 @@ impl Call {
         match self.request.system.as_str() {
             prompt::SUMMARY => Purpose::Summary,
             prompt::DIAGNOSIS => Purpose::Diagnosis,
+            gavel_ask::APPEAL => Purpose::Appeal,
             _ => Purpose::Review,
         }
     }
@@ -178,6 +180,7 @@ impl ScriptedModel {
             (Some(script), _) => script(call),
             (None, Purpose::Review) => approve().into(),
             (None, Purpose::Summary) => "The change is small.".into(),
+            (None, Purpose::Appeal) => json!({ "ruling": "stands", "reason": "It is as described." }).into(),
             (None, Purpose::Diagnosis) => json!({ "cause": "A test failed.", "quote": "", "suggested_fix": "" }).into(),
         }
     }

@@ -4,6 +4,7 @@
 pub type Answer = Result<String, String>;
 
 pub const HELP: &str = "Each command starts a line of a new comment:\n\n\
+    `/gavel dispute F3 REASON` has a model judge whether a finding is true, once for each version of its code.\n\n\
     `/gavel waive F3 REASON` accepts a finding until its code changes.\n\n\
     `/gavel retry` asks again for what failed, and lets in an outside fork's head.\n\n\
     `/gavel approve plan` and `/gavel approve spec` approve that text as it now reads.\n\n\

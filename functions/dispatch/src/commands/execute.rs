@@ -54,6 +54,7 @@ impl Dispatch {
         let needs = match command {
             Command::Help => return Ok(Ok(HELP.into())),
             Command::Explain => return self.explain(run).await.map(Ok),
+            Command::Dispute { finding, .. } => return self.dispute(event, run, &synced.pull, *finding, actor).await,
             Command::Retry => return self.retry_for(event, run, &synced.pull, &actor).await,
             Command::Override { .. } => Permission::Admin,
             _ => Permission::Write,
@@ -87,12 +88,11 @@ impl Dispatch {
 
     /// An author may ask again too: remembered answers and the ledger leave nothing to gain by it.
     async fn retry_for(&self, event: &Event, run: &Run, pull: &Pull, actor: &Act) -> Result<Answer, Failure> {
-        let is_maintainer = self.repo(&event.repository).permission(&actor.who).await? >= Permission::Write;
-        let is_waiting = run.obstacle == Some(Obstacle::StrangersFork);
-        if !is_maintainer && (is_waiting || !pull.authorship().wrote(&actor.who, &[])) {
-            return Ok(Err(format!("this needs write access, which {} does not have", actor.who)));
-        }
-        if is_waiting && is_unseen(pull.changed.as_ref(), event) {
+        let is_maintainer = match self.may_ask(run, pull, &actor.who).await? {
+            Ok(is_maintainer) => is_maintainer,
+            Err(why) => return Ok(Err(why)),
+        };
+        if run.obstacle == Some(Obstacle::StrangersFork) && is_unseen(pull.changed.as_ref(), event) {
             return Ok(Err(CHANGED.into()));
         }
         Ok(retried(self.retry(event, run, is_maintainer.then_some(&run.head)).await?))

@@ -49,6 +49,9 @@ fn command(text: &str, implied: Option<FindingId>) -> Result<Command, String> {
         ("waive", _) => {
             finding_and_reason("waive", rest, implied).map(|(finding, reason)| Command::Waive { finding, reason })
         }
+        ("dispute", _) => {
+            finding_and_reason("dispute", rest, implied).map(|(finding, reason)| Command::Dispute { finding, reason })
+        }
         ("override", _) if rest.is_empty() => Err("an override needs a reason: `/gavel override REASON`".into()),
         ("override", _) => Ok(Command::Override { reason: rest.into() }),
         ("approve", (what, _)) if what.eq_ignore_ascii_case("plan") => Ok(Command::ApprovePlan),

@@ -26,19 +26,22 @@ impl Dispatch {
             let mut answers = Vec::new();
             for (line, command) in commands(body, self.finding_of_thread(event, comment).await?) {
                 let actor = act(event, login, command.as_ref().map_or("", reason), false);
-                let answer = worded(match command {
+                let is_dispute = matches!(command, Ok(Command::Dispute { .. }));
+                let answer = match command {
                     Err(why) => Err(why),
                     Ok(Command::Help) => Ok(HELP.into()),
                     Ok(command) if on_pull => self.execute_on_pull(event, number, actor.clone(), &command).await?,
                     Ok(command) => self.execute_on_issue(event, number, login, description, &command).await?,
-                });
+                };
+                // A dispute that is taken up is answered by its ruling.
+                let (is_answered_later, answer) = (is_dispute && answer.is_ok(), worded(answer));
                 self.audit(event, &Target::pull(&event.repository, number), actor, &line, &answer).await?;
-                answers.push(answer);
+                answers.extend((!is_answered_later).then_some(answer));
             }
             Ok(answers.join("\n\n"))
         };
         let text = self.table.once(&event.answer_key(), CLAIM, execute_all).await?;
-        self.reply(event, comment, text).await
+        if text.is_empty() { Ok(()) } else { self.reply(event, number, comment.review_thread, text).await }
     }
 
     /// The finding that a comment's thread is about, if Gavel started that thread.
@@ -107,7 +110,10 @@ impl Dispatch {
 
 fn reason(command: &Command) -> &str {
     match command {
-        Command::Waive { reason, .. } | Command::Override { reason } | Command::ApprovePull { reason } => reason,
+        Command::Waive { reason, .. }
+        | Command::Dispute { reason, .. }
+        | Command::Override { reason }
+        | Command::ApprovePull { reason } => reason,
         _ => "",
     }
 }
@@ -115,6 +121,7 @@ fn reason(command: &Command) -> &str {
 fn described(command: &Command) -> String {
     match command {
         Command::Waive { finding, .. } => return format!("gavel waive {finding}"),
+        Command::Dispute { finding, .. } => return format!("gavel dispute {finding}"),
         Command::Override { .. } => "gavel override",
         Command::ApprovePlan => "gavel approve plan",
         Command::ApproveSpec => "gavel approve spec",

@@ -3,8 +3,8 @@
 
 use gavel_github::Permission;
 use gavel_pipeline::Failure;
-use gavel_records::{ChangeSeen, Event, Pull, Target};
-use gavel_verdict::{Act, LapseCause, Policy, SelfApproval};
+use gavel_records::{ChangeSeen, Event, Pull, Run, Target};
+use gavel_verdict::{Act, LapseCause, Obstacle, Policy, SelfApproval};
 
 use crate::Dispatch;
 
@@ -27,6 +27,15 @@ pub struct Refusal {
 }
 
 impl Dispatch {
+    /// Whoever wrote the change may ask for a model call, as may a maintainer. Returns whether this is a maintainer.
+    pub(crate) async fn may_ask(&self, run: &Run, pull: &Pull, who: &str) -> Result<Result<bool, String>, Failure> {
+        let is_maintainer = self.repo(&run.target.repository).permission(who).await? >= Permission::Write;
+        let is_let_in = run.obstacle != Some(Obstacle::StrangersFork) && pull.authorship().wrote(who, &[]);
+        Ok((is_maintainer || is_let_in)
+            .then_some(is_maintainer)
+            .ok_or(format!("this needs write access, which {who} does not have")))
+    }
+
     /// The act as it is to be recorded, or why this person may not decide.
     pub(crate) async fn authorize(
         &self,

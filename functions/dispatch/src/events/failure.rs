@@ -15,7 +15,13 @@ impl Dispatch {
             EventKind::LateBlocker { number, .. } => (Subject::Pull(*number), None),
             EventKind::Group { hint, destroyed: false } => (Subject::Group(hint.head.clone()), Some(hint)),
             EventKind::Comment(comment) => {
-                return self.reply(event, comment, format!("That command could not be carried out: {failure}")).await;
+                let text = format!("That command could not be carried out: {failure}");
+                return self.reply(event, comment.number, comment.review_thread, text).await;
+            }
+            EventKind::AppealEnded { run, finding, review_thread, .. } => {
+                let Some(number) = Run::load(&self.table, run).await?.target.number() else { return Ok(()) };
+                let text = gavel_plan::no_ruling(*finding, Some(&failure.message));
+                return self.reply(event, number, *review_thread, text).await;
             }
             EventKind::Issue { number } => {
                 for pull in self.linked_pulls(event, *number).await? {

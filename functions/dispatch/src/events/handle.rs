@@ -61,6 +61,9 @@ impl Dispatch {
                 let again = Pull::load(&self.table, &Target::pull(&event.repository, *number)).await?.is_live(run);
                 self.sync(event, *number, SyncOptions { again, ..SyncOptions::default() }).await.map(drop)
             }
+            EventKind::AppealEnded { dispute, run, finding, review_thread, failure } => {
+                self.appeal_ended(event, dispute, run, *finding, *review_thread, failure.as_deref()).await
+            }
             EventKind::Order { run, who, command } => self.ordered(event, run, who, command).await,
         }
     }

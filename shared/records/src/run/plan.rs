@@ -8,7 +8,7 @@ use gavel_pipeline::{Failure, Key, PayloadRef, RunId, Table, TaskId, Time};
 use gavel_verdict::{Effort, FindingId, Obstacle, Part, Reading, Reported};
 use serde::{Deserialize, Serialize};
 
-use crate::{ChangeVersion, Memo, Run};
+use crate::{AppealTask, ChangeVersion, Memo, Run};
 
 /// The result of planning. It is small, since `aggregate` reads it for every answer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,6 +58,7 @@ pub struct Remembered {
 pub enum Assignment {
     Review(Task),
     Diagnose(FailedJob),
+    Judge(AppealTask),
 }
 
 /// One shard for one reviewer.

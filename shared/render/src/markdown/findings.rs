@@ -1,6 +1,6 @@
 //! One finding, in full or in a line.
 
-use gavel_verdict::{FindingId, ReportedFinding};
+use gavel_verdict::{FindingId, Policy, ReportedFinding};
 
 use super::appeal;
 use super::escape::{block, clean, code, suggestion, text};
@@ -26,14 +26,15 @@ pub struct InlineComment {
 }
 
 /// GitHub shows the place and the code beside the comment, so both are left out.
-pub fn inline(finding: &ReportedFinding) -> Option<InlineComment> {
+pub fn inline(finding: &ReportedFinding, policy: &Policy) -> Option<InlineComment> {
     let (path, line) = (finding.path.clone()?, finding.line.filter(|_| finding.in_diff)?);
     // A suggestion replaces exactly the lines that its comment is on.
     let offered = finding.replacement.as_ref().and_then(|new| Some((suggestion(&new.new_text)?, new)));
     let (first, line) = offered.as_ref().map_or((line, line), |(_, new)| (new.from_line, new.to_line));
     let remark = if finding.status.stands() { "" } else { " · not blocking" };
     let title = format!("**{}** {}{remark}", finding.id, severity(finding));
-    let body = [vec![title], details(finding, offered.map(|(block, _)| block))].concat().join("\n\n");
+    let contest = Vec::from_iter(appeal::how_to_contest(finding, policy).map(String::from));
+    let body = [vec![title], details(finding, offered.map(|(block, _)| block)), contest].concat().join("\n\n");
     Some(InlineComment {
         finding: finding.id,
         path,

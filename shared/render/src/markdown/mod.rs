@@ -9,6 +9,7 @@ mod page;
 mod report;
 mod ways;
 
+pub use appeal::ruling;
 pub use comments::{diagnoses, follow_up, mention, reply};
 pub use findings::InlineComment;
 pub use report::{advisory, review};

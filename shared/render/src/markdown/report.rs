@@ -25,7 +25,7 @@ pub fn review(
 ) -> (String, Vec<InlineComment>) {
     let placed = |wanted: fn(&ReportedFinding) -> bool| {
         let new = report.findings.iter().filter(move |one| with_inline && wanted(one) && !told.contains(&one.id));
-        new.filter_map(|finding| Some((finding.id, inline(finding)?)))
+        new.filter_map(|finding| Some((finding.id, inline(finding, &run.policy)?)))
     };
     let suggestions = placed(ReportedFinding::is_serious_suggestion).take(MOST_INLINE_SUGGESTIONS);
     let (on_lines, comments): (BTreeSet<_>, Vec<_>) =

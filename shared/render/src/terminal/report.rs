@@ -1,8 +1,8 @@
 //! A report for a terminal: the verdict and the next step first, then the findings, then the rest.
 
 use gavel_verdict::{
-    Code, FileStatus, ModelVerdict, Reason, Report, ReportedFinding, ReportedReviewer, RunNote, Status, Verdict, Vote,
-    count,
+    Code, FileStatus, ModelVerdict, Policy, Reason, Report, ReportedFinding, ReportedReviewer, RunNote, Status,
+    Verdict, Vote, count,
 };
 
 use super::page::{Page, Tone};
@@ -48,14 +48,17 @@ fn list<'a>(page: &mut Page, title: &str, items: impl Iterator<Item = &'a String
     }
 }
 
-/// For a run in the local store, which can be explained and waived.
-pub fn stored_report(page: &mut Page, report: &Report) {
+/// For a run in the local store, which can be explained, disputed and waived.
+pub fn stored_report(page: &mut Page, report: &Report, policy: &Policy) {
     self::report(page, report);
     let Some(run) = &report.run else { return };
     page.end().line(Tone::Faint, bill(run));
     page.line(Tone::Faint, format!("Raw answers: gavel explain {}", run.id));
-    if let Some(id) = wording::first_standing(report) {
-        page.line(Tone::Faint, format!("If a finding is wrong: gavel waive {id} \"REASON\" --run {}", run.id));
+    // A coding agent pastes what it is shown, and a waiver is a person's word.
+    if let Some(open) = report.findings.iter().find(|finding| policy.appeals && finding.is_open_to_appeal()) {
+        page.line(Tone::Faint, format!("If a finding is wrong: gavel dispute {} \"REASON\" --run {}", open.id, run.id));
+    } else if let Some(id) = wording::first_standing(report) {
+        page.line(Tone::Faint, format!("If {id} is wrong, only a person may set it aside: see gavel waive --help"));
     }
 }
 

@@ -1,5 +1,6 @@
 //! The decision. The first row that fits gives the verdict, and the reasons list every row that does.
 
+mod appeals;
 mod coverage;
 mod findings;
 mod people;

@@ -1,5 +1,6 @@
 //! Rounds, commands, human stops and budgets, through the real stages.
 
+mod appeals;
 mod approvals;
 mod authorship;
 mod bases;

@@ -1,0 +1,82 @@
+//! `/gavel dispute`. It is answered once, when there is a ruling or it is clear that none will come.
+
+use gavel_pipeline::{Failure, Retention, RunId};
+use gavel_plan::CLAIM;
+use gavel_records::{CommentJob, Dispute, DisputeState, Disputer, Event, EventKind, Pull, Run};
+use gavel_verdict::{Act, FindingId};
+
+use crate::Dispatch;
+use crate::commands::answer::Answer;
+use crate::commands::rights::is_unseen;
+use crate::commands::waive::CHANGED;
+
+impl Dispatch {
+    pub(crate) async fn dispute(
+        &self,
+        event: &Event,
+        run: &Run,
+        pull: &Pull,
+        finding: FindingId,
+        act: Act,
+    ) -> Result<Answer, Failure> {
+        let EventKind::Comment(comment) = &event.kind else {
+            return Ok(Err("a finding on GitHub is disputed in a comment".into()));
+        };
+        if let Err(why) = self.may_ask(run, pull, &act.who).await? {
+            return Ok(Err(why));
+        }
+        // Words that were meant for older code must not use up the one ruling on this code.
+        if is_unseen(pull.changed.as_ref(), event) {
+            return Ok(Err(CHANGED.into()));
+        }
+        let disputer =
+            Disputer { event: event.id.clone(), run: run.id.clone(), finding, review_thread: comment.review_thread };
+        let dispute = match self.planner.dispute(run, finding, act, Some(disputer.clone())).await? {
+            Ok(dispute) => dispute,
+            Err(why) => return Ok(Err(why)),
+        };
+        if dispute.state != DisputeState::Open {
+            dispute.ended(&event.repository, &disputer, event.at).send(&self.table, &*self.queue).await?;
+        }
+        Ok(Ok(format!("{finding} is disputed.")))
+    }
+
+    /// `failure` is why no judge answered, if none did.
+    pub(crate) async fn appeal_ended(
+        &self,
+        event: &Event,
+        name: &str,
+        run: &RunId,
+        id: FindingId,
+        review_thread: Option<u64>,
+        failure: Option<&str>,
+    ) -> Result<(), Failure> {
+        let run = Run::load(&self.table, run).await?;
+        let Some(number) = run.target.number() else { return Ok(()) };
+        let repository = event.repository.clone();
+        let answer = async {
+            let finding = match failure {
+                Some(_) => None,
+                None => self.planner.rule(&run, Dispute::load(&self.table, &run.target, name).await?, id).await?,
+            };
+            let Some(finding) = finding else {
+                let text = gavel_plan::no_ruling(id, failure);
+                return self
+                    .table
+                    .save(&CommentJob::Reply { repository, number, review_thread, text }, Retention::Source)
+                    .await;
+            };
+            let newest = self.run(Pull::load(&self.table, &run.target).await?.run.as_ref()).await?;
+            if let Some(newest) = newest.as_ref().filter(|newest| newest.id != run.id) {
+                self.planner.apply_rulings(newest).await?;
+            }
+            self.revise(newest.as_ref().map(|newest| &newest.id)).await?;
+            let earlier_head = newest.is_some_and(|newest| newest.head != run.head).then(|| run.head.clone());
+            let ruling =
+                CommentJob::Ruling { repository, number, review_thread, finding: Box::new(finding), earlier_head };
+            self.table.save(&ruling, Retention::Source).await
+        };
+        let job: CommentJob = self.table.load(&self.table.once(&event.answer_key(), CLAIM, answer).await?).await?;
+        job.send(&event.id.as_run(), &self.table, &*self.queue).await
+    }
+}

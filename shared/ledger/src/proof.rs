@@ -1,0 +1,150 @@
+//! Checks a judge's quote against the reviewed commit. It is sound only if it is real code that the author did not
+//! put there, and that can be recognised again.
+
+use std::ops::Range;
+
+use gavel_change::{Change, FileChange, FileStatus, LineKind, Side, is_prose, squash, without_comment};
+use gavel_ids::digest;
+use gavel_records::Quoted;
+use gavel_verdict::{Cause, Policy, Proof, ProofCheck, Reported};
+
+use crate::Files;
+
+/// `import os` is about the least that shows anything.
+const SHORTEST_PROOF: usize = 8;
+/// An edit this close to a quote can change what it does.
+const NEIGHBOURS: u32 = 3;
+/// Keeps a line of minified code from filling the report.
+const SHOWN_BYTES: usize = 2_000;
+
+/// The file that a judge quoted.
+#[derive(Default)]
+pub struct QuotedFile {
+    /// As the reviewed commit has it. Without this, only the lines in the change are known.
+    pub reviewed: Option<String>,
+    /// As the branch that the change will land on has it, and empty if that lacks it. `None` away from GitHub.
+    pub on_branch: Option<String>,
+}
+
+pub struct ProofChecker<'a> {
+    pub change: &'a Change,
+    pub policy: &'a Policy,
+    pub finding: &'a Reported,
+    pub path: &'a str,
+    pub quote: &'a str,
+    pub file: &'a QuotedFile,
+}
+
+/// Lines with their numbers.
+type Lines<'a> = [(u32, &'a str)];
+
+impl ProofChecker<'_> {
+    /// `None` if the quote is not in the reviewed commit.
+    pub fn check(&self) -> Option<(Proof, Quoted)> {
+        let edited: Vec<&FileChange> = self.change.files.iter().filter(|file| file.path == self.path).collect();
+        let rows = || edited.iter().flat_map(|file| file.hunks()).flat_map(|hunk| hunk.numbered());
+        let lines: Vec<(u32, &str)> = match &self.file.reviewed {
+            Some(text) => (1..).zip(text.lines()).collect(),
+            None => {
+                let shown = edited.iter().flat_map(|file| file.shown()).flat_map(|hunk| hunk.numbered());
+                shown.filter(|row| row.2.is_on(Side::New)).map(|(_, new, line)| (new, line.text.as_str())).collect()
+            }
+        };
+        let found = occurrences(&lines, self.quote);
+        let at = found.first()?.clone();
+        let (quoted, first, last) = (&lines[at.clone()], lines[at.start].0, lines[at.end - 1].0);
+        let text = quoted.iter().map(|line| line.1.trim_end()).collect::<Vec<_>>().join("\n");
+
+        // A removed line has the number of the line after it, so it is inside the quote only past the first.
+        let is_edited = rows().any(|(_, new, line)| match line.kind {
+            LineKind::Added => (first..=last).contains(&new),
+            LineKind::Removed => (first + 1..=last).contains(&new),
+            LineKind::Context => false,
+        });
+        // Under another name, or with no lines that could be read, old text may have a new role.
+        let is_new = |file: &&FileChange| file.status != FileStatus::Modified || file.hunks().is_empty();
+        let is_merged =
+            |branch: &String| !occurrences(&(1..).zip(branch.lines()).collect::<Vec<_>>(), &text).is_empty();
+        let check = match () {
+            _ if self.is_own(quoted) => ProofCheck::Own,
+            _ if is_edited || edited.iter().any(is_new) => ProofCheck::Added,
+            _ if !self.file.on_branch.as_ref().is_none_or(is_merged) => ProofCheck::Unmerged,
+            _ if self.policy.exempt.matches(self.path) => ProofCheck::Exempt,
+            _ if !is_telling(self.quote) => ProofCheck::Trivial,
+            _ if !self.is_about_words() && !self.is_code(&lines[..at.start], quoted) => ProofCheck::Prose,
+            _ if found.len() > 1 => ProofCheck::Ambiguous,
+            _ => ProofCheck::Sound,
+        };
+        let near = first.saturating_sub(NEIGHBOURS)..=last.saturating_add(NEIGHBOURS);
+        let edits: Vec<_> =
+            rows().filter(|(_, new, line)| line.is_changed() && near.contains(new)).map(|row| row.2).collect();
+        let quote = text[..text.floor_char_boundary(SHOWN_BYTES)].to_owned();
+        let proof = Proof { path: self.path.into(), line: Some(first), quote, check };
+        Some((proof, Quoted { lines: digest(&text), edits: digest(&edits) }))
+    }
+
+    /// A copy of the finding's line elsewhere only shows that the fault may be there too.
+    fn is_own(&self, quoted: &Lines) -> bool {
+        let located = Files::new(&self.change.files).locate(self.finding).map(|(_, at)| at.lines).unwrap_or_default();
+        let mut own = located.iter().map(String::as_str).chain(self.finding.quote.lines()).map(squash);
+        let needle = squash(self.quote);
+        own.any(|own| {
+            let is_whole = quoted.iter().any(|line| squash(line.1) == own);
+            is_whole && (own.len() >= SHORTEST_PROOF || own == needle)
+        })
+    }
+
+    /// A finding about a document or a written rule can be answered with one.
+    fn is_about_words(&self) -> bool {
+        is_prose(&self.finding.path) || matches!(self.finding.cause, Cause::Docs | Cause::Policy)
+    }
+
+    fn is_code(&self, before: &Lines, quoted: &Lines) -> bool {
+        let mut closer = before.iter().fold(None, |closer, line| block_comment(closer, line.1).1);
+        let mut code = String::new();
+        for (_, line) in quoted {
+            let is_comment;
+            (is_comment, closer) = block_comment(closer, line);
+            code += &squash(if is_comment { "" } else { without_comment(self.path, line) });
+        }
+        let parts = self.quote.lines().map(|line| without_comment(self.path, line));
+        let in_code: Vec<_> = parts.filter(|part| code.contains(&squash(part))).collect();
+        !is_prose(self.path) && is_telling(&in_code.join("\n"))
+    }
+}
+
+/// Whether a line is in a block comment or a docstring, and what would close one that is open after it.
+fn block_comment(open: Option<&'static str>, line: &str) -> (bool, Option<&'static str>) {
+    if let Some(closer) = open {
+        return (true, open.filter(|_| !line.contains(closer)));
+    }
+    for (opener, closer) in [("/*", "*/"), ("<!--", "-->"), ("\"\"\"", "\"\"\""), ("'''", "'''")] {
+        let starts = line.trim_start().starts_with(opener);
+        // A long string may open anywhere on its line. A `/*` there is as likely to be part of a glob.
+        if let Some((_, rest)) = line.split_once(opener).filter(|_| starts || opener == closer) {
+            return (starts, (!rest.contains(closer)).then_some(closer));
+        }
+    }
+    (false, None)
+}
+
+fn is_telling(text: &str) -> bool {
+    let words = text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.count() > 1 && squash(text).len() >= SHORTEST_PROOF
+}
+
+/// The indexes of the lines that the first two occurrences touch, white space aside.
+fn occurrences(lines: &Lines, quote: &str) -> Vec<Range<usize>> {
+    let (needle, mut text, mut ends) = (squash(quote), String::new(), Vec::new());
+    for (index, (number, line)) in lines.iter().enumerate() {
+        // No quote spans the gap between two hunks.
+        if index > 0 && lines[index - 1].0.saturating_add(1) != *number {
+            text.push('\n');
+        }
+        text.extend(line.split_whitespace());
+        ends.push(text.len());
+    }
+    let holding = |offset: usize| ends.partition_point(|end| *end <= offset);
+    let starts = text.match_indices(&needle).map(|found| found.0).filter(|_| !needle.is_empty());
+    starts.take(2).map(|start| holding(start)..holding(start + needle.len() - 1) + 1).collect()
+}

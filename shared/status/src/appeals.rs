@@ -1,0 +1,35 @@
+//! Everything that the judges of a run's findings said, with credentials masked.
+
+use gavel_pipeline::{Failure, Table};
+use gavel_records::{Attempt, Dispute, DisputeState, Run, RunAppeals, Turn};
+use gavel_verdict::Act;
+use serde::{Deserialize, Serialize};
+
+use crate::masked;
+use crate::transcript::mask_answers;
+
+#[derive(Serialize, Deserialize)]
+pub struct AppealTranscript {
+    /// The disputed finding's file.
+    pub path: String,
+    pub act: Act,
+    pub turns: Vec<Turn>,
+    /// `None` if the judge never answered, or once its raw text has expired.
+    pub answer: Option<Attempt>,
+}
+
+pub async fn appeal_transcripts(table: &Table, run: &Run) -> Result<Vec<AppealTranscript>, Failure> {
+    let mut transcripts = Vec::new();
+    for (name, (_, appeal)) in RunAppeals::load(table, &run.id).await?.0 {
+        let Some(dispute) = table.get::<Dispute>(&Dispute::key(&run.target, &name)).await? else { continue };
+        let DisputeState::Ruled(judgement, _) = &dispute.state else { continue };
+        let kept: Option<(Vec<Turn>, Attempt)> = match &judgement.transcript {
+            Some(transcript) => table.load_if_kept(transcript).await?,
+            None => None,
+        };
+        let (mut turns, mut answer) = kept.map(|(turns, answer)| (turns, Some(answer))).unwrap_or_default();
+        mask_answers([&*dispute.reported.quote, &judgement.quote], &mut turns, answer.as_mut_slice());
+        transcripts.push(AppealTranscript { path: dispute.reported.path, act: appeal.act, turns, answer });
+    }
+    masked(transcripts)
+}
