@@ -79,11 +79,11 @@ def a_search_finds_a_broken_caller(stack: Stack) -> None:
     pull.expect(BLOCKED)
     [review] = pull.shown()["reviews"]
     assert "src/cart.py" in review["body"] and call in review["body"], review["body"]
-    first, second = (each["user"] for each in world.model_calls()[asked:] if each["structured"])
-    assert call not in first and call in second and second.startswith(first)
+    first, *later = (each["user"] for each in world.model_calls()[asked:] if each["structured"])
+    assert call not in first and any(call in prompt and prompt.startswith(first) for prompt in later)
     paths = [each["path"] for each in world.fake("calls")[fetched:]]
     assert sum("/_archives/" in path for path in paths) == 1 and not any("total" in path for path in paths), paths
-    assert call in stack.run("explain", pull.run())
+    assert call in stack.run("explain", pull.run(), "--json")
 
 
 def an_ordinary_run_is_timed(stack: Stack) -> None:

@@ -35,16 +35,46 @@ impl Kind {
             () => Self::Source,
         }
     }
+}
 
-    /// Lowest first. `turn` counts the better matches in the same file.
-    pub fn rank(self, is_definition: bool, turn: usize) -> usize {
-        turn + self as usize + if is_definition { 0 } else { Self::Test as usize + 1 }
+/// How a line holds the sought text. Each value is the number of turns that such a match sits out.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Fit {
+    Definition = 0,
+    Word = 2,
+    /// As `total` is in `subtotal`.
+    InsideWord = 10,
+}
+
+impl Fit {
+    pub fn of(line: &[u8], sought: &str) -> Self {
+        let joins = |a: Option<&u8>, b: Option<&u8>| [a, b].iter().all(|byte| byte.is_some_and(|&it| is_word(it.into())));
+        let stands_alone = |at: usize| {
+            let (before, after, sought) = (line[..at].last(), line.get(at + sought.len()), sought.as_bytes());
+            !joins(before, sought.first()) && !joins(sought.last(), after)
+        };
+        match () {
+            () if !line.find_iter(sought).any(stands_alone) => Self::InsideWord,
+            () if defined_name(line).is_some_and(|name| sought.split(|c| !is_word(c)).any(|word| word == name)) => {
+                Self::Definition
+            }
+            () => Self::Word,
+        }
     }
 }
 
-/// True if the line declares a name that the search spells out.
-pub(crate) fn defines(line: &[u8], sought: &str) -> bool {
-    let line = Some(line).filter(|line| line.len() <= MAX_DEFINITION_BYTES).and_then(|line| line.to_str().ok());
-    let mut words = sought.split(|c: char| !c.is_alphanumeric() && c != '_');
-    line.and_then(declared_name).is_some_and(|name| words.any(|word| word == name))
+/// Lowest first. `turn` counts the better matches in the same file.
+pub(crate) fn rank(kind: Kind, fit: Fit, turn: usize) -> usize {
+    kind as usize + fit as usize + turn
+}
+
+fn is_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+/// Also knows the constants in a class or in Go's `var (...)`, which are indented.
+fn defined_name(line: &[u8]) -> Option<&str> {
+    let line = Some(line).filter(|line| line.len() <= MAX_DEFINITION_BYTES)?.to_str().ok()?;
+    let assigned = line.split_once(" = ").map(|(name, _)| name.trim());
+    declared_name(line).or(assigned.filter(|name| name.starts_with(char::is_uppercase) && name.chars().all(is_word)))
 }

@@ -7,7 +7,7 @@ use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{Searcher, SearcherBuilder, sinks};
 
 use crate::excerpt::{Found, counted, shown_lines};
-use crate::rank::{Kind, defines};
+use crate::rank::{Fit, Kind, rank};
 use crate::selection::{CONTEXT_LINES, DEFINITION_LINES, Match, Selection};
 use crate::tree::{BINARY, Entry, SUBMODULE};
 use crate::view::{File, View};
@@ -31,8 +31,8 @@ struct Hits<'a> {
     file: File<'a>,
     kind: Kind,
     count: usize,
-    /// Line numbers, best first, each with whether it is a definition.
-    best: Vec<(u32, bool)>,
+    /// Line numbers, best first.
+    best: Vec<(u32, Fit)>,
 }
 
 /// One answer for each pair of a text and a path.
@@ -100,19 +100,19 @@ impl<'a> Search<'a> {
         let mut ranked = Vec::new();
         for (at, hits) in hits.iter().enumerate() {
             let best = hits.best.iter().enumerate();
-            ranked.extend(best.map(|(turn, &(line, defines))| (hits.kind.rank(defines, turn), at, line, defines)));
+            ranked.extend(best.map(|(turn, &(line, fit))| (rank(hits.kind, fit, turn), at, line, fit)));
         }
         ranked.sort_unstable();
         ranked.truncate(MAX_MATCHES);
 
         let (mut texts, mut matches) = (BTreeMap::new(), Vec::new());
-        for (_, at, line, is_definition) in ranked {
+        for (_, at, line, fit) in ranked {
             let (path, entry) = hits[at].file;
             if !texts.contains_key(path) {
                 texts.insert(path, view.tree.text(entry)?.unwrap_or_default());
             }
             let first_line = line.saturating_sub(CONTEXT_LINES).max(1);
-            let last_line = line + if is_definition { DEFINITION_LINES } else { CONTEXT_LINES };
+            let last_line = line + if fit == Fit::Definition { DEFINITION_LINES } else { CONTEXT_LINES };
             let around = texts[path].split_terminator('\n').take(last_line as usize).skip(first_line as usize - 1);
             matches.push(Match { path: path.into(), line, first_line, lines: shown_lines(around, self.text) });
         }
@@ -153,13 +153,13 @@ impl<'a> Scanner<'a> {
             let sink = sinks::Bytes(|number, line| {
                 count += 1;
                 if count <= RANKED_IN_FILE {
-                    best.push((number as u32, defines(line, text)));
+                    best.push((number as u32, Fit::of(line, text)));
                 }
                 Ok(true)
             });
             self.searcher.search_slice(matcher, bytes, sink).expect("searching memory can't fail");
             if count > 0 {
-                best.sort_by_key(|(_, defines)| !defines);
+                best.sort_by_key(|(_, fit)| *fit);
                 let best = best[..best.len().min(MAX_MATCHES)].to_vec();
                 self.hits[at].push(Hits { file, kind: Kind::of(file.0, bytes), count, best });
             }

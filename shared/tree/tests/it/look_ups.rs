@@ -30,6 +30,18 @@ fn a_search_shows_the_definition_then_source_then_tests_then_generated_files() {
 }
 
 #[test]
+fn a_grouped_constant_is_a_definition_and_part_of_a_longer_name_comes_last() {
+    let tree = tree(&[
+        ("a.go", "\treturn ErrGoneForever\n"),
+        ("a_test.go", "var ErrGone = fake()\n"),
+        ("b.go", "\treturn ErrGone\n"),
+        ("c.go", "var (\n\tErrGone   = errors.New()\n)\n"),
+    ]);
+
+    assert_eq!(paths(&ask(&tree, search("ErrGone", ""))), ["c.go", "b.go", "a_test.go", "a.go"]);
+}
+
+#[test]
 fn a_file_with_many_matches_leaves_room_for_the_others() {
     let found = ask(&tree(&[("a.py", "pay()\n".repeat(500)), ("z.py", "x = pay()\n".into())]), search("pay(", ""));
 
@@ -127,7 +139,7 @@ fn exempt_paths_links_binaries_and_paths_that_leave_the_commit_are_never_served(
 
 #[test]
 fn a_batch_shares_its_budget_and_gives_the_same_answer_each_time() {
-    let files: Vec<_> = (0..300).map(|at| (format!("src/m{at}.py"), numbered(at * 3))).collect();
+    let files: Vec<_> = (0..300).map(|at| (format!("src/m{at}.py"), numbered(if at < 298 { 3 } else { 900 }))).collect();
     let tree = tree(&files);
     let batch = [read("src/m299.py"), search("line", ""), read("src/m1.py"), list("src"), read("src/m298.py")];
     let mut random = fastrand::Rng::with_seed(14);
