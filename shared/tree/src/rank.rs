@@ -48,7 +48,8 @@ pub(crate) enum Fit {
 
 impl Fit {
     pub fn of(line: &[u8], sought: &str) -> Self {
-        let joins = |a: Option<&u8>, b: Option<&u8>| [a, b].iter().all(|byte| byte.is_some_and(|&it| is_word(it.into())));
+        let joins =
+            |a: Option<&u8>, b: Option<&u8>| [a, b].iter().all(|byte| byte.is_some_and(|&it| is_word(it.into())));
         let stands_alone = |at: usize| {
             let (before, after, sought) = (line[..at].last(), line.get(at + sought.len()), sought.as_bytes());
             !joins(before, sought.first()) && !joins(sought.last(), after)

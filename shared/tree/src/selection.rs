@@ -45,7 +45,9 @@ impl Found for Selection {
         let others = self.other_files(&shown, room / 6);
         let room = room - others.iter().map(|name| line_size(name)).sum::<usize>();
         // The best match's definition is worth more than a second line around all the others.
-        for (reach, most) in [(1, usize::MAX), (DEFINITION_LINES, 1), (CONTEXT_LINES, usize::MAX), (DEFINITION_LINES, usize::MAX)] {
+        for (reach, most) in
+            [(1, usize::MAX), (DEFINITION_LINES, 1), (CONTEXT_LINES, usize::MAX), (DEFINITION_LINES, usize::MAX)]
+        {
             for one in shown.iter().take(most) {
                 chosen.add(one, reach, room);
             }

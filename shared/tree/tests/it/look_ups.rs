@@ -139,7 +139,8 @@ fn exempt_paths_links_binaries_and_paths_that_leave_the_commit_are_never_served(
 
 #[test]
 fn a_batch_shares_its_budget_and_gives_the_same_answer_each_time() {
-    let files: Vec<_> = (0..300).map(|at| (format!("src/m{at}.py"), numbered(if at < 298 { 3 } else { 900 }))).collect();
+    let files: Vec<_> =
+        (0..300).map(|at| (format!("src/m{at}.py"), numbered(if at < 298 { 3 } else { 900 }))).collect();
     let tree = tree(&files);
     let batch = [read("src/m299.py"), search("line", ""), read("src/m1.py"), list("src"), read("src/m298.py")];
     let mut random = fastrand::Rng::with_seed(14);
