@@ -86,7 +86,7 @@ impl Aggregate {
             None => Plan::blocked_by(Obstacle::Failure(cause.clone())),
         };
         let (answers, cost) = join::answers(&self.table, &run.id, &plan, &cause).await?;
-        let round = round::close(&self.table, run, plan.change.as_ref(), &answers).await?;
+        let round = round::close(&self.table, run, &plan, &answers).await?;
         let ballot = |Answer { ballot: id, reviewer, opinion, .. }| Ballot {
             id,
             reviewer,

@@ -3,20 +3,20 @@
 use gavel_change::Change;
 use gavel_ledger::{Answer, Closed, FindingTracker, IndexedLedger, Update, close_round, close_unread, keep_blockers};
 use gavel_pipeline::{Failure, PayloadRef, Retention, Seen, Table};
-use gavel_records::{Ledger, Run, index_blocker, indexed_blockers};
+use gavel_records::{Ledger, Plan, Run, index_blocker, indexed_blockers};
 
 pub async fn close(
     table: &Table,
     run: &Run,
-    change: Option<&PayloadRef>,
+    plan: &Plan,
     answers: &[Answer],
 ) -> Result<Closed, Failure> {
     let (ledger, seen) = Ledger::read(table, &run.target).await?;
-    let Some(change) = change else { return Ok(close_unread(run, ledger)) };
+    let Some(change) = &plan.change else { return Ok(close_unread(run, ledger)) };
     let (change, mut entries): (Change, _) = (table.load(change).await?, IndexedLedger::new(ledger));
     entries.carry(indexed_blockers(table, &run.target.repository, &change).await?, &change);
     let rounds = entries.ledger.fingerprints();
-    let tracker = FindingTracker::new(&change, table.load_each(&rounds).await?, rounds.len());
+    let tracker = FindingTracker::new(&change, table.load_each(&rounds).await?, rounds.len()).with_gone(&plan.gone);
     let now = table.save(&*tracker.now, Retention::Record).await?;
     let (closed, update) = close_round(entries, &tracker, now, answers, run);
     store(table, run, update, seen).await.map(|()| closed)

@@ -81,6 +81,10 @@ impl IndexedLedger {
 
 fn is_here(entry: &Entry, files: &Files) -> bool {
     let (Some(anchor), reported) = (&entry.anchor, &entry.finding.reported) else { return false };
+    // Whoever next edits a caller did not break it. Such a finding travels with the answer that raised it.
+    if entry.finding.evidence.is_looked_up() {
+        return false;
+    }
     let is_quoted = files.locate(reported).is_some_and(|(_, found)| {
         squash(&reported.quote).len() >= TELLING && found.on_changed_line && (found.side == Side::Old) == anchor.removed
     });

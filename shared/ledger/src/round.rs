@@ -190,7 +190,8 @@ fn bring_up_to_date(entry: &mut Entry, tracker: &FindingTracker, now: PayloadRef
         entry.fixed_in = Some(now);
     }
     if state.fix.is_none() {
-        entry.left_open_on.extend(state.was_asked.then(|| tracker.version(&state.path).to_owned()));
+        let version = state.was_asked.then(|| tracker.version(entry, &state.path));
+        entry.left_open_on.extend(version);
         entry.trails.extend(state.trail.filter(|trail| !entry.trails.contains(trail)));
         if entry.trails.len() > TRAILS + 1 {
             entry.trails.remove(1);

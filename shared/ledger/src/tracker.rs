@@ -8,7 +8,7 @@ use gavel_change::{Change, Content, FileChange, Side, identifiers, is_prose, squ
 use gavel_ids::{Digest, digest};
 use gavel_pipeline::PayloadRef;
 use gavel_records::{Anchor, Entry, Trail, finding_key};
-use gavel_verdict::{Cause, Finding, Fix};
+use gavel_verdict::{Cause, Evidence, Finding, Fix};
 
 use crate::anchor::{anchor_of, is_in, is_touched_by, nearest_trail, neighbourhood};
 use crate::cache::Cache;
@@ -16,7 +16,7 @@ use crate::comparison::Comparison;
 use crate::fingerprint::mode_line;
 use crate::indexed_file::TELLING;
 use crate::new_lines::NewLines;
-use crate::{Files, Fingerprint, IndexedFile, Replies};
+use crate::{Files, Fingerprint, IndexedFile, Replies, looked_up};
 
 /// An edit this close to a finding may be its fix.
 const NEARBY_LINES: u32 = 10;
@@ -25,6 +25,8 @@ pub struct FindingTracker<'a> {
     change: &'a Change,
     pub files: Files<'a>,
     pub now: Arc<Fingerprint>,
+    /// As in [`gavel_records::Plan::gone`].
+    gone: BTreeSet<String>,
     rounds: HashMap<[u8; 32], Comparison>,
     /// For a finding that is raised on this change.
     this_round: OnceLock<Comparison>,
@@ -48,7 +50,7 @@ pub struct FindingState {
 }
 
 /// Prose never fixes code, and code that is copied into prose has not moved there.
-pub fn can_affect(edited: &str, faulty: &str) -> bool {
+fn can_affect(edited: &str, faulty: &str) -> bool {
     !is_prose(edited) || is_prose(faulty)
 }
 
@@ -61,6 +63,7 @@ impl<'a> FindingTracker<'a> {
             change,
             files: Files::new(&change.files),
             now,
+            gone: BTreeSet::new(),
             rounds: compared,
             this_round: OnceLock::new(),
             findings,
@@ -70,14 +73,32 @@ impl<'a> FindingTracker<'a> {
         }
     }
 
+    #[must_use]
+    pub fn with_gone(self, gone: &BTreeSet<String>) -> Self {
+        Self { gone: gone.clone(), ..self }
+    }
+
+    /// Whether the finding is on a looked-up line that the reviewed commit no longer has.
+    pub fn is_gone(&self, entry: &Entry) -> bool {
+        entry.finding.evidence.is_looked_up() && self.gone.contains(&finding_key(&entry.finding.reported))
+    }
+
     /// A finding that is raised on this change, whose stored fingerprint is `now`.
-    pub fn entry(&self, finding: Finding, now: PayloadRef) -> Entry {
-        let found = self.files.locate(&finding.reported);
+    pub fn entry(&self, mut finding: Finding, now: PayloadRef) -> Entry {
+        let mut found = self.files.locate(&finding.reported);
+        if let Evidence::Holds(place) = &mut finding.evidence
+            && place.looked_up
+        {
+            // A look-up can show a line that another shard adds. The finding is then like any other.
+            found = found.filter(|(_, at)| at.on_changed_line && at.side == Side::New);
+            (place.on_changed_line, place.looked_up) = (found.is_some(), found.is_none());
+        }
+        let unchanged = finding.evidence.is_looked_up().then(|| looked_up::anchor(&finding.reported));
         let vague =
             found.as_ref().filter(|(_, at)| !at.on_changed_line || squash(&finding.reported.quote).len() < TELLING);
         Entry {
             trails: vague.and_then(|(file, at)| nearest_trail(file, at)).into_iter().collect(),
-            anchor: found.map(|(file, at)| anchor_of(file, at)),
+            anchor: found.map(|(file, at)| anchor_of(file, at)).or(unchanged),
             finding,
             origin: now,
             fixed_in: None,
@@ -93,14 +114,15 @@ impl<'a> FindingTracker<'a> {
         let kept = entry.finding.fix.clone().filter(|_| self.fix_stands(entry, &path));
         let said_of_it = replies.0.get(finding_key(&entry.finding.reported).as_str());
         // Asking again about the same version is no second chance.
-        let was_left_open = !entry.left_open_on.is_empty() && entry.left_open_on.contains(self.version(&path));
+        let was_left_open = !entry.left_open_on.is_empty() && entry.left_open_on.contains(&self.version(entry, &path));
         let claims =
             said_of_it.filter(|said| !said.is_held_open && !was_left_open).into_iter().flat_map(|said| &said.claims);
         let claimed = claims.into_iter().find_map(|(claim, shown)| {
             let could_see = |path: &&String| shown.contains(*path) || !self.now.has(path);
             let mut paths = [&claim.path, &path, &entry.finding.reported.path].into_iter().filter(could_see);
-            let edited = paths.find(|edited| self.could_be_fix(entry, &path, edited, &claim.quote))?;
-            Some(Fix::Confirmed { path: edited.clone(), quote: claim.quote.clone() })
+            let edited = paths.find(|edited| self.could_be_fix(entry, &path, edited, &claim.quote));
+            let confirmed = edited.map(|edited| Fix::Confirmed { path: edited.clone(), quote: claim.quote.clone() });
+            confirmed.or(self.is_gone(entry).then_some(Fix::Gone))
         });
         FindingState {
             is_newly_confirmed: kept.is_none() && claimed.is_some(),
@@ -111,15 +133,26 @@ impl<'a> FindingTracker<'a> {
         }
     }
 
-    /// A digest of everything in the change that could fix a finding in the file at `path`.
-    pub fn version(&self, path: &str) -> &Digest {
-        if is_prose(path) {
-            return self.digest();
-        }
-        self.code.get_or_init(|| {
+    /// A digest of everything that could fix the finding, whose code is now in the file at `path`.
+    pub fn version(&self, entry: &Entry, path: &str) -> Digest {
+        let code = || {
             let code = self.files.all.iter().filter(|indexed| !is_prose(&indexed.file.path));
             digest(&code.map(IndexedFile::digest).collect::<BTreeSet<_>>())
-        })
+        };
+        let edits = if self.is_about_prose(entry, path) { self.digest() } else { self.code.get_or_init(code) };
+        if self.is_gone(entry) { digest(&(edits, "gone")) } else { edits.clone() }
+    }
+
+    /// Whether an edit of one file could fix the finding, whose code is now in the file at `here`.
+    pub fn can_mend(&self, entry: &Entry, edited: &str, here: &str) -> bool {
+        !is_prose(edited) || self.is_about_prose(entry, here)
+    }
+
+    /// A doc that looked-up code contradicts is at fault, though the finding quotes the code.
+    fn is_about_prose(&self, entry: &Entry, here: &str) -> bool {
+        let Finding { evidence, reported, .. } = &entry.finding;
+        let was_raised_on_prose = || self.since(&entry.origin).earlier.paths().all(|path| is_prose(path));
+        is_prose(here) || (evidence.is_looked_up() && (reported.cause == Cause::Docs || was_raised_on_prose()))
     }
 
     /// The change's digest.
@@ -173,6 +206,9 @@ impl<'a> FindingTracker<'a> {
     /// A digest of the code that a finding is about: the lines around its quote and how often the change adds that,
     /// else its file, else the change. Surroundings play no part, since a run that makes no call has none.
     pub fn code(&self, finding: &Finding) -> Digest {
+        if finding.evidence.is_looked_up() {
+            return looked_up::related_edits(&finding.reported, self.change).unwrap_or_else(|| self.digest().clone());
+        }
         if let Some((file, found)) = self.files.locate(&finding.reported).filter(|(_, found)| found.commentable) {
             let copies = found.lines.iter().map(|line| self.now.net(&file.file.path, line)).min();
             return digest(&(neighbourhood(file, &found), copies));
@@ -193,6 +229,11 @@ impl<'a> FindingTracker<'a> {
     /// `None` when the finding's hunk was reverted.
     fn whereabouts(&self, entry: &Entry) -> Option<(String, Option<Trail>)> {
         let (reported, origin) = (&entry.finding.reported, &self.since(&entry.origin).earlier);
+        // Its cause may be any edit, and may have moved, so it stands while the change has one that could be.
+        if entry.finding.evidence.is_looked_up() {
+            let may_have_cause = self.now.paths().any(|path| self.can_mend(entry, path, &reported.path));
+            return may_have_cause.then(|| (reported.path.clone(), None));
+        }
         let Some(anchor) = &entry.anchor else {
             return (self.files.has(&reported.path) || !origin.has(&reported.path))
                 .then(|| (reported.path.clone(), None));
@@ -237,7 +278,7 @@ impl<'a> FindingTracker<'a> {
     /// is asked again.
     fn fix_stands(&self, entry: &Entry, here: &str) -> bool {
         let (Some(Fix::Confirmed { path, quote }), Some(fixed_in)) = (&entry.finding.fix, &entry.fixed_in) else {
-            return false;
+            return entry.finding.fix == Some(Fix::Gone) && self.is_gone(entry);
         };
         let raised_in = entry.finding.reported.path.as_str();
         let is_back = |anchor: &Anchor| {
@@ -253,7 +294,7 @@ impl<'a> FindingTracker<'a> {
     /// the file `here`.
     fn could_be_fix(&self, entry: &Entry, here: &str, path: &str, quote: &str) -> bool {
         let (since, reported, needle) = (self.since(&entry.origin), &entry.finding.reported, squash(quote));
-        if needle.is_empty() || !can_affect(path, here) {
+        if needle.is_empty() || !self.can_mend(entry, path, here) {
             return false;
         }
         // A file's mode is on none of its lines, so there is nothing better to quote.
@@ -264,7 +305,7 @@ impl<'a> FindingTracker<'a> {
         }
         // A comment is prose too. It mends only a lack of words, or another comment.
         let fault = entry.anchor.as_ref().map_or(&[][..], |anchor| &anchor.lines);
-        let is_about_words = is_prose(here)
+        let is_about_words = self.is_about_prose(entry, here)
             || matches!(reported.cause, Cause::Docs | Cause::Policy)
             || fault.iter().all(|line| without_comment(here, line).trim().is_empty());
         let code = |path: &str, line: &str| squash(if is_about_words { line } else { without_comment(path, line) });

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use gavel_change::{Change, Side};
 use gavel_ids::Digest;
-use gavel_ledger::{FindingState, FindingTracker, IndexedLedger, Replies, can_affect};
+use gavel_ledger::{FindingState, FindingTracker, IndexedLedger, Replies};
 use gavel_pipeline::Failure;
 use gavel_records::{Entry, Ledger, Question, Waivers, indexed_blockers};
 use gavel_verdict::{Finding, FindingId, status};
@@ -28,15 +28,15 @@ pub type Questions = HashMap<(String, Digest), BTreeMap<FindingId, Question>>;
 impl Planning<'_> {
     /// Also makes each piece that has a question fresh. Without that, a push that returns to a remembered version could
     /// never have its fix confirmed.
-    pub async fn questions(&self, workloads: &mut [Workload]) -> Result<Questions, Failure> {
+    pub async fn questions(&self, ledger: Ledger, workloads: &mut [Workload]) -> Result<Questions, Failure> {
         let (table, run, change) = (self.table, self.run, &*self.change);
-        let mut entries = IndexedLedger::new(Ledger::read(table, &run.target).await?.0);
+        let mut entries = IndexedLedger::new(ledger);
         entries.carry(indexed_blockers(table, &run.target.repository, change).await?, change);
         let (rounds, ledger) = (entries.ledger.fingerprints(), entries.ledger);
         if ledger.entries.is_empty() {
             return Ok(Questions::new());
         }
-        let tracker = FindingTracker::new(change, table.load_each(&rounds).await?, rounds.len());
+        let tracker = FindingTracker::new(change, table.load_each(&rounds).await?, rounds.len()).with_gone(&self.plan.gone);
         let (covered, mut replies) = (self.plan.paths_by_ballot(), Replies::default());
         for memo in self.plan.remembered.iter().filter(|old| old.is_exact).map(|old| &old.memo) {
             replies.hold_open(&memo.opinion.open);
@@ -78,9 +78,11 @@ fn keep_worth_asking(tracker: &FindingTracker, open: &mut Vec<(&Entry, FindingSt
     let are_few = open.len() <= FEW_BLOCKERS;
     open.retain(|(entry, state)| {
         let is_named = |name: &&str| sharing[name] <= FEW_BLOCKERS && tracker.is_name_edited(entry, name);
-        !state.was_asked
-            && tracker.edited_since(entry).iter().any(|edited| can_affect(edited, &state.path))
-            && (are_few || tracker.is_edited_nearby(entry) || FindingTracker::names_in(entry).iter().any(is_named))
+        let may_be_fixed = || {
+            tracker.edited_since(entry).iter().any(|edited| tracker.can_mend(entry, edited, &state.path))
+                && (are_few || tracker.is_edited_nearby(entry) || FindingTracker::names_in(entry).iter().any(is_named))
+        };
+        !state.was_asked && (tracker.is_gone(entry) || may_be_fixed())
     });
 }
 
@@ -127,7 +129,9 @@ impl<'a> Asker<'a> {
             readers.map(|(workload, _)| workloads[*workload].blank.reviewer.as_str()).collect();
         // Others speak for the reviewer that raised it only where that one doesn't read. A finding may also name a
         // file that is no part of the change.
-        if reviewers.contains(raiser) || !self.tracker.files.has(&state.path) {
+        if entry.finding.evidence.is_looked_up() {
+            reviewers = self.judge_of_looked_up(entry, state).into_iter().collect();
+        } else if reviewers.contains(raiser) || !self.tracker.files.has(&state.path) {
             reviewers = [raiser].into();
         }
         let line = self.line(entry, state);
@@ -149,6 +153,20 @@ impl<'a> Asker<'a> {
         }
     }
 
+    /// The reviewer that raised it, unless only another reads what may have fixed it, or it has nothing left to read.
+    fn judge_of_looked_up(&self, entry: &Entry, state: &FindingState) -> Option<&'a str> {
+        let reviewers = self.workloads.iter().map(|workload| workload.blank.reviewer.as_str());
+        reviewers.max_by_key(|reviewer| {
+            let reads_an_edit = self.edits(entry, state).any(|path| self.read_by(reviewer, path).next().is_some());
+            (reads_an_edit, *reviewer == entry.finding.reviewer)
+        })
+    }
+
+    /// The paths whose edits since the blocker was raised could fix it.
+    fn edits(&self, entry: &Entry, state: &FindingState) -> impl Iterator<Item = &String> {
+        self.tracker.edited_since(entry).iter().filter(move |edited| self.tracker.can_mend(entry, edited, &state.path))
+    }
+
     /// Each workload in which `reviewer` reads `path`, with the file's index.
     fn read_by(&self, reviewer: &str, path: &str) -> impl Iterator<Item = (usize, usize)> {
         let readers = self.readers.get(path).into_iter().flatten().copied();
@@ -165,8 +183,10 @@ impl<'a> Asker<'a> {
     /// One call is asked, since one that can't see the fix would say `open`, and that beats any `fixed`.
     fn likeliest_fix(&self, entry: &Entry, state: &FindingState, reviewer: &str) -> Option<(usize, usize)> {
         let (change, workloads, wanted) = (self.change, self.workloads, FindingTracker::names_in(entry));
-        let edited = self.tracker.edited_since(entry).iter().filter(|edited| can_affect(edited, &state.path));
-        let paths = edited.map(|path| (path, true)).chain([(&state.path, false)]);
+        // A looked-up line may be in no file of the change, and its fix may be that a file has left it.
+        let is_looked_up = entry.finding.evidence.is_looked_up();
+        let others = change.files.iter().take_while(|_| is_looked_up).map(|file| &file.path).chain([&state.path]);
+        let paths = self.edits(entry, state).map(|path| (path, true)).chain(others.map(|path| (path, false)));
         let read = paths.flat_map(|(path, is_edited)| self.read_by(reviewer, path).map(move |at| (at, is_edited)));
         let best = read.max_by_key(|&((workload, file), is_edited)| {
             let shared = wanted.iter().filter(|name| self.names[file].contains(**name)).count();

@@ -8,11 +8,11 @@ use futures::future::try_join_all;
 use gavel_change::{Change, FileChange, is_light};
 use gavel_ids::Digest;
 use gavel_pipeline::{Failure, PayloadRef, Step, TaskId};
-use gavel_records::{Assignment, Basis, ChangeVersion, FAN_OUT, Memo, Remembered};
+use gavel_records::{Assignment, Basis, ChangeVersion, FAN_OUT, Ledger, Memo, finding_key, Remembered};
 
 use crate::differences::{Differences, Names, Version};
 use crate::planner::Planning;
-use crate::recheck::still_served;
+use crate::recheck::Recheck;
 use crate::routing::Router;
 use crate::workload::Workload;
 
@@ -64,7 +64,7 @@ impl<'a> Snapshot<'a> {
 
 impl Planning<'_> {
     /// Puts the answers that count, and the findings of the rest, in the plan. What they don't cover becomes fresh.
-    pub async fn recall(&mut self, router: &Router<'_>, workloads: &mut [Workload]) -> Result<Step<()>, Failure> {
+    pub async fn recall(&mut self, router: &Router<'_>, ledger: &Ledger, workloads: &mut [Workload]) -> Result<Step<()>, Failure> {
         let version = ChangeVersion::of(self.change);
         let mut histories = Vec::new();
         for workload in workloads.iter() {
@@ -89,14 +89,8 @@ impl Planning<'_> {
             }
         }
 
-        let bases =
-            histories.iter().flatten().flat_map(|history| history.counted.iter().filter_map(|at| history.basis(*at)));
-        let served = match still_served(self.table, self.run, &version, bases.collect()).await? {
-            Step::Done(served) => served,
-            Step::HandOver(order) => return Ok(Step::HandOver(order)),
-        };
-        for History { memos, counted, .. } in histories.iter_mut().flatten() {
-            counted.retain(|index| memos[*index].basis.as_ref().is_some_and(|basis| served.upholds(basis)));
+        if let Step::HandOver(order) = self.recheck(&version, ledger, &mut histories).await? {
+            return Ok(Step::HandOver(order));
         }
 
         let (mut counted, mut kept) = (BTreeMap::new(), BTreeMap::new());
@@ -124,6 +118,30 @@ impl Planning<'_> {
             }
         }
         (self.plan.remembered, self.plan.kept) = (counted.into_values().collect(), kept.into_values().collect());
+        Ok(Step::Done(()))
+    }
+
+    /// Stops counting the answers whose look-ups now give something else.
+    async fn recheck(&mut self, version: &ChangeVersion, ledger: &Ledger, histories: &mut [Vec<History>]) -> Result<Step<()>, Failure> {
+        let all = || histories.iter().flatten();
+        let bases = all().flat_map(|history| history.counted.iter().filter_map(|index| history.basis(*index)));
+        let remembered = all().flat_map(|history| &history.memos).flat_map(|memo| &memo.opinion.findings);
+        let entered = ledger.entries.iter().map(|entry| (&entry.finding.reported, &entry.finding.evidence));
+        let findings = remembered.map(|finding| (&finding.reported, &finding.evidence)).chain(entered);
+        let looked_up = findings.filter(|(_, evidence)| evidence.is_looked_up()).map(|(reported, _)| reported).collect();
+        let now = match Recheck::of(self.table, self.run, version, bases.collect(), looked_up).await? {
+            Step::Done(now) => now,
+            Step::HandOver(order) => return Ok(Step::HandOver(order)),
+        };
+        for History { memos, counted, .. } in histories.iter_mut().flatten() {
+            counted.retain(|index| memos[*index].basis.as_ref().is_some_and(|basis| now.upholds(basis)));
+            // Like a finding on a piece that has left the change, it now stands only in a ledger that has it.
+            for (_, memo) in memos.iter_mut().enumerate().filter(|(index, _)| !counted.contains(index)) {
+                let findings = &mut memo.opinion.findings;
+                findings.retain(|one| !one.evidence.is_looked_up() || !now.gone.contains(&finding_key(&one.reported)));
+            }
+        }
+        self.plan.gone = now.gone;
         Ok(Step::Done(()))
     }
 

@@ -1,44 +1,55 @@
-//! A remembered pass stands only while its look-ups give the same results. They are served again to find out, which
-//! takes no model call.
+//! What earlier look-ups give in this run. They are served again to find out, which takes no model call.
+//! A remembered pass stands only while its results are the same, and a finding's looked-up line may have gone.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use gavel_ids::Digest;
+use gavel_ledger::search_for;
 use gavel_pipeline::{Envelope, Failure, Stage, Step, Table};
-use gavel_records::{Basis, Batch, ChangeVersion, LookUpOrder, LookedAt, Run, Served};
+use gavel_records::{Basis, Batch, ChangeVersion, LookUpOrder, LookedAt, Run, Served, finding_key};
+use gavel_verdict::Reported;
 
-/// What remembered look-ups give in this run.
-pub(crate) struct StillServed {
+pub(crate) struct Recheck {
     tree: Option<Digest>,
     digests: BTreeMap<Batch, Digest>,
+    /// As in [`gavel_records::Plan::gone`].
+    pub gone: BTreeSet<String>,
 }
 
-impl StillServed {
+impl Recheck {
+    /// After a hand-over, `lookup` has the run planned again.
+    pub async fn of(
+        table: &Table,
+        run: &Run,
+        version: &ChangeVersion,
+        bases: Vec<&Basis>,
+        findings: Vec<&Reported>,
+    ) -> Result<Step<Self>, Failure> {
+        let tree = version.tree(run);
+        let unsure = bases.into_iter().filter(|basis| !basis.holds_in(tree.as_ref()));
+        let searches: BTreeMap<String, Batch> =
+            findings.into_iter().filter_map(|finding| Some((finding_key(finding), search_for(finding)?))).collect();
+        let earlier = unsure.flat_map(|basis| &basis.looked_at).map(|then| &then.batch);
+        let batches: BTreeSet<&Batch> = earlier.chain(searches.values()).collect();
+        let mut served = Vec::new();
+        if !batches.is_empty() && run.policy.look_ups {
+            let again = Envelope::nudge(Stage::Dispatch, &run.id);
+            match LookUpOrder::place(table, &again, batches.into_iter().cloned().collect()).await? {
+                Step::Done(results) => served = results,
+                Step::HandOver(order) => return Ok(Step::HandOver(order)),
+            }
+        }
+        let found_nothing = |one: &&Served| one.results.first().is_some_and(|result| result.excerpts.is_empty());
+        let empty: BTreeSet<&Batch> = served.iter().filter(found_nothing).map(|one| &one.batch).collect();
+        Ok(Step::Done(Self {
+            tree,
+            gone: searches.into_iter().filter(|(_, search)| empty.contains(search)).map(|(key, _)| key).collect(),
+            digests: served.iter().map(Served::looked_at).map(|now| (now.batch, now.digest)).collect(),
+        }))
+    }
+
     pub fn upholds(&self, basis: &Basis) -> bool {
         let is_same = |then: &LookedAt| self.digests.get(&then.batch) == Some(&then.digest);
         basis.holds_in(self.tree.as_ref()) || basis.looked_at.iter().all(is_same)
     }
-}
-
-/// After a hand-over, `lookup` has the run planned again.
-pub(crate) async fn still_served(
-    table: &Table,
-    run: &Run,
-    version: &ChangeVersion,
-    bases: Vec<&Basis>,
-) -> Result<Step<StillServed>, Failure> {
-    let tree = version.tree(run);
-    let unsure = bases.into_iter().filter(|basis| !basis.holds_in(tree.as_ref()));
-    let batches: BTreeSet<&Batch> = unsure.flat_map(|basis| &basis.looked_at).map(|then| &then.batch).collect();
-    if batches.is_empty() {
-        return Ok(Step::Done(StillServed { tree, digests: BTreeMap::new() }));
-    }
-    let again = Envelope::nudge(Stage::Dispatch, &run.id);
-    Ok(match LookUpOrder::place(table, &again, batches.into_iter().cloned().collect()).await? {
-        Step::Done(served) => {
-            let digests = served.iter().map(Served::looked_at).map(|now| (now.batch, now.digest)).collect();
-            Step::Done(StillServed { tree, digests })
-        }
-        Step::HandOver(order) => Step::HandOver(order),
-    })
 }

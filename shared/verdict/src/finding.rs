@@ -143,6 +143,8 @@ pub enum Fix {
         path: String,
         quote: String,
     },
+    /// The line that a look-up showed is no longer in its file, and the reviewer confirmed the fix.
+    Gone,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -231,6 +231,7 @@ fn merge(mut group: Vec<Judged>, policy: &Policy) -> Option<ReportedFinding> {
         note: match (&lead.fix, &lead.evidence) {
             (Some(Fix::Reverted), _) => Some("its hunk was reverted".into()),
             (Some(Fix::Confirmed { path, .. }), _) => Some(format!("its reviewer confirmed the fix in {path}")),
+            (Some(Fix::Gone), _) => Some("its line is gone, and its reviewer confirmed the fix".into()),
             (None, Evidence::Fails(fault)) => Some(fault.clone()),
             (None, _) => None,
         },

@@ -30,6 +30,9 @@ pub struct Plan {
     #[serde(default)]
     pub kept: Vec<Remembered>,
     pub obstacles: Vec<Obstacle>,
+    /// The keys of earlier findings on looked-up lines that the reviewed commit no longer has.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub gone: BTreeSet<String>,
     /// Why its tasks offer no look-ups, though the policy allows them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub without_look_ups: Option<String>,
