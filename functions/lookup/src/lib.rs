@@ -6,5 +6,5 @@ mod trees;
 mod worker;
 
 pub use archives::Archives;
-pub use trees::{NoRepository, Trees};
+pub use trees::{NoRepository, Trees, serve};
 pub use worker::Lookup;

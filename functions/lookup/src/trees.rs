@@ -4,13 +4,29 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use gavel_pipeline::Failure;
-use gavel_records::Run;
+use gavel_records::{Batch, Run, Served};
 use gavel_tree::Tree;
 
 #[async_trait]
 pub trait Trees: Send + Sync {
     /// The files as the run's change leaves them. A failure's message goes into the report.
     async fn of(&self, run: &Run) -> Result<Arc<Tree>, Failure>;
+
+    /// One result for each batch. A search blocks, so it gets a thread of its own.
+    async fn serve(&self, run: &Run, batches: Vec<Batch>) -> Result<Vec<Served>, Failure> {
+        let (tree, run) = (self.of(run).await?, run.clone());
+        let served = tokio::task::spawn_blocking(move || serve(&tree, &run, batches)).await;
+        served.map_err(|error| Failure::permanent("the search broke off").caused_by(error))?
+    }
+}
+
+pub fn serve(tree: &Tree, run: &Run, batches: Vec<Batch>) -> Result<Vec<Served>, Failure> {
+    let serve = |batch: Batch| {
+        let results = tree.serve(&batch.look_ups, &run.policy.exempt, batch.bytes)?;
+        let bytes = results.iter().map(gavel_tree::size).sum();
+        Ok(Served { batch, results, bytes, unavailable: None, is_outage: false })
+    };
+    batches.into_iter().map(serve).collect()
 }
 
 /// For a change that comes without its repository. Holds the reason.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use gavel_pipeline::{Delivery, Envelope, Failure, Queue, Recovery, Stage, Table, Worker};
-use gavel_records::{Batch, LookUpOrder, Run, Served};
+use gavel_records::{LookUpOrder, Run};
 
 use crate::Trees;
 
@@ -31,7 +31,7 @@ impl Worker for Lookup {
             tokio::try_join!(Run::load(table, &envelope.run), table.load(envelope.payload()?))?;
         if order.receipt(table).await?.is_none_or(|receipt| receipt.served.is_none()) {
             let served = match *receives {
-                ..=TRIES => self.serve(&run, order.batches.clone()).await,
+                ..=TRIES => self.trees.serve(&run, order.batches.clone()).await,
                 // The earlier tries may have killed this worker.
                 _ => Err(Failure::retry(format!("the repository could not be read in {TRIES} tries"))),
             };
@@ -50,22 +50,6 @@ impl Worker for Lookup {
 }
 
 impl Lookup {
-    async fn serve(&self, run: &Run, batches: Vec<Batch>) -> Result<Vec<Served>, Failure> {
-        let (tree, exempt) = (self.trees.of(run).await?, run.policy.exempt.clone());
-        let serve = move |batch: Batch| {
-            let results = tree.serve(&batch.look_ups, &exempt, batch.bytes)?;
-            Ok(Served {
-                bytes: results.iter().map(gavel_tree::size).sum(),
-                batch,
-                results,
-                unavailable: None,
-                is_outage: false,
-            })
-        };
-        let served = tokio::task::spawn_blocking(move || batches.into_iter().map(serve).collect()).await;
-        served.map_err(|error| Failure::permanent("the search broke off").caused_by(error))?
-    }
-
     async fn go_without(&self, order: LookUpOrder, failure: &Failure) -> Result<(), Failure> {
         tracing::warn!(%failure, "a review goes on without look-ups");
         order.refuse(&self.table, failure).await?;

@@ -20,6 +20,23 @@ pub fn abstain() -> Answer {
     answer("abstain")
 }
 
+/// An answer that asks for these look-ups.
+pub fn look_up(look_ups: impl IntoIterator<Item = Value>) -> Answer {
+    abstain().set("look_ups", Value::from_iter(look_ups))
+}
+
+pub fn search(text: &str) -> Value {
+    json!({ "kind": "search", "text": text, "path": null, "from_line": null, "to_line": null })
+}
+
+pub fn read(path: &str) -> Value {
+    json!({ "kind": "read", "text": null, "path": path, "from_line": null, "to_line": null })
+}
+
+pub fn list(path: &str) -> Value {
+    json!({ "kind": "list", "text": null, "path": path, "from_line": null, "to_line": null })
+}
+
 fn answer(verdict: &str) -> Answer {
     Answer(json!({
         "findings": [], "earlier_findings": [], "verdict": verdict, "confidence": 0.9, "summary": "",

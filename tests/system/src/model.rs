@@ -46,7 +46,12 @@ impl Call {
         !self.section("answer").is_empty()
     }
 
-    /// The marked text of that name: `change`, `earlier`, `intent`, `answer`, `notes` or `log`. Empty if there is none.
+    /// How many batches of look-ups were asked for before this call.
+    pub fn batches(&self) -> usize {
+        self.request.user.matches("\n<asked-").count()
+    }
+
+    /// The marked text of that name: `change`, `earlier`, `intent`, `answer`, `served`, `notes` or `log`. Empty if there is none.
     pub fn section(&self, name: &str) -> &str {
         let inside = || {
             let (_, rest) = self.request.user.split_once(&format!("<{name}-"))?;

@@ -43,6 +43,8 @@ pub enum Mishap {
     TokenTooNew,
     ReviewLeftPending,
     StaleHead,
+    /// The repository can't be had for look-ups.
+    NoArchive,
     Garbage,
     ModelRetired,
     ModelRefused,
@@ -67,7 +69,7 @@ impl Mishap {
         at_ports
             .chain(in_transit)
             .chain([ModelRefused, ModelSilent, StreamBroken])
-            .chain([TokenTooNew, ReviewLeftPending])
+            .chain([TokenTooNew, ReviewLeftPending, NoArchive])
             .chain(others)
     }
 

@@ -5,6 +5,7 @@
 mod bases;
 mod chaos;
 mod deciders;
+mod look_ups;
 mod milestone;
 mod oracle;
 mod people;
@@ -102,6 +103,16 @@ fn assert_needed(safeguard: Safeguard, promise: Promise) {
 #[test]
 fn simulation_fails_without_the_claim() {
     assert_needed(Safeguard::Claim, Promise::PaidOnce);
+}
+
+#[test]
+fn simulation_fails_without_the_stored_request_for_look_ups() {
+    assert_needed(Safeguard::StoredTurn, Promise::PaidOnce);
+}
+
+#[test]
+fn simulation_fails_without_the_first_results_standing() {
+    assert_needed(Safeguard::FirstResults, Promise::ServedOnce);
 }
 
 #[test]

@@ -11,6 +11,7 @@ use gavel_system_tests::{Shown, gavel_comments};
 
 use crate::chaos::{Chaos, Worker};
 use crate::locked;
+use crate::look_ups::Conversations;
 use crate::people::{Line, People, Pull, Version};
 use crate::truth::Verdict;
 
@@ -22,8 +23,11 @@ pub enum Promise {
     OneReview,
     /// Each command is answered once.
     OneAnswer,
-    /// No two workers pay for one task at once, unless its claim expired.
+    /// No two workers pay for one task at once, and none pays again for an answer whose look-ups were sent out,
+    /// unless its claim expired.
     PaidOnce,
+    /// Each of a task's prompts starts with the one before it, however often its look-ups are served.
+    ServedOnce,
     /// Once the mishaps stop, every run ends and no check stays pending.
     EveryRunEnds,
     /// It ends in the right verdict, or in a hold that names a cause and that Re-run clears.
@@ -42,6 +46,7 @@ pub struct Oracle {
     chaos: Arc<Chaos>,
     pub people: Mutex<People>,
     pub violation: Mutex<Option<Violation>>,
+    pub conversations: Mutex<Conversations>,
     read: Mutex<BTreeSet<Line>>,
     paying: Mutex<BTreeMap<usize, Key>>,
     expired: Mutex<BTreeSet<Key>>,
@@ -60,8 +65,8 @@ impl Drop for Paying<'_> {
 
 impl Oracle {
     pub fn new(chaos: Arc<Chaos>, people: People) -> Self {
-        let (violation, read, paying, expired, judged) = Default::default();
-        Self { chaos, people: Mutex::new(people), violation, read, paying, expired, judged }
+        let (violation, conversations, read, paying, expired, judged) = Default::default();
+        Self { chaos, people: Mutex::new(people), violation, conversations, read, paying, expired, judged }
     }
 
     pub fn require(&self, holds: bool, promise: Promise, what: impl FnOnce() -> String) {
@@ -78,6 +83,10 @@ impl Oracle {
         locked(&self.expired).insert(key.clone());
     }
 
+    pub fn has_expired(&self, claim: &Key) -> bool {
+        locked(&self.expired).contains(claim)
+    }
+
     /// When the pull request at this API path was last pushed to.
     pub fn last_push(&self, path: &str) -> Time {
         let people = locked(&self.people);
@@ -92,7 +101,7 @@ impl Oracle {
             _ => PlannedTask::key(&envelope.run, &envelope.task),
         };
         let is_alone = !locked(&self.paying).values().any(|other| *other == task);
-        self.require(is_alone || locked(&self.expired).contains(&task), Promise::PaidOnce, || format!("{task:?}"));
+        self.require(is_alone || self.has_expired(&task), Promise::PaidOnce, || format!("{task:?}"));
         locked(&self.paying).insert(worker.id, task);
         Paying(self, worker.id)
     }

@@ -13,6 +13,7 @@ use gavel_system_tests::{Call, MemoryQueue, Purpose, Reply, approve, high};
 
 use crate::chaos::{Chaos, Mishap, Port, seconds};
 use crate::locked;
+use crate::look_ups::curiosity;
 use crate::oracle::Oracle;
 use crate::people::Line;
 
@@ -31,6 +32,8 @@ pub struct Shaky {
     pub webhooks: Mutex<Vec<(Time, Webhook)>>,
     /// Webhooks that `intake` did not accept.
     pub undelivered: Mutex<Vec<Webhook>>,
+    /// In half of the seeds, reviewers ask for look-ups.
+    is_curious: bool,
     tokens_expired: Mutex<Time>,
 }
 
@@ -42,7 +45,7 @@ impl Shaky {
             let (seconds, status) = (fastrand::u64(1..=9), fastrand::choice([401, 403, 404]).expect("a status"));
             github.configure(|settings| (settings.new_token_seconds, settings.new_token_status) = (seconds, status));
         }
-        Self { chaos, oracle, queue, github, webhooks, undelivered, tokens_expired }
+        Self { chaos, oracle, queue, github, webhooks, undelivered, is_curious: fastrand::bool(), tokens_expired }
     }
 
     /// When each copy of one message arrives.
@@ -62,7 +65,7 @@ impl Shaky {
         }
     }
 
-    fn refusal(&self, port: Port) -> Result<(), Failure> {
+    pub fn refusal(&self, port: Port) -> Result<(), Failure> {
         if self.chaos.strikes(Mishap::Failed(port)) {
             Err(Failure::retry(format!("{port:?} answered 503")))
         } else if self.chaos.strikes(Mishap::Throttled(port)) {
@@ -84,12 +87,17 @@ impl Shaky {
         }
         let lines: Vec<Line> = call.section("change").split_whitespace().filter_map(Line::parse).collect();
         let bugs = lines.iter().filter(|line| line.is_bug());
-        let text = bugs.fold(approve(), |answer, bug| answer.with(high(&bug.path(), &bug.0))).0.to_string();
+        let found = bugs.fold(approve(), |answer, bug| answer.with(high(&bug.path(), &bug.0)));
+        let asks = curiosity(call, &lines, &found).filter(|_| self.is_curious);
+        let text = asks.as_ref().unwrap_or(&found).0.to_string();
         if self.chaos.strikes(Mishap::StreamBroken) {
             let streamed = &text[..text.floor_char_boundary(fastrand::usize(..=text.len()))];
             return Reply::Broken(streamed.into(), Failure::retry("the reply was cut short"));
         }
-        self.oracle.was_read(&lines);
+        match asks {
+            Some(_) => self.oracle.asked_for_look_ups(&self.chaos.running(), call),
+            None => self.oracle.was_read(&lines),
+        }
         Reply::Text(text)
     }
 }
@@ -101,6 +109,7 @@ impl Queue for Shaky {
             // A batch can fail halfway.
             for envelope in envelopes {
                 self.chaos.note(|| format!("send {} {}", envelope.stage, envelope.run));
+                self.oracle.sent(&self.chaos.running(), envelope);
                 self.refusal(Port::Queue)?;
                 for arrival in self.arrivals() {
                     self.queue.send(std::slice::from_ref(envelope)).await?;
@@ -133,6 +142,9 @@ impl Model for Shaky {
                 return Err(Failure::permanent("Model answered 404"));
             }
             let _paying = self.oracle.pays(&self.chaos.running());
+            if call.purpose() == Purpose::Review {
+                self.oracle.judge_prompt(&self.chaos.running(), &call);
+            }
             self.chaos.sleep(seconds(0..=request.timeout.as_secs().min(30))).await;
             self.lost_reply(Port::Model)?;
             let reply = if self.chaos.strikes(Mishap::ModelRefused) {

@@ -60,7 +60,9 @@ pub fn simulate(Options { seed, without, traced }: Options) -> Outcome {
     let table = Table::new(store.clone(), chaos.clock.clone());
     let github = GitHub::new(shaky.github.url(), shaky.clone(), shaky.github.tokens(), chaos.clock.clone());
     let ports = Ports { table: table.clone(), queue: shaky.clone(), github, model: shaky.clone() };
-    let stages = &Stages::new(ports, default_settings());
+    let mut stages = Stages::new(ports, default_settings());
+    stages.lookup.trees = shaky.clone();
+    let stages = &stages;
     let sweep = &Sweep { table, queue: shaky.clone(), redelivery: shaky.clone() };
     let (acts, next_sweep) =
         (act_times(chaos.now(), locked(&oracle.people).number_of_acts()), chaos.now() + BETWEEN_SWEEPS);

@@ -1,4 +1,4 @@
-//! The store as the stages meet it: slow, failing, and for three tests stripped of a safeguard.
+//! The store as the stages meet it: slow, failing, and for some tests stripped of a safeguard.
 
 use std::sync::Arc;
 
@@ -17,6 +17,10 @@ pub enum Safeguard {
     Claim,
     /// Without it, nothing is kept of a write to GitHub that was begun.
     EffectRecord,
+    /// Without it, nothing is kept of an answer that asked for look-ups.
+    StoredTurn,
+    /// Without it, `lookup` takes every order for one that is not served yet.
+    FirstResults,
     /// Without it, `post` finds facts that agree with any `approve`.
     CheckInPost,
     /// The App is not sent `push`, even where a base moves with no other event.
@@ -82,6 +86,9 @@ impl ShakyStore {
         let Some(mut item) = self.memory.get(key).await? else { return Ok(None) };
         match self.without {
             Some(Safeguard::Claim) if is_held(&item) => edit(&mut item, |claim| *claim = json!("free")),
+            Some(Safeguard::FirstResults) if key.sort.starts_with("look-ups#") && self.is_running(Stage::Lookup) => {
+                edit(&mut item, |receipt| receipt["served"] = Value::Null);
+            }
             Some(Safeguard::CheckInPost) if key.sort == "progress" && self.is_running(Stage::Post) => {
                 let table = Table::new(self.memory.clone(), self.chaos.clock.clone());
                 let harmless = table.save(&Facts::default(), Retention::Record).await?;
@@ -97,7 +104,8 @@ impl ShakyStore {
     }
 
     async fn write(&self, key: &Key, mut item: Item, expect: Expect) -> Result<Written, Failure> {
-        if self.without == Some(Safeguard::EffectRecord) && key.partition.starts_with("effect#") {
+        let is_dropped = |safeguard, kind| self.without == Some(safeguard) && key.partition.starts_with(kind);
+        if is_dropped(Safeguard::EffectRecord, "effect#") || is_dropped(Safeguard::StoredTurn, "turn#") {
             return Ok(Written::Yes);
         }
         if key.sort == "progress" && self.is_running(Stage::Decide) && self.chaos.strikes(Mishap::ForgedDecision) {
