@@ -57,6 +57,34 @@ async fn the_shared_prefix_is_cached_and_counted_once() {
 }
 
 #[tokio::test]
+async fn claude_reads_from_its_cache_all_that_the_call_before_sent() {
+    let world = World::start().await;
+    world.server.script(|_| Reply::text("12345678"));
+    for model in [ANTHROPIC, BEDROCK] {
+        let mut request = Request { system: "rule".repeat(2000), user: String::new(), ..request() };
+        for turn in 0..5 {
+            request.user += &"code".repeat(1000);
+            request.cache_points.push(request.user.len());
+            let (cache_read, cache_write) = if turn == 0 { (0, 3000) } else { (2000 + turn * 1000, 1000) };
+            let usage = world.ask(model, &request).await.unwrap().usage;
+            assert_eq!(usage, Usage { input: 0, cache_read, cache_write, output: 2 }, "{model}, turn {turn}");
+        }
+    }
+    world.record("conversation");
+}
+
+#[tokio::test]
+async fn each_api_takes_the_schema_of_a_review() {
+    let (world, schema) = (World::start().await, gavel_verdict::answer_schema());
+    for model in MODELS {
+        let completion = world.ask(model, &Request { schema: Some(schema.clone()), ..request() }).await.unwrap();
+        assert_eq!(completion.stop, StopReason::Finished);
+    }
+    assert_eq!(world.server.calls().iter().filter(|call| call.structured).count(), MODELS.len());
+    world.record_with("review", &schema);
+}
+
+#[tokio::test]
 async fn only_a_natural_end_is_a_whole_answer() {
     let world = World::start().await;
     for (model, cut, other) in [

@@ -36,10 +36,15 @@ impl World {
 
     /// Keeps the exchanges so far for `tests/contracts/model_shapes.py`.
     pub fn record(&self, name: &str) {
+        self.record_with(name, &schema());
+    }
+
+    /// For exchanges that sent another schema.
+    pub fn record_with(&self, name: &str, schema: &Value) {
         if let Some(dir) = std::env::var_os("GAVEL_RECORD_DIR") {
             let dir = Path::new(&dir).join("model");
             std::fs::create_dir_all(&dir).expect("the record directory can be made");
-            let record = json!({"url": self.server.url(), "schema": schema(), "exchanges": self.server.exchanges()});
+            let record = json!({"url": self.server.url(), "schema": schema, "exchanges": self.server.exchanges()});
             std::fs::write(dir.join(format!("{name}.json")), record.to_string()).expect("the record can be written");
         }
     }

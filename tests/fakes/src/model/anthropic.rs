@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Call;
 use super::wire::{
-    Answer, Api, Block, Content, Incoming, Prompt, Refusal, check_claude_schema, check_claude_thinking, require,
+    Answer, Api, Block, Blocks, Content, Incoming, Prompt, Refusal, check_claude_schema, check_claude_thinking, require,
 };
 
 pub(super) struct Messages;
@@ -49,6 +49,17 @@ enum Format {
     JsonSchema { schema: Value },
 }
 
+fn read_blocks(listed: Vec<Block>, blocks: &mut Blocks) -> Result<String, Refusal> {
+    let mut whole = String::new();
+    for Block::Text { text, cache_control } in listed {
+        blocks.add(&mut whole, &text)?;
+        if let Some(cache) = cache_control {
+            require(cache["type"] == "ephemeral", "cache_control: unknown type").and_then(|()| blocks.cache())?;
+        }
+    }
+    Ok(whole)
+}
+
 impl Api for Messages {
     fn name(&self) -> &'static str {
         "anthropic"
@@ -61,22 +72,20 @@ impl Api for Messages {
         require(!incoming.header("anthropic-version").is_empty(), "anthropic-version: header is required")?;
         let body: Body = incoming.parse()?;
         let [Message::User { content }] = body.messages;
-        let user = content.text();
-        require(!user.trim().is_empty(), "messages: content must be non-empty")?;
-        let (mut system, mut cacheable) = (String::new(), false);
-        for Block::Text { text, cache_control } in body.system {
-            require(!text.trim().is_empty(), "system: text content blocks must be non-empty")?;
-            require(cache_control.iter().all(|cache| cache["type"] == "ephemeral"), "cache_control: unknown type")?;
-            system += &text;
-            cacheable = cache_control.is_some();
-        }
+        let content = match content {
+            Content::Whole(text) => vec![Block::Text { text, cache_control: None }],
+            Content::Parts(parts) => parts,
+        };
+        let mut blocks = Blocks::default();
+        let (system, user) = (read_blocks(body.system, &mut blocks)?, read_blocks(content, &mut blocks)?);
+        require(!user.is_empty(), "messages: content must be non-empty")?;
         let format = body.output_config.format.or(body.output_format);
         if let Some(Format::JsonSchema { schema }) = &format {
             check_claude_schema(schema)?;
         }
         check_claude_thinking(&body.model, &body.thinking, body.output_config.effort.as_deref())?;
         let has_format = format.is_some();
-        Ok(Prompt { call: Call::new(body.model, system, user, has_format, body.max_tokens.get()), cacheable })
+        Ok(Prompt { call: Call::new(body.model, system, user, has_format, body.max_tokens.get()), cache_points: blocks.cache_points })
     }
 
     fn answer(&self, answer: &Answer) -> Value {

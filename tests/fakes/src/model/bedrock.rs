@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Call;
-use super::wire::{Answer, Api, Incoming, Prompt, Refusal, check_claude_schema, check_claude_thinking, require};
+use super::wire::{Answer, Api, Blocks, Incoming, Prompt, Refusal, check_claude_schema, check_claude_thinking, require};
 
 pub(super) struct Converse;
 
@@ -56,20 +56,17 @@ enum Format {
     JsonSchema { structure: Value },
 }
 
-/// The blocks' text, and whether a cache point follows it.
-fn read_blocks(blocks: Vec<Block>) -> Result<(String, bool), Refusal> {
-    let (mut whole, mut cacheable) = (String::new(), false);
-    for block in blocks {
-        cacheable = matches!(block, Block::CachePoint(_));
+fn read_blocks(listed: Vec<Block>, blocks: &mut Blocks) -> Result<String, Refusal> {
+    let mut whole = String::new();
+    for block in listed {
         match block {
-            Block::Text(text) => {
-                require(!text.trim().is_empty(), "The text field in a content block is blank.")?;
-                whole += &text;
+            Block::Text(text) => blocks.add(&mut whole, &text)?,
+            Block::CachePoint(point) => {
+                require(point["type"] == "default", "cachePoint: unknown type").and_then(|()| blocks.cache())?;
             }
-            Block::CachePoint(point) => require(point["type"] == "default", "cachePoint: unknown type")?,
         }
     }
-    Ok((whole, cacheable))
+    Ok(whole)
 }
 
 impl Api for Converse {
@@ -87,7 +84,8 @@ impl Api for Converse {
         }
         let body: Body = incoming.parse()?;
         let [Message::User { content }] = body.messages;
-        let ((system, cacheable), (user, _)) = (read_blocks(body.system)?, read_blocks(content)?);
+        let mut blocks = Blocks::default();
+        let (system, user) = (read_blocks(body.system, &mut blocks)?, read_blocks(content, &mut blocks)?);
         if let Some(Format::JsonSchema { structure }) = &body.output_config.text_format {
             let schema = structure["jsonSchema"]["schema"].as_str().and_then(|text| serde_json::from_str(text).ok());
             require(schema.is_some(), "jsonSchema.schema must be a string of JSON")?;
@@ -96,7 +94,7 @@ impl Api for Converse {
         let (model, config) = (incoming.model_in_path.clone().unwrap_or_default(), body.output_config);
         check_claude_thinking(&model, &body.additional_model_request_fields["thinking"], config.effort.as_deref())?;
         let call = Call::new(model, system, user, config.text_format.is_some(), body.inference_config.max_tokens.get());
-        Ok(Prompt { call, cacheable })
+        Ok(Prompt { call, cache_points: blocks.cache_points })
     }
 
     fn answer(&self, answer: &Answer) -> Value {

@@ -120,8 +120,8 @@ impl ScriptedModel {
 
     async fn serve(&self, api: &dyn Api, incoming: Incoming) -> Response {
         let (reply, body, events) = match api.read(&incoming) {
-            Ok(Prompt { call, cacheable }) => {
-                self.respond(api, Call { body: incoming.body.clone(), ..call }, cacheable)
+            Ok(Prompt { call, cache_points }) => {
+                self.respond(api, Call { body: incoming.body.clone(), ..call }, &cache_points)
             }
             Err(refusal) => (Reply::status(refusal.status), api.error(refusal.status, &refusal.message), Vec::new()),
         };
@@ -152,7 +152,7 @@ impl ScriptedModel {
         response
     }
 
-    fn respond(&self, api: &dyn Api, call: Call, cacheable: bool) -> (Reply, Value, Vec<Value>) {
+    fn respond(&self, api: &dyn Api, call: Call, cache_points: &[usize]) -> (Reply, Value, Vec<Value>) {
         let mut memory = self.memory();
         memory.calls.push(call.clone());
         let reply = memory.script.reply(&call);
@@ -165,12 +165,14 @@ impl ScriptedModel {
             (None, _) => {
                 let text = reply.text_for(&call);
                 let prompt = reply.prompt_tokens.unwrap_or(tokens(&call.system) + tokens(&call.user));
-                let prefix = Some(tokens(&call.system).min(prompt)).filter(|n| cacheable && *n >= MIN_CACHED_TOKENS);
-                let (cache_read, cache_write) = match prefix {
-                    Some(prefix) if memory.cached.insert((call.model.clone(), call.system)) => (0, prefix),
-                    Some(prefix) => (prefix, 0),
-                    None => (0, 0),
-                };
+                let (whole, mut cache_read, mut cache_write) = (format!("{}{}", call.system, call.user), 0, 0);
+                for prefix in cache_points.iter().map(|end| &whole[..*end]) {
+                    let size = tokens(prefix).min(prompt);
+                    if size >= MIN_CACHED_TOKENS {
+                        let is_new = memory.cached.insert((call.model.clone(), prefix.to_owned()));
+                        (cache_read, cache_write) = if is_new { (cache_read, size - cache_read) } else { (size, 0) };
+                    }
+                }
                 let answer = Answer {
                     model: &call.model,
                     text: &text,

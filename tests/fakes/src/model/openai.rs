@@ -76,7 +76,7 @@ impl Api for Chat {
         }
         let max_tokens = body.max_tokens.or(body.max_completion_tokens).map_or(u32::MAX, NonZeroU32::get);
         let call = Call::new(body.model, system, user, body.response_format.is_some(), max_tokens);
-        Ok(Prompt { call, cacheable: true })
+        Ok(Prompt { cache_points: vec![call.system.len()], call })
     }
 
     fn answer(&self, answer: &Answer) -> Value {

@@ -69,8 +69,28 @@ impl Content {
 
 pub(super) struct Prompt {
     pub call: Call,
-    /// Whether the vendor would cache the system text.
-    pub cacheable: bool,
+    /// Where the vendor would cache up to, as offsets in the system text followed by the user's.
+    pub cache_points: Vec<usize>,
+}
+
+/// Joins a prompt's blocks, and notes where caching was asked for.
+#[derive(Default)]
+pub(super) struct Blocks {
+    bytes: usize,
+    pub cache_points: Vec<usize>,
+}
+
+impl Blocks {
+    pub fn add(&mut self, whole: &mut String, text: &str) -> Result<(), Refusal> {
+        self.bytes += text.len();
+        *whole += text;
+        require(!text.trim().is_empty(), "text content blocks must be non-empty")
+    }
+
+    pub fn cache(&mut self) -> Result<(), Refusal> {
+        self.cache_points.push(self.bytes);
+        require(self.cache_points.len() <= 4, "A maximum of 4 blocks with cache_control may be provided.")
+    }
 }
 
 pub(super) struct Answer<'a> {
