@@ -6,6 +6,7 @@ mod comment_job;
 mod event;
 mod target;
 mod answers {
+    pub mod attempt;
     pub mod failed_call;
     pub mod look_ups;
     pub mod memo;
@@ -31,10 +32,11 @@ mod run {
     pub mod sealed;
 }
 
+pub use answers::attempt::Attempt;
 pub use answers::failed_call::{FailedCall, FailedCalls};
 pub use answers::look_ups::{Batch, LOOK_UP_BYTES, LookUpOrder, LookedAt, Receipt, Served, Turn};
 pub use answers::memo::{Basis, ChangeVersion, Memo};
-pub use answers::opinion::{Answered, Attempt, CheckedFinding, FixClaim, Opinion};
+pub use answers::opinion::{Answered, CheckedFinding, FixClaim, Opinion};
 pub use answers::received::{Received, StoredTurn, Unrepaired};
 pub use billing::budgets::{Budgets, dollars};
 pub use billing::usage::{Call, Tally};

@@ -3,7 +3,7 @@
 use gavel_verdict::{Evidence, Reply, Reported};
 use serde::{Deserialize, Serialize};
 
-use crate::{Call, Turn};
+use crate::{Attempt, Call, Turn};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Answered {
@@ -13,17 +13,6 @@ pub struct Answered {
     pub turns: Vec<Turn>,
     /// The concluding answer and, if one was asked for, the repair.
     pub attempts: Vec<Attempt>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Attempt {
-    pub text: String,
-    /// Why the text is not a whole answer, if the provider said so.
-    pub stopped: Option<String>,
-    pub cut_off: bool,
-    /// The models before this one in the fallback order, each with its failure.
-    pub passed_over: Vec<String>,
-    pub call: Call,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

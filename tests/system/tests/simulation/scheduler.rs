@@ -95,9 +95,8 @@ fn act_times(mut time: Time, acts: u8) -> Vec<Time> {
 /// As the stack sets them.
 fn time_out(stage: Stage) -> Duration {
     Duration::from_secs(match stage {
-        Stage::Dispatch => 600,
+        Stage::Dispatch | Stage::Lookup => 600,
         Stage::Review => 900,
-        Stage::Lookup => 300,
         Stage::Aggregate | Stage::Post => 120,
         Stage::Decide => 60,
     })
