@@ -106,8 +106,8 @@ async fn a_claim_of_a_fix_needs_an_edit_of_code() {
 async fn it_ends_unasked_once_no_code_is_left_in_the_change() {
     let world = team("");
     let pull = broken(&world).await;
-    pull.force_push([("NOTES.md", "Tax comes later.\n")]);
-    world.drain().await;
+    let edits = [Edit::write("shop.py", TOTAL), Edit::delete("limits.py"), Edit::write("NOTES.md", "No tax.\n")];
+    world.pushes(&pull, edits).await;
     assert_fixed(&pull);
 }
 

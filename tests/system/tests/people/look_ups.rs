@@ -181,7 +181,7 @@ async fn with_look_ups_off_a_request_for_them_is_sent_back_once() {
 
 #[tokio::test]
 async fn a_budget_that_runs_out_between_two_calls_holds() {
-    let world = World::with(|setup| setup.settings.budgets.run = 120_000);
+    let world = World::with(|setup| setup.settings.budgets.run = 160_000);
     world.repo.commit("main", (0..12).map(|index| (format!("big{index}.rs"), filler("A_LONG_NAME_FOR_A_CONSTANT", 400))));
     asks_once(&world, look_up((0..12).map(|index| read(&format!("big{index}.rs")))));
     opened(&world).await.assert_gate("action_required", "budget");
