@@ -5,12 +5,7 @@ use gavel_ledger::{Answer, Closed, FindingTracker, IndexedLedger, Update, close_
 use gavel_pipeline::{Failure, PayloadRef, Retention, Seen, Table};
 use gavel_records::{Ledger, Plan, Run, index_blocker, indexed_blockers};
 
-pub async fn close(
-    table: &Table,
-    run: &Run,
-    plan: &Plan,
-    answers: &[Answer],
-) -> Result<Closed, Failure> {
+pub async fn close(table: &Table, run: &Run, plan: &Plan, answers: &[Answer]) -> Result<Closed, Failure> {
     let (ledger, seen) = Ledger::read(table, &run.target).await?;
     let Some(change) = &plan.change else { return Ok(close_unread(run, ledger)) };
     let (change, mut entries): (Change, _) = (table.load(change).await?, IndexedLedger::new(ledger));

@@ -11,7 +11,12 @@ const SEARCH_BYTES: usize = 8_000;
 const TEXT_BYTES: usize = 500;
 
 pub(crate) fn anchor(reported: &Reported) -> Anchor {
-    Anchor { lines: reported.quote.lines().map(str::to_owned).collect(), removed: false, hunk: None, landmarks: Vec::new() }
+    Anchor {
+        lines: reported.quote.lines().map(str::to_owned).collect(),
+        removed: false,
+        hunk: None,
+        landmarks: Vec::new(),
+    }
 }
 
 /// A digest of the edits in the hunks that share a name with the quote. `None` if there are none.
@@ -30,6 +35,9 @@ pub fn search_for(reported: &Reported) -> Option<Batch> {
     // A served line may have been masked or cut, and only the rest of it is in the file.
     let intact = reported.quote.split("[masked]").flat_map(|part| part.split(['\n', '…'])).map(str::trim);
     let text = intact.max_by_key(|text| text.len()).filter(|text| !text.is_empty())?;
-    let search = LookUp::Search { text: text[..text.floor_char_boundary(TEXT_BYTES)].to_owned(), path: Some(reported.path.clone()) };
+    let search = LookUp::Search {
+        text: text[..text.floor_char_boundary(TEXT_BYTES)].to_owned(),
+        path: Some(reported.path.clone()),
+    };
     Some(Batch { look_ups: vec![search], bytes: SEARCH_BYTES })
 }

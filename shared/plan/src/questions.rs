@@ -36,7 +36,8 @@ impl Planning<'_> {
         if ledger.entries.is_empty() {
             return Ok(Questions::new());
         }
-        let tracker = FindingTracker::new(change, table.load_each(&rounds).await?, rounds.len()).with_gone(&self.plan.gone);
+        let tracker =
+            FindingTracker::new(change, table.load_each(&rounds).await?, rounds.len()).with_gone(&self.plan.gone);
         let (covered, mut replies) = (self.plan.paths_by_ballot(), Replies::default());
         for memo in self.plan.remembered.iter().filter(|old| old.is_exact).map(|old| &old.memo) {
             replies.hold_open(&memo.opinion.open);

@@ -8,7 +8,7 @@ use futures::future::try_join_all;
 use gavel_change::{Change, FileChange, is_light};
 use gavel_ids::Digest;
 use gavel_pipeline::{Failure, PayloadRef, Step, TaskId};
-use gavel_records::{Assignment, Basis, ChangeVersion, FAN_OUT, Ledger, Memo, finding_key, Remembered};
+use gavel_records::{Assignment, Basis, ChangeVersion, FAN_OUT, Ledger, Memo, Remembered, finding_key};
 
 use crate::differences::{Differences, Names, Version};
 use crate::planner::Planning;
@@ -64,7 +64,12 @@ impl<'a> Snapshot<'a> {
 
 impl Planning<'_> {
     /// Puts the answers that count, and the findings of the rest, in the plan. What they don't cover becomes fresh.
-    pub async fn recall(&mut self, router: &Router<'_>, ledger: &Ledger, workloads: &mut [Workload]) -> Result<Step<()>, Failure> {
+    pub async fn recall(
+        &mut self,
+        router: &Router<'_>,
+        ledger: &Ledger,
+        workloads: &mut [Workload],
+    ) -> Result<Step<()>, Failure> {
         let version = ChangeVersion::of(self.change);
         let mut histories = Vec::new();
         for workload in workloads.iter() {
@@ -122,13 +127,19 @@ impl Planning<'_> {
     }
 
     /// Stops counting the answers whose look-ups now give something else.
-    async fn recheck(&mut self, version: &ChangeVersion, ledger: &Ledger, histories: &mut [Vec<History>]) -> Result<Step<()>, Failure> {
+    async fn recheck(
+        &mut self,
+        version: &ChangeVersion,
+        ledger: &Ledger,
+        histories: &mut [Vec<History>],
+    ) -> Result<Step<()>, Failure> {
         let all = || histories.iter().flatten();
         let bases = all().flat_map(|history| history.counted.iter().filter_map(|index| history.basis(*index)));
         let remembered = all().flat_map(|history| &history.memos).flat_map(|memo| &memo.opinion.findings);
         let entered = ledger.entries.iter().map(|entry| (&entry.finding.reported, &entry.finding.evidence));
         let findings = remembered.map(|finding| (&finding.reported, &finding.evidence)).chain(entered);
-        let looked_up = findings.filter(|(_, evidence)| evidence.is_looked_up()).map(|(reported, _)| reported).collect();
+        let looked_up =
+            findings.filter(|(_, evidence)| evidence.is_looked_up()).map(|(reported, _)| reported).collect();
         let now = match Recheck::of(self.table, self.run, version, bases.collect(), looked_up).await? {
             Step::Done(now) => now,
             Step::HandOver(order) => return Ok(Step::HandOver(order)),

@@ -12,7 +12,10 @@ mod stages;
 mod store;
 mod world;
 
-pub use answers::{Answer, Finding, abstain, approve, critical, high, list, look_up, low, medium, read, refuted, request_changes, search};
+pub use answers::{
+    Answer, Finding, abstain, approve, critical, high, list, look_up, low, medium, read, refuted, request_changes,
+    search,
+};
 pub use clock::TestClock;
 pub use model::{Call, Purpose, Reply, ScriptedModel};
 pub use queue::{MemoryQueue, Message};

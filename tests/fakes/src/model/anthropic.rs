@@ -85,7 +85,10 @@ impl Api for Messages {
         }
         check_claude_thinking(&body.model, &body.thinking, body.output_config.effort.as_deref())?;
         let has_format = format.is_some();
-        Ok(Prompt { call: Call::new(body.model, system, user, has_format, body.max_tokens.get()), cache_points: blocks.cache_points })
+        Ok(Prompt {
+            call: Call::new(body.model, system, user, has_format, body.max_tokens.get()),
+            cache_points: blocks.cache_points,
+        })
     }
 
     fn answer(&self, answer: &Answer) -> Value {

@@ -7,7 +7,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Call;
-use super::wire::{Answer, Api, Blocks, Incoming, Prompt, Refusal, check_claude_schema, check_claude_thinking, require};
+use super::wire::{
+    Answer, Api, Blocks, Incoming, Prompt, Refusal, check_claude_schema, check_claude_thinking, require,
+};
 
 pub(super) struct Converse;
 

@@ -16,7 +16,9 @@ fn bill(call: &str) -> String {
 /// The reviewer searches for callers, and then concludes.
 fn searches(world: &World, conclude: impl Fn(&Call) -> Answer + Send + Sync + 'static) {
     world.model.take_reviews();
-    world.model.reviews(move |call| if call.batches() == 0 { look_up([search("grand_total(")]) } else { conclude(call) });
+    world
+        .model
+        .reviews(move |call| if call.batches() == 0 { look_up([search("grand_total(")]) } else { conclude(call) });
 }
 
 fn faults_the_caller(call: &Call) -> Answer {

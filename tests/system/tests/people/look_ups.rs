@@ -68,7 +68,9 @@ async fn twelve_look_ups_or_sixty_thousand_bytes_end_the_asking() {
     assert!(served(&last) == 12 && last.mentions("over the limit: 8 look-ups") && last.mentions(LAST_CALL));
 
     let world = team("");
-    world.repo.commit("main", (0..12).map(|index| (format!("big{index}.rs"), filler("A_LONG_NAME_FOR_A_CONSTANT", 400))));
+    world
+        .repo
+        .commit("main", (0..12).map(|index| (format!("big{index}.rs"), filler("A_LONG_NAME_FOR_A_CONSTANT", 400))));
     world.model.reviews(|call| look_up((0..4).map(|index| read(&format!("big{}.rs", call.batches() % 3 * 4 + index)))));
     opened(&world).await;
     let calls = world.model.take_reviews();
@@ -182,7 +184,9 @@ async fn with_look_ups_off_a_request_for_them_is_sent_back_once() {
 #[tokio::test]
 async fn a_budget_that_runs_out_between_two_calls_holds() {
     let world = World::with(|setup| setup.settings.budgets.run = 160_000);
-    world.repo.commit("main", (0..12).map(|index| (format!("big{index}.rs"), filler("A_LONG_NAME_FOR_A_CONSTANT", 400))));
+    world
+        .repo
+        .commit("main", (0..12).map(|index| (format!("big{index}.rs"), filler("A_LONG_NAME_FOR_A_CONSTANT", 400))));
     asks_once(&world, look_up((0..12).map(|index| read(&format!("big{index}.rs")))));
     opened(&world).await.assert_gate("action_required", "budget");
     assert_eq!(world.model.take_reviews().len(), 1);
