@@ -58,7 +58,7 @@ impl ProofChecker<'_> {
         // A removed line has the number of the line after it, so it is inside the quote only past the first.
         let is_edited = rows().any(|(_, new, line)| match line.kind {
             LineKind::Added => (first..=last).contains(&new),
-            LineKind::Removed => (first + 1..=last).contains(&new),
+            LineKind::Removed => first < new && new <= last,
             LineKind::Context => false,
         });
         // Under another name, or with no lines that could be read, old text may have a new role.
@@ -85,13 +85,15 @@ impl ProofChecker<'_> {
 
     /// A copy of the finding's line elsewhere only shows that the fault may be there too.
     fn is_own(&self, quoted: &Lines) -> bool {
-        let located = Files::new(&self.change.files).locate(self.finding).map(|(_, at)| at.lines).unwrap_or_default();
-        let mut own = located.iter().map(String::as_str).chain(self.finding.quote.lines()).map(squash);
-        let needle = squash(self.quote);
-        own.any(|own| {
-            let is_whole = quoted.iter().any(|line| squash(line.1) == own);
-            is_whole && (own.len() >= SHORTEST_PROOF || own == needle)
-        })
+        let located = Files::new(&self.change.files).locate(self.finding).map(|(_, at)| at.lines);
+        // Outside the change only the finding's quote is known, which may be part of a line.
+        let may_be_part = located.is_none() && self.path == self.finding.path;
+        let own = located.unwrap_or_else(|| self.finding.quote.lines().map(str::to_owned).collect());
+        let is_among = |own: &String| quoted.iter().any(|line| squash(line.1) == *own || (may_be_part && squash(line.1).contains(own)));
+        let own: Vec<_> = own.iter().map(|line| squash(line)).filter(|line| !line.is_empty()).collect();
+        // A brace is on many lines, so it counts only if the finding has nothing longer.
+        let is_all_short = own.iter().all(|line| line.len() < SHORTEST_PROOF);
+        own.iter().filter(|line| is_all_short || line.len() >= SHORTEST_PROOF).any(is_among)
     }
 
     /// A finding about a document or a written rule can be answered with one.

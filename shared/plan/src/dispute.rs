@@ -17,6 +17,7 @@ use crate::{Planner, change_of};
 const MOST_LOST: usize = 3;
 /// By then the judge's task has ended in one way or another, so an open dispute has lost its message.
 const ABANDONED: Duration = Duration::from_hours(24);
+const KEPT_WAITING: usize = 10;
 const PIECE_BYTES: usize = 24_000;
 const SHOWN_BYTES: usize = 40_000;
 const LISTED_PATHS: usize = 100;
@@ -78,7 +79,7 @@ impl Planner {
         let descriptions = descriptions.iter().map(digest).collect();
         let new = Dispute {
             name,
-            reported: lead.reported.clone(),
+            finding: Finding { appeal: None, waivers: Vec::new(), ..lead.clone() },
             covers: Claims { finding: key, code: lead.code.clone(), descriptions },
             act,
             run: run.id.clone(),
@@ -101,7 +102,12 @@ impl Planner {
         let join = |stored: Option<Dispute>| {
             let mut dispute = match stored {
                 Some(old) if !is_over(&old) => old,
-                old => Dispute { paid_failures: old.map_or(0, |old| old.paid_failures), ..new.clone() },
+                // Those who waited may not have been answered yet. Nobody is answered twice.
+                Some(Dispute { paid_failures, mut waiting, .. }) => {
+                    waiting.drain(..waiting.len().saturating_sub(KEPT_WAITING));
+                    Dispute { paid_failures, waiting, ..new.clone() }
+                }
+                None => new.clone(),
             };
             let is_open = dispute.state == DisputeState::Open;
             dispute.waiting.extend(disputer.clone().filter(|disputer| is_open && !dispute.waiting.contains(disputer)));

@@ -1,13 +1,15 @@
 //! Applies a repository's rulings to a run. A ruling is remembered, but what its quote is worth is found out anew for
 //! each commit, since the same line can be merged code in one pull request and the author's own in the next.
 
+use std::collections::HashSet;
+
 use gavel_change::Change;
 use gavel_ledger::{FindingTracker, ProofChecker};
 use gavel_pipeline::{Failure, Table};
-use gavel_records::{Dispute, DisputeState, Judgement, Plan, Planned, Progress, Quoted, Run, RunAppeals};
+use gavel_records::{Ledger, finding_key, Dispute, DisputeState, Judgement, Plan, Planned, Progress, Quoted, Run, RunAppeals};
 use gavel_redact::Secrets;
 use gavel_verdict::{
-    Appeal, Evidence, Facts, Finding, FindingId, Proof, ProofCheck, Report, Reported, ReportedFinding,
+    Appeal, Facts, FindingId, Proof, ProofCheck, Report, Reported, ReportedFinding,
 };
 
 use crate::{Planner, Source};
@@ -34,7 +36,7 @@ impl Planner {
         let run = Run::load(&self.table, &dispute.run).await?;
         let found = match change_of(&self.table, &run).await? {
             Some(change) => {
-                find_quote(&run, &*self.sources.of(&run).await?, &change, &dispute.reported, judgement).await?
+                find_quote(&run, &*self.sources.of(&run).await?, &change, &dispute.finding.reported, judgement).await?
             }
             None => None,
         };
@@ -61,19 +63,20 @@ impl Planner {
         }
         let (tracker, mut appeals) =
             (FindingTracker::new(change, Default::default(), disputes.len()), RunAppeals::default());
+        let (ledger, _) = Ledger::read(&self.table, &run.target).await?;
+        let known: HashSet<_> = ledger.entries.iter().map(|entry| finding_key(&entry.finding.reported)).collect();
         for dispute in disputes {
             let DisputeState::Ruled(judgement, then) = &dispute.state else { continue };
-            let finding = Finding::new(FindingId(0), "", "", dispute.reported.clone(), Evidence::FaceValue);
             let absent = |check| Proof { path: judgement.path.clone(), line: None, quote: String::new(), check };
             let proof = match then {
-                _ if tracker.code(&finding) != dispute.covers.code => {
-                    if dispute.is_lost() || !tracker.files.has(&dispute.reported.path) {
+                _ if tracker.code(&dispute.finding) != dispute.covers.code => {
+                    if dispute.is_lost() || !known.contains(&dispute.covers.finding) {
                         continue;
                     }
                     absent(ProofCheck::CodeChanged)
                 }
                 None => absent(ProofCheck::Missing),
-                Some(then) => match find_quote(run, source, change, &dispute.reported, judgement).await? {
+                Some(then) => match find_quote(run, source, change, &dispute.finding.reported, judgement).await? {
                     Some((proof, now)) if now == *then => proof,
                     _ => absent(ProofCheck::QuoteChanged),
                 },

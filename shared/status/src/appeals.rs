@@ -28,8 +28,8 @@ pub async fn appeal_transcripts(table: &Table, run: &Run) -> Result<Vec<AppealTr
             None => None,
         };
         let (mut turns, mut answer) = kept.map(|(turns, answer)| (turns, Some(answer))).unwrap_or_default();
-        mask_answers([&*dispute.reported.quote, &judgement.quote], &mut turns, answer.as_mut_slice());
-        transcripts.push(AppealTranscript { path: dispute.reported.path, act: appeal.act, turns, answer });
+        mask_answers([&*dispute.finding.reported.quote, &judgement.quote], &mut turns, answer.as_mut_slice());
+        transcripts.push(AppealTranscript { path: dispute.finding.reported.path, act: appeal.act, turns, answer });
     }
     masked(transcripts)
 }

@@ -7,7 +7,7 @@ use gavel_ids::{Digest, digest};
 use gavel_pipeline::{
     Envelope, EventId, Failure, Key, PayloadRef, Repository, Retention, RunId, Stage, Table, TaskId, Time,
 };
-use gavel_verdict::{Act, Appeal, Effort, Facts, Finding, FindingId, ProofCheck, Reported, Ruling};
+use gavel_verdict::{Act, Appeal, Effort, Facts, Finding, FindingId, ProofCheck, Ruling};
 use serde::{Deserialize, Serialize};
 
 use crate::{Event, EventKind, NO_REPOSITORY, Run, Target, finding_key, scope};
@@ -16,7 +16,8 @@ use crate::{Event, EventKind, NO_REPOSITORY, Run, Target, finding_key, scope};
 pub struct Dispute {
     /// Its key within the repository.
     pub name: String,
-    pub reported: Reported,
+    /// As it was when it was disputed.
+    pub finding: Finding,
     pub covers: Claims,
     pub act: Act,
     /// The run whose commit the judge reads, and whose budget pays.

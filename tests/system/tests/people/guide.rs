@@ -7,6 +7,8 @@ const SESSION: &str = "src/session.rs";
 const STALE: &str = "return self.client.send(&request, &self.token);";
 const RENEWED: &str = "return self.client.send(&request, &self.renew());";
 const WAIT: &str = "sleep(self.backoff);";
+const CONFIG: &str = "src/config.rs";
+const CAP: &str = "let backoff = file.backoff.min(Duration::from_secs(30));";
 
 fn session(retry: &str) -> String {
     format!(
@@ -24,6 +26,7 @@ fn latest_review(pull: &FakePull) -> String {
 #[tokio::test]
 async fn the_guide_quotes_what_gavel_says_from_blocked_to_merged() {
     let world = team("summary = false");
+    world.repo.commit("main", [(CONFIG, format!("pub fn load(file: File) -> Config {{\n    let url = file.url;\n    {CAP}\n    Config {{ url, backoff }}\n}}\n"))]);
     let stale = high(SESSION, STALE)
         .saying("The retry sends the token that has just been refused, so it always fails too.")
         .set("suggested_fix", "Call `self.renew()` before sending again.");
@@ -40,9 +43,11 @@ async fn the_guide_quotes_what_gavel_says_from_blocked_to_merged() {
     assert_eq!(findings(&pull), ["F2 blocking", "F1 fixed"]);
     said.push(latest_review(&pull));
 
-    for who in ["author", "maintainer"] {
-        said.push(ask(&world, &pull, who, "/gavel waive F2 Config::load caps backoff at 30 seconds").await);
-    }
+    let mut ruling = refuted(CONFIG, CAP);
+    ruling["reason"] = "Every session gets its backoff from `Config::load`, which caps it.".into();
+    world.model.on(Purpose::Appeal, move |_| ruling.clone());
+    let dispute = "/gavel dispute Config::load caps backoff at 30 seconds";
+    said.push(ask_in_thread(&world, &pull, thread_of(&pull, "F2"), "author", dispute).await);
     assert_eq!(pull.conclusion(), "success");
     said.push(latest_review(&pull));
     pull.merge();

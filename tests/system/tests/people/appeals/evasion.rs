@@ -146,3 +146,22 @@ async fn a_withdrawal_does_not_cover_another_fault_that_is_later_found_on_that_l
     assert!(second.mentions("The tax is left out.") && !second.mentions("gives the wrong result"));
     assert_is(&pull, "withdrawn");
 }
+
+#[tokio::test]
+async fn a_finding_on_a_caller_outside_the_change_is_not_cleared_by_its_own_line_but_is_by_other_code() {
+    let (caller, line) = ("src/shop.rs", "let due = checkout(&basket.order()).unwrap();");
+    for (ruling, status) in [(refuted(caller, line), "disputed"), (refuted(FEES, PROOF), "withdrawn")] {
+        let world = world_with_proof("");
+        world.repo.commit("main", [(caller, fees(line))]);
+        world.model.reviews(move |call| match call.mentions("<served-") {
+            true => approve().with(medium(caller, "checkout(&basket.order())")),
+            false => approve().set("look_ups", looks_up("checkout(")["look_ups"].take()),
+        });
+        judge_says(&world, ruling);
+        let (pull, _) = disputed(&world).await;
+        assert_is(&pull, status);
+        pull.push_empty_commit();
+        world.drain().await;
+        assert_is(&pull, status);
+    }
+}
