@@ -42,7 +42,7 @@ test("the page", async (t) => {
     await open("acme/widgets#2");
     await page.getByText("Raw answer of code").click();
     await shows("Timeline", /Served 1 look-up/);
-    await shows("Reviewers", /Asked for code.*Unauthorized\(/s);
+    await shows("Reviewers", /Asked for code.*Search Unauthorized\(.*src\/client\.py:\d.*raise Unauthorized/s);
     await inspect(page, "look-ups");
     await page.goto(url);
   });
@@ -135,6 +135,16 @@ test("the page", async (t) => {
     await shows("Reviewers", /"verdict":"approve"/);
     await page.getByRole("link", { name: "All runs" }).click();
     await rows.filter({ hasText: /a waiver let it pass: F1, F2\s*Model overruled\s*\d+ s/ }).waitFor();
+  });
+
+  await t.test("shows a disputed and a withdrawn finding with their rulings, and counts them", async () => {
+    await act("dispute");
+    await open("acme/widgets#3");
+    await shows("Findings", /F1\s+Disputed.*Disputed by author: the rate is defined.*only a person clears/s);
+    await shows("Findings", /F2\s+Withdrawn.*On appeal.*src\/rates\.py:1\s+DEFAULT_RATE = load_rate/s);
+    await inspect(page, "appeals");
+    await page.getByRole("link", { name: "All runs" }).click();
+    await page.getByText("0 fixed, 2 waived, 1 withdrawn and 2 still open").waitFor();
   });
 
   await t.test("shows hostile text as text", async () => {

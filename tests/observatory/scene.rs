@@ -8,7 +8,7 @@ use std::time::Duration;
 use gavel_fakes::github::{FakeRepo, NewPull};
 use gavel_observatory::Observatory;
 use gavel_pipeline::Stage;
-use gavel_system_tests::{Answer, Finding, Purpose, World, abstain, approve, high, low, medium};
+use gavel_system_tests::{Answer, Finding, Purpose, World, abstain, approve, high, low, medium, refuted};
 use serde_json::json;
 
 const HOSTILE: &str =
@@ -73,6 +73,21 @@ async fn past_week(world: &World, gears: &FakeRepo) {
     }
 }
 
+/// A judge refutes two findings with the same line. Only the medium one can be withdrawn.
+async fn dispute(world: &World) {
+    const RATE: &str = "DEFAULT_RATE = load_rate(settings)";
+    let (tax, fee) = ("tax = price * DEFAULT_RATE", "fee = weight * DEFAULT_RATE");
+    world.repo.commit("main", [("src/rates.py", format!("{RATE}\n"))]);
+    world.model.finds([high("src/tax.py", tax), medium("src/tax.py", fee)]);
+    world.model.on(Purpose::Appeal, |_| refuted("src/rates.py", RATE));
+    let pull = world.opens([("src/tax.py", format!("{tax}\n{fee}\n"))]).await;
+    for id in ["F1", "F2"] {
+        world.clock.advance(Duration::from_secs(20));
+        pull.comment(&format!("/gavel dispute {id} the rate is defined in rates.py"));
+        world.drain().await;
+    }
+}
+
 #[tokio::main]
 async fn main() -> std::io::Result<()> {
     let world = World::start();
@@ -107,6 +122,7 @@ async fn main() -> std::io::Result<()> {
                 world.author.open_pull([("src/next.py", "step = 1\n"), ("README.md", "Steps.\n")]);
             }
             "waive" => drop(retry.by("admin").comment("/gavel waive F1 the caller retries")),
+            "dispute" => dispute(&world).await,
             "hostile" => {
                 let pull = gears.open_pull([("src/<b>page.py", format!("title = {HOSTILE}{}\n", "x".repeat(900)))]);
                 world.model.on(Purpose::Summary, |_| HOSTILE);

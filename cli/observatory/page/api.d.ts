@@ -8,7 +8,7 @@ type Tally = {
   output_tokens: number;
   microdollars: number;
 };
-type Act = { who: string; when: string; why: string; operator: boolean };
+type Act = { who: string; when: string; why: string; operator: boolean; self_approved?: boolean; given_in?: string };
 type Reason = { code: string; message: string; because?: Reason[] };
 type Step = { stage: Stage | null; label: string; from: number; to: number };
 type CodeLine = {
@@ -112,6 +112,7 @@ interface RunReport {
   files: { path: string; status: string; reason?: string }[];
   reviewers: { name: string; models: string[]; model_verdict: string | null; vote: string; overruled: boolean }[];
   summary: string | null;
+  lapsed?: string[];
   without_look_ups?: string;
   omitted: { findings: number; files: number };
 }

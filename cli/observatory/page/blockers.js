@@ -1,7 +1,7 @@
 // What became of the findings that blocked, and why people waived them.
 
 import { card, el, fold, set, table } from "./dom.js";
-import { count, momentOf, title } from "./format.js";
+import { actor, count, momentOf, title } from "./format.js";
 import { link } from "./status.js";
 
 /** @param {Blockers} blockers */
@@ -48,7 +48,7 @@ function waiver(waived) {
   return el(
     "li",
     el("p.prose", set(link(waived.run, `${title(waived)} ${id}`), { "data-key": waived.run + id }), " ", description),
-    waiver && el("p.prose", el("b", `Waived by ${waiver.who}: `), waiver.why),
+    waiver && el("p.prose", el("b", `Waived by ${actor(waiver)}: `), waiver.why),
     el("small", [severity, cited_principle, path, waiver && momentOf(waiver)].filter(Boolean).join(" · ")),
   );
 }

@@ -1,7 +1,7 @@
 // Each finding, in its code while the change is still stored.
 
 import { card, el, set } from "./dom.js";
-import { count, words } from "./format.js";
+import { actor, count, words } from "./format.js";
 import { badge } from "./status.js";
 
 const SIGNS = { added: "+", removed: "−", context: " " };
@@ -34,7 +34,7 @@ function finding({ id, status, severity, path, line, quote, waiver, note, ...sai
     said.replacement && [el("p", el("b", "Replace it with:")), el("pre", said.replacement.new_text)],
     note && el("p.prose", el("b", status === "fixed" ? "Fixed: " : "Unverified: "), note),
     said.appeal && appeal(said.appeal),
-    waiver && el("p.prose", el("b", `Waived by ${waiver.who}: `), waiver.why),
+    waiver && el("p.prose", el("b", `Waived by ${actor(waiver)}: `), waiver.why),
     el(
       "small",
       [`Raised by ${said.reviewers.join(", ")}`, said.category, said.cited_principle].filter(Boolean).join(" · "),

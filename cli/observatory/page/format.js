@@ -48,6 +48,11 @@ export function moment(time) {
   return `${day(time)}, ${new Date(time).toISOString().slice(11, 16)} UTC`;
 }
 
+/** @param {Act} act */
+export function actor({ who, self_approved, given_in }) {
+  return `${who}${self_approved ? " (self-approved)" : ""}${given_in ? ` in ${given_in}` : ""}`;
+}
+
 /** @param {Act} act Its time is stored as `2027-01-31 09:30:00 UTC`. */
 export function momentOf({ when }) {
   return moment(Date.parse(when.replace(" ", "T").replace(" UTC", "Z")));

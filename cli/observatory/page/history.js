@@ -1,7 +1,7 @@
 // What happened and when: the run's timeline, and the rounds, waivers and commands of its pull request.
 
 import { card, el, sized } from "./dom.js";
-import { momentOf, span } from "./format.js";
+import { actor, momentOf, span } from "./format.js";
 import { badge } from "./status.js";
 
 /** @param {Detail} detail */
@@ -54,5 +54,5 @@ export function people({ waivers, audits }) {
 
 /** @param {Act} act */
 function by(act) {
-  return el("small", `${act.who}${act.operator ? ", as operator" : ""} · ${momentOf(act)}`);
+  return el("small", `${actor(act)}${act.operator ? ", as operator" : ""} · ${momentOf(act)}`);
 }

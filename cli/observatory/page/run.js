@@ -68,8 +68,14 @@ function facts({ row, base_branch }) {
 }
 
 /** @param {RunReport} report */
-function why({ reasons, summary }) {
-  return card("Why", tree(reasons), summary && el("p.summary", el("span.faint", "A model's summary: "), summary));
+function why({ reasons, lapsed = [], summary }) {
+  const ignored = lapsed.map((lapse) => el("p.prose", el("b", "Not counted: "), lapse));
+  return card(
+    "Why",
+    tree(reasons),
+    ignored,
+    summary && el("p.summary", el("span.faint", "A model's summary: "), summary),
+  );
 }
 
 /**

@@ -7,7 +7,7 @@ const TONES = {
   good: ["approve", "go", "fixed", "reviewed"],
   bad: ["request_changes", "no_go", "no-go", "blocking", "unread"],
   wary: ["hold", "overdue", "unverified", "disputed", "discarded", "overruled"],
-  busy: ["running", "waived", "withdrawn"],
+  busy: ["running", "waived", "vouched", "withdrawn"],
 };
 
 /**

@@ -45,6 +45,6 @@ fn waiver(page: &mut Page, Waived { repository, subject, finding, .. }: &Waived)
     page.line(Tone::Faint, format!(" ({})", about.join(", ")));
     page.labelled(Tone::Plain, "   ", &finding.description);
     if let Some(act) = &finding.waiver {
-        page.labelled(Tone::Strong, "    Waived by", format!("{}: {}", act.who, act.why));
+        page.labelled(Tone::Strong, "    Waived by", format!("{}: {}", act.by(), act.why));
     }
 }

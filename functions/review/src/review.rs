@@ -8,8 +8,8 @@ use gavel_change::FileChange;
 use gavel_ledger::served_files;
 use gavel_model::Request;
 use gavel_pipeline::{Delivery, Failure, PayloadRef, Queue, Retention, Step, Table, Time};
-use gavel_records::{Answered, Attempt, Opinion, Received, Run, Task, Turn, Unrepaired};
-use gavel_verdict::Reply;
+use gavel_records::{Answered, Attempt, CheckedFinding, Opinion, Received, Run, Task, Turn, Unrepaired};
+use gavel_verdict::{Evidence, Reply, Severity};
 
 use crate::opinion::{Read, Unchecked};
 use crate::remember;
@@ -93,9 +93,13 @@ impl Review {
             read = read.repaired_by(self.read(run, task, &turns, second).await?);
         }
         let mut answered = Answered { opinion: read.opinion(task, &turns), turns, attempts };
+        let needs_repair = !faults.is_empty() && answered.attempts.len() == 1;
+        if needs_repair && answered.opinion.findings.iter().any(|finding| blocks_only_if_repaired(finding, run)) {
+            answered.opinion.reply = Reply::Missing("it never repaired the evidence of a finding".into());
+        }
         let mut stored = Received::record(table, &run.id, &envelope.task, &answered).await?;
 
-        if !faults.is_empty() && answered.attempts.len() == 1 {
+        if needs_repair {
             unrepaired.record(&stored).await?;
             match self.repair(conversation, task, &answered, &faults, deadline).await {
                 Ok(Asked::Answered(second)) => {
@@ -183,4 +187,10 @@ fn repair_order(models: &[String], first: &Attempt) -> Vec<String> {
         models.rotate_left(index + 1);
     }
     models
+}
+
+/// Unverified, a `low` finding is only a suggestion. So its answer can't pass the change before the repair is in.
+fn blocks_only_if_repaired(CheckedFinding { reported, evidence }: &CheckedFinding, run: &Run) -> bool {
+    let threshold = run.policy.threshold_for(std::slice::from_ref(&reported.path), &run.base_branch);
+    matches!(evidence, Evidence::Fails(_)) && reported.severity == Some(Severity::Low) && threshold == Severity::Low
 }

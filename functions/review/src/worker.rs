@@ -53,7 +53,7 @@ impl Worker for Review {
                 Some(received) => self.table.load(&received).await?,
                 None => Answered { opinion: Opinion::none(missing.clone()), turns: Vec::new(), attempts: Vec::new() },
             };
-            if answered.attempts.is_empty() {
+            if answered.attempts.is_empty() || matches!(answered.opinion.reply, Reply::Missing(_)) {
                 answered.opinion.reply = missing;
             }
             self.table.save(&answered, Retention::Source).await.map(Step::Done)

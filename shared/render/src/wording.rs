@@ -76,7 +76,7 @@ pub fn threshold_hint(report: &Report) -> Option<String> {
     let mut standing = report.findings.iter().filter(|finding| finding.status.stands());
     let is_all_low = has(report, Code::BlockingFinding) && standing.all(|one| one.severity == Some(Severity::Low));
     is_all_low.then(|| {
-        format!("Only low findings block this. A team makes those suggestions with `threshold = \"medium\"` in `{POLICY_PATH}`.")
+        format!("Only low findings block this. To make them suggestions, set `threshold = \"medium\"` for these files in the default branch's `{POLICY_PATH}`.")
     })
 }
 

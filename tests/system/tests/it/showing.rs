@@ -1,10 +1,10 @@
 //! What a review and a check put first, put inline, and don't repeat.
 
 use gavel_pipeline::Failure;
-use gavel_system_tests::{Answer, Shown, World, approve, high, low, medium};
+use gavel_system_tests::{Answer, Reply, Shown, World, approve, high, low, medium};
 
 const CHANGE: [(&str, &str); 1] = [("a.py", "total = a - b\nlimit = None\n")];
-const HINT: &str = "Only low findings block this. A team makes those suggestions with `threshold = \"medium\"`";
+const HINT: &str = "Only low findings block this. To make them suggestions, set `threshold = \"medium\"`";
 
 #[tokio::test]
 async fn a_low_finding_whose_quote_is_nowhere_after_the_repair_is_a_suggestion_marked_as_unverified() {
@@ -17,6 +17,17 @@ async fn a_low_finding_whose_quote_is_nowhere_after_the_repair_is_a_suggestion_m
     assert_eq!(pull.listed("findings", "status"), ["suggestion"]);
     assert!(world.model.calls().iter().any(|call| call.is_repair()));
     assert!(pull.only_review().comments.is_empty());
+}
+
+#[tokio::test]
+async fn a_low_finding_whose_repair_never_came_still_holds() {
+    let world = World::start();
+    world.model.reviews(|call| match call.is_repair() {
+        true => Reply::from(Failure::permanent("the credit is spent")),
+        false => approve().with(low("a.py", "invented()")).into(),
+    });
+
+    world.opens(CHANGE).await.assert_gate("action_required", "the credit is spent");
 }
 
 #[tokio::test]
