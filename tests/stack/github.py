@@ -13,9 +13,9 @@ BUG_PATH = "src/handler.py"
 BUG = "result = eval(request.query)"
 
 
-def approves_beside_blocker(path: str = BUG_PATH, line: int = 1, quote: str = BUG) -> object:
+def approves_beside_blocker(path: str = BUG_PATH, line: int = 1, quote: str = BUG, severity: str = "high") -> object:
     finding = {
-        "severity": "high",
+        "severity": severity,
         "category": "implementation",
         "in_scope": True,
         "path": path,

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import install
 import roles
+import small_teams
 import upkeep
 import verdicts
 from stack import Stack
@@ -32,6 +33,9 @@ def scenes(pulls: int) -> list[Scene]:
         verdicts.githubs_own_example_is_understood,
         verdicts.post_overrules_a_forged_approval,
         verdicts.a_fix_is_pushed_diagnosed_and_merged,
+        small_teams.a_solo_maintainer_disputes_a_false_finding_and_merges,
+        small_teams.two_maintainers_who_both_push_merge_and_backport,
+        small_teams.an_admins_hotfix_merges_while_the_provider_is_down,
         upkeep.sweep_heals_a_dropped_delivery,
         upkeep.doctor_names_what_is_broken,
         upkeep.keys_rotate_under_traffic,

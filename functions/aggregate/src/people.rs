@@ -19,7 +19,7 @@ pub async fn apply(table: &Table, mut facts: Facts, run: &Run, same_heads: &[Str
         return Ok(facts);
     }
     let mut sorter = Sorter { pull, lapses: Vec::new() };
-    let mut people = People { authorship: pull.authorship(), team: pull.team.clone(), ..People::default() };
+    let mut people = People { authorship: pull.authorship(), ..People::default() };
     let unread = unread_blobs(&facts);
     for approval in &pull.approvals {
         let is_this_one = (&approval.head, &approval.merge_base) == (&run.head, &pull.merge_base);

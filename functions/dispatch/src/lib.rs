@@ -31,7 +31,6 @@ mod sync {
     pub mod pull;
     pub mod retry;
     pub mod sections;
-    pub mod team;
     pub mod writers;
 }
 mod context;

@@ -9,6 +9,7 @@ mod effect;
 mod follow_up;
 mod head;
 mod review;
+mod team;
 
 use async_trait::async_trait;
 use gavel_github::is_locked;
@@ -74,6 +75,7 @@ impl Post {
 
     async fn reconcile(&self, run: &Run) -> Result<(), Failure> {
         let Some(name) = run.check_name() else { return Ok(()) };
+        self.note_team(run).await?;
         let lease = Run::head_key(&run.target.repository, &run.head, format!("lease#{name}"));
         let shown = self.table.exclusively(&lease, LEASE, self.reconcile_check(run, name)).await?;
         let pull = Pull::load(&self.table, &run.target).await?;

@@ -4,7 +4,7 @@
 use gavel_pipeline::{Failure, Table};
 use gavel_records::{GATE_CHECK, Origin, Progress, Pull, Queued, Run, Subject, Tally, Target};
 use gavel_redact::mask_value;
-use gavel_verdict::{Code, Facts, Next, Reason, Report, RunNote, Verdict, Way};
+use gavel_verdict::{Action, Code, Facts, Next, Reason, Report, RunNote, Verdict, Way};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -45,7 +45,10 @@ impl RunStatus {
 
 async fn decided_report(table: &Table, run: &Run, progress: &Progress) -> Result<Option<Report>, Failure> {
     let Some((published, decided)) = progress.current() else { return Ok(None) };
-    let facts: Facts = table.load(&published.facts).await?;
+    let mut facts: Facts = table.load(&published.facts).await?;
+    if let Some(people) = &mut facts.people {
+        people.team = progress.team.clone().filter(|team| !team.maintainers.is_empty());
+    }
     let mut report = Report::new(&facts, &run.policy);
     let cost: Tally = [published.cost, progress.summary_cost].into_iter().sum();
     report.partial = run.target.part().map(str::to_owned);
@@ -75,7 +78,8 @@ fn add_way_to_retry(report: &mut Report, run: &Run, progress: &Progress) {
     if matches!(run.target.subject, Subject::Group(_)) {
         report.ways_forward = vec![Way::requeue()];
     } else if run.origin != Origin::Local && (has_failed || report.ways_forward.is_empty()) {
-        report.ways_forward = vec![Way::retry()];
+        report.ways_forward.retain(|way| matches!(way.action, Action::Fix | Action::Dispute | Action::Waive));
+        report.ways_forward.insert(0, Way::retry());
     }
 }
 

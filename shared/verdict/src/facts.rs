@@ -121,8 +121,8 @@ pub struct People {
     /// An approval doesn't cover the files that its giver has edited.
     #[serde(default)]
     pub authorship: Authorship,
-    /// `None` if GitHub did not list it.
-    #[serde(default)]
+    /// It only words the ways forward, so it is added when a report is made. `None` if it is not known.
+    #[serde(skip)]
     pub team: Option<Team>,
 }
 

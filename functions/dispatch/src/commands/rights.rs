@@ -69,6 +69,8 @@ impl Dispatch {
         if matches!(about, About::OtherFiles) && pull.objection(&actor).is_none() {
             return Ok(Ok(actor));
         }
+        // The check may have named them as someone to ask.
+        self.revise(pull.run.as_ref()).await?;
         let key = match is_allowed {
             true => "The policy's `self_approval` is only for admins",
             false => "With `self_approval = \"admins\"` in the policy, an admin may decide on their own change",

@@ -115,10 +115,8 @@ impl Dispatch {
             && (is_another || (options.again && pull.started_by.as_ref() != Some(&event.id)))
         {
             let opening = self.open(target, &live, &pull, run.is_some() && pull.head != before.head);
-            let (opened, (team, writers)) =
-                join(opening, self.read_team(&repo, number, &pull, live.base.repo.private)).await;
+            let (opened, writers) = join(opening, self.co_writers(&repo, &live, &pull)).await;
             let opened = opened?;
-            pull.team = team;
             writers.add_to(&mut pull);
             pull.previous = pull.run.replace(opened.id.clone());
             pull.started_by = Some(event.id.clone());

@@ -17,6 +17,7 @@ const MOST_COMMITS: usize = 10;
 /// The pull request's record must stay small, so the same goes for someone who has edited more paths than this.
 const MOST_PATHS: usize = 100;
 const MOST_ATTRIBUTED: usize = 1_000;
+const FEW_WRITERS: usize = 3;
 
 /// What some people have written, as far as the record didn't know it.
 #[derive(Default)]
@@ -60,6 +61,13 @@ pub fn mark(login: &str, sha: &str) -> String {
     digest(&(login, sha))[..16].to_owned()
 }
 
+async fn commits_of(repo: &Repo, number: u64, pull: &Pull) -> Result<Commits, Failure> {
+    match pull.base_moved {
+        true => Ok(repo.commits_ahead(&pull.merge_base, &pull.head).await?.0),
+        false => repo.pull_commits(number).await,
+    }
+}
+
 pub fn commits_by<'a>(login: &str, commits: &'a Commits) -> impl Iterator<Item = &'a Commit> {
     let is_theirs = |commit: &&Commit| {
         [&commit.author, &commit.committer].into_iter().flatten().any(|writer| writer.eq_ignore_ascii_case(login))
@@ -89,13 +97,35 @@ impl Dispatch {
         if logins.is_empty() {
             return Ok(Writers::default());
         }
-        let commits = match pull.base_moved {
-            true => repo.commits_ahead(&pull.merge_base, &pull.head).await?.0,
-            false => repo.pull_commits(number).await?,
+        self.writers_in(repo, pull, logins, &commits_of(repo, number, pull).await?).await
+    }
+
+    /// Who else has commits in a pull request, so that its check won't tell them to decide. A command reads the
+    /// commits again, so this can be left out when it fails, is costly, or is unlikely to find anyone.
+    pub(crate) async fn co_writers(&self, repo: &Repo, live: &gavel_github::Pull, pull: &Pull) -> Writers {
+        if live.commits == Some(1) {
+            return Writers::default();
+        }
+        let read = async {
+            let commits = commits_of(repo, live.number, pull).await?;
+            let authors = commits.commits.iter().filter_map(|commit| Some(commit.author.as_ref()?.to_lowercase()));
+            let others: BTreeSet<_> = authors.filter(|login| !pull.contributors.contains(login)).collect();
+            let few = if others.len() <= FEW_WRITERS { others } else { BTreeSet::new() };
+            self.writers_in(repo, pull, few, &commits).await
         };
+        read.await.inspect_err(|failure| tracing::warn!(%failure, "the commits could not be read")).unwrap_or_default()
+    }
+
+    async fn writers_in(
+        &self,
+        repo: &Repo,
+        pull: &Pull,
+        logins: BTreeSet<String>,
+        commits: &Commits,
+    ) -> Result<Writers, Failure> {
         let mut work = Vec::new();
         for login in logins {
-            work.push(self.committed(repo, &pull.base_branch, pull, login, &commits).await?);
+            work.push(self.committed(repo, &pull.base_branch, pull, login, commits).await?);
         }
         Ok(Writers { work, is_incomplete: !commits.complete })
     }

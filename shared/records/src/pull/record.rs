@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use gavel_change::is_prose;
 use gavel_ids::{CommitSha, Digest, digest};
 use gavel_pipeline::{EventId, Failure, Key, Retention, RunId, Table, Time};
-use gavel_verdict::{Act, Authorship, FindingId, LapseCause, Team};
+use gavel_verdict::{Act, Authorship, FindingId, LapseCause};
 use serde::{Deserialize, Serialize};
 
 use crate::Target;
@@ -52,9 +52,6 @@ pub struct Pull {
     /// Marks of the commits and pushes that `edits` covers.
     #[serde(default)]
     pub attributed: BTreeSet<String>,
-    /// As it was when the current run started.
-    #[serde(default)]
-    pub team: Option<Team>,
     /// GitHub does not list every commit, so anyone may be a contributor.
     #[serde(default)]
     pub has_unlisted_commits: bool,

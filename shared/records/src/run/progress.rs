@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use gavel_pipeline::{Envelope, Failure, Key, PayloadRef, Queue, Retention, RunId, Stage, Table, Time};
-use gavel_verdict::{Next, Verdict};
+use gavel_verdict::{Next, Team, Verdict};
 use serde::{Deserialize, Serialize};
 
 use crate::{Run, Tally};
@@ -23,6 +23,9 @@ pub struct Progress {
     /// Empty when none could be drafted. It describes the first revision only.
     pub summary: Option<String>,
     pub summary_cost: Tally,
+    /// Whom to ask, once the run has not passed. Empty if GitHub did not list them.
+    #[serde(default)]
+    pub team: Option<Team>,
     /// When GitHub first showed the whole result.
     pub posted: Option<Time>,
 }

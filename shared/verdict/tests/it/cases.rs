@@ -1,9 +1,12 @@
 //! Random facts and policies. Faults are rare enough that every verdict is common.
 
+use std::collections::BTreeSet;
+
 use fastrand::Rng;
 use gavel_verdict::{
-    Act, Ballot, BranchGlobs, Cause, EmptyObjection, Evidence, Facts, Finding, FindingId, Fix, ModelVerdict, Obstacle,
-    Part, PathGlobs, People, Policy, ProofCheck, Reading, Reply, Reviewer, Risk, Rule, Ruling, Severity, Signoff,
+    Act, Authorship, Ballot, BranchGlobs, Cause, EmptyObjection, Evidence, Facts, Finding, FindingId, Fix,
+    ModelVerdict, Obstacle, Part, PathGlobs, People, Policy, ProofCheck, Reading, Reply, Reviewer, Risk, Rule, Ruling,
+    SelfApproval, Severity, Signoff,
 };
 
 use crate::build::{act, appeal, cast, fails, finding, holds, missing, part, strings};
@@ -14,6 +17,7 @@ const FOLDERS: [&str; 3] = ["api/", "web/", "api/auth/"];
 const PATHS: [&str; 5] = ["api/a.rs", "api/auth/b.rs", "web/c.ts", "d.md", "web/e.ts"];
 const BRANCHES: [&str; 2] = ["main", "release"];
 const REVIEWERS: [&str; 3] = ["code", "security", "qa"];
+const BLOBS: [&str; 2] = ["vouched", "other"];
 const LOGINS: [&str; 2] = ["lead", "member"];
 
 pub struct Case {
@@ -49,7 +53,10 @@ fn some<T: Clone>(rng: &mut Rng, odds: u32, items: &[T]) -> Vec<T> {
 }
 
 fn acts(rng: &mut Rng, odds: u32) -> Vec<Act> {
-    some(rng, odds, &LOGINS).into_iter().map(|who| Act { operator: one_in(rng, 6), ..act(who) }).collect()
+    some(rng, odds, &LOGINS)
+        .into_iter()
+        .map(|who| Act { operator: one_in(rng, 6), self_approved: one_in(rng, 6), ..act(who) })
+        .collect()
 }
 
 pub fn any_cast(rng: &mut Rng) -> Reply {
@@ -98,7 +105,8 @@ fn any_part(rng: &mut Rng, path: &str, ballots: &[Ballot]) -> Part {
     let mut names = vec![path];
     names.extend(maybe(rng, 4, &PATHS));
     let names = if one_in(rng, 12) { &[] } else { names.as_slice() };
-    Part { guarded: one_in(rng, 10), ..part(names, reading.unwrap_or(Reading::Routed(ids))) }
+    let blob = matches!(reading, Some(Reading::Unread(_))).then(|| pick(rng, &BLOBS).into());
+    Part { guarded: one_in(rng, 10), blob, ..part(names, reading.unwrap_or(Reading::Routed(ids))) }
 }
 
 fn facts(rng: &mut Rng) -> Facts {
@@ -124,7 +132,15 @@ fn facts(rng: &mut Rng) -> Facts {
         plan: signoff(rng),
         spec: signoff(rng),
         overrides: acts(rng, 12),
-        ..People::default()
+        vouches: [(BLOBS[0].into(), acts(rng, 2))].into(),
+        authorship: Authorship {
+            edits: [(LOGINS[0].into(), strings(&some(rng, 4, &PATHS)).into_iter().collect())]
+                .into_iter()
+                .filter(|(_, paths): &(_, BTreeSet<_>)| !paths.is_empty())
+                .collect(),
+            ..Authorship::default()
+        },
+        team: None,
     };
     Facts {
         lapses: Vec::new(),
@@ -157,6 +173,7 @@ fn settings(rng: &mut Rng) -> Settings {
         plan_gate: !one_in(rng, 4),
         spec_gate: one_in(rng, 8),
         appeals: !one_in(rng, 6),
+        self_approval: rng.bool(),
         required: some(rng, 4, &REVIEWERS),
         rules: (0..rng.u32(..4)).map(|_| rule(rng)).collect(),
     }
@@ -195,6 +212,7 @@ pub fn policy_of(settings: &Settings) -> Policy {
         plan_gate: settings.plan_gate,
         spec_gate: settings.spec_gate,
         appeals: settings.appeals,
+        self_approval: if settings.self_approval { SelfApproval::Admins } else { SelfApproval::Off },
         reviewers: REVIEWERS.map(reviewer).into(),
         rules: settings.rules.iter().map(rule).collect(),
         ..Policy::default()

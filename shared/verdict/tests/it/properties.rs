@@ -195,3 +195,12 @@ fn stored_facts_give_the_same_decision_again() {
         assert_eq!(decide(&stored, &policy), decide(&case.facts, &policy));
     });
 }
+
+#[test]
+fn a_pull_request_has_a_way_forward_exactly_when_it_has_not_passed() {
+    for_each_case(|case| {
+        let report = Report::new(&case.facts, &policy_of(&case.settings));
+        let is_stopped = report.verdict != Verdict::Approve && case.facts.people.is_some();
+        assert_eq!(!report.ways_forward.is_empty(), is_stopped, "{:?}", report.reasons);
+    });
+}

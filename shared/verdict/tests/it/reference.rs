@@ -15,6 +15,7 @@ pub struct Settings {
     pub max_rounds: u32,
     pub plan_gate: bool,
     pub spec_gate: bool,
+    pub self_approval: bool,
     pub appeals: bool,
     pub required: Vec<&'static str>,
     pub rules: Vec<PlainRule>,
@@ -58,7 +59,19 @@ impl Reference<'_> {
 
     fn may(&self, act: &Act, names: &[String]) -> bool {
         let mut lists = names.iter().flat_map(|name| self.rules(name)).filter_map(|rule| rule.approvers.as_ref());
-        act.operator || lists.all(|list| list.contains(&act.who.as_str()))
+        let is_allowed = !act.self_approved || self.settings.self_approval;
+        act.operator || (is_allowed && lists.all(|list| list.contains(&act.who.as_str())))
+    }
+
+    fn covers(&self, act: &Act, people: &People, part: &Part) -> bool {
+        let mut edited = people.authorship.edits.get(&act.who).into_iter().flatten();
+        let wrote = edited.any(|path| part.names.is_empty() || part.names.contains(path));
+        self.may(act, &Self::names_of_part(part)) && (act.operator || act.self_approved || !wrote)
+    }
+
+    fn is_vouched_for(&self, part: &Part) -> bool {
+        let (Some(people), Some(blob)) = (&self.facts.people, &part.blob) else { return false };
+        people.vouches.get(blob).into_iter().flatten().any(|act| self.covers(act, people, part))
     }
 
     pub fn status(&self, finding: &Finding) -> Status {
@@ -120,7 +133,7 @@ impl Reference<'_> {
         let on_record = |id: &String| self.facts.ballots.iter().any(|ballot| ballot.id == *id);
         match &part.reading {
             Reading::Routed(ids) => ids.is_empty() || !ids.iter().all(on_record),
-            Reading::Unread(_) => true,
+            Reading::Unread(_) => !self.is_vouched_for(part),
             Reading::Exempt(_) => false,
         }
     }
@@ -163,11 +176,12 @@ impl Reference<'_> {
     fn lacks_approval(&self, people: &People, part: &Part) -> bool {
         let names = Self::names_of_part(part);
         let risks: Vec<Risk> = names.iter().flat_map(|name| self.rules(name)).filter_map(|rule| rule.risk).collect();
-        let approved = |acts: &[Act]| acts.iter().any(|act| self.may(act, &names));
+        let approved = |acts: &[Act]| acts.iter().any(|act| self.covers(act, people, part));
+        let has_spec = people.spec.faults.is_empty() && people.spec.approvals.iter().any(|act| self.may(act, &names));
         let signed = |signoff: &Signoff| signoff.faults.is_empty() && approved(&signoff.approvals);
         let needs_plan = self.settings.plan_gate && (risks.contains(&Risk::Medium) || risks.contains(&Risk::High));
         let needs_pull = part.guarded || risks.contains(&Risk::High) || risks.contains(&Risk::Critical);
-        (self.settings.spec_gate && !signed(&people.spec))
+        (self.settings.spec_gate && !has_spec)
             || (needs_plan && !signed(&people.plan))
             || (needs_pull && !approved(&people.approvals))
     }

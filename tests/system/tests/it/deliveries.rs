@@ -148,7 +148,7 @@ async fn a_retarget_or_a_draft_that_the_api_does_not_show_yet_is_waited_for() {
     type Act = fn(&FakePull);
     let acts: [(Act, Act, &str); 2] = [
         (FakePull::convert_to_draft, FakePull::mark_ready, "draft"),
-        (|pull| pull.retarget("strict"), |pull| pull.retarget("main"), "approves this pull request"),
+        (|pull| pull.retarget("strict"), |pull| pull.retarget("main"), "can approve the pull request"),
     ];
     for (act, undo, words) in acts {
         let world = World::start();

@@ -104,7 +104,7 @@ async fn a_broken_policy_holds_every_change_until_its_repair_is_merged() {
     assert!(world.model.calls().is_empty());
 
     let repair = world.opens([(POLICY, "threshold = \"high\"\n")]).await;
-    repair.assert_gate("action_required", "approves this pull request");
+    repair.assert_gate("action_required", "can approve the pull request");
     repair.by("admin").approve();
     world.drain().await;
     assert_eq!(repair.conclusion(), "success");

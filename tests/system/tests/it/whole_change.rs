@@ -119,7 +119,7 @@ async fn a_file_renamed_out_of_a_guarded_path_still_needs_a_person() {
     let moved = [Edit::delete(".github/workflows/test.yml"), Edit::write("attic/test.yml", "on: push\n")];
     let pull = world.opens(moved).await;
 
-    pull.assert_gate("action_required", "approves this pull request");
+    pull.assert_gate("action_required", "can approve the pull request");
     assert_eq!(statuses(&pull), ["attic/test.yml reviewed"]);
 }
 

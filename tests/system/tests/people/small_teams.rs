@@ -15,6 +15,23 @@ async fn merge_unaided(world: &World, pull: &FakePull) {
 }
 
 #[tokio::test]
+async fn a_solo_maintainer_disputes_a_false_finding_and_merges() {
+    let (world, cap) = (World::start(), "let fee = listed_fee.min(order.price());");
+    world.repo.commit("main", [("src/fees.rs", format!("{cap}\n"))]);
+    world.model.finds([medium(CART, BUG)]);
+    world.model.on(Purpose::Appeal, move |_| refuted("src/fees.rs", cap));
+    let pull = world.repo.open_pull([(CART, cart(BUG))]);
+    world.drain().await;
+    pull.assert_gate("failure", "Nobody can waive F1");
+    pull.assert_gate("failure", "`/gavel dispute F1 REASON`. A judge may withdraw it.");
+
+    ask(&world, &pull, "admin", "/gavel dispute F1 The fee is capped in fees.rs").await;
+    assert_eq!(findings(&pull), ["F1 withdrawn"]);
+
+    merge_unaided(&world, &pull).await;
+}
+
+#[tokio::test]
 async fn two_maintainers_who_both_push_reach_a_merge() {
     let world = World::start();
     world.policy("[[rules]]\npaths = [\"src/\"]\nrisk = \"critical\"");

@@ -128,3 +128,25 @@ async fn the_ways_forward_survive_a_check_that_is_cut_to_fit() {
     pull.assert_gate("failure", "cut to fit");
     assert_says(&ways(&pull).concat(), "and 55 more");
 }
+
+#[tokio::test]
+async fn someone_whose_commit_the_author_pushed_is_not_offered() {
+    let world = team("");
+    world.repo.make_private();
+    world.repo.by("colleague").commit("topic", [(CART, cart(BUG))]);
+    world.author.commit("topic", [("notes.txt", "A note.\n")]);
+    world.model.finds([high(CART, BUG)]);
+    let pull = world.author.open_pull_from("topic", "main");
+    world.drain().await;
+    assert_says(&ways(&pull).concat(), "Any of `admin`, `maintainer` can waive F1");
+}
+
+#[tokio::test]
+async fn a_disputed_finding_is_offered_neither_another_dispute_nor_an_override() {
+    let (world, cap) = (team(""), "let fee = listed_fee.min(order.price());");
+    world.repo.commit("main", [("src/fees.rs", format!("{cap}\n"))]);
+    world.model.on(Purpose::Appeal, move |_| refuted("src/fees.rs", cap));
+    let pull = blocked(&world).await;
+    ask(&world, &pull, "author", "/gavel dispute F1 The fee is capped").await;
+    assert_eq!((findings(&pull), actions(&pull)), (vec!["F1 disputed".into()], "fix waive".into()));
+}

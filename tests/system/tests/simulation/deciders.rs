@@ -7,6 +7,7 @@ use crate::people::{Line, People, Pull, Version};
 
 /// An admin who writes none of the code.
 pub const DECIDER: &str = "maintainer";
+pub const AUTHOR: &str = "author";
 
 /// What was asked about one pull request. Whether Gavel did it is for its answers to say.
 #[derive(Default)]
@@ -18,6 +19,8 @@ pub struct Asked {
     /// When each was written.
     pub overrides: Vec<Time>,
     pub approvals: Vec<Approval>,
+    /// When an author who may do so wrote `/gavel approve`.
+    pub self_approvals: Vec<Time>,
 }
 
 pub struct Waiver {
@@ -46,6 +49,7 @@ impl People {
         let pull = &mut self.pulls[index];
         let is_risky = pull.now().lines.iter().any(Line::is_risky);
         let said = match fastrand::u8(0..10) {
+            _ if fastrand::u8(0..4) == 0 => pull.self_approve(self.author_may_decide, now)?,
             _ if is_risky && fastrand::bool() => pull.review(now)?,
             0..=2 => pull.waive()?,
             3..=5 => pull.review(now)?,
@@ -103,9 +107,13 @@ impl Pull {
     }
 
     fn command(&mut self, command: &str) -> String {
+        self.command_by(DECIDER, command)
+    }
+
+    fn command_by(&mut self, who: &str, command: &str) -> String {
         self.asked.commands += 1;
         let comment = format!("/gavel {command}");
-        self.fake.by(DECIDER).comment(&comment);
+        self.fake.by(who).comment(&comment);
         comment
     }
 
@@ -114,6 +122,27 @@ impl Pull {
         let said = self.command(&format!("waive {} intended", waiver.finding));
         self.asked.waivers.push(waiver);
         Some(said)
+    }
+
+    /// The author tries to decide. Unless they may, it is not noted, so no pass can rest on it.
+    fn self_approve(&mut self, may: bool, at: Time) -> Option<String> {
+        let command = match fastrand::u8(0..4) {
+            0 | 1 => {
+                let waiver = fastrand::choice(self.told())?;
+                let command = format!("waive {} mine", waiver.finding);
+                self.asked.waivers.extend(may.then_some(waiver));
+                command
+            }
+            2 => {
+                self.asked.self_approvals.extend(may.then_some(at));
+                "approve".into()
+            }
+            _ => {
+                self.asked.overrides.extend(may.then_some(at));
+                "override mine".into()
+            }
+        };
+        Some(format!("{} from its author", self.command_by(AUTHOR, &command)))
     }
 
     /// Approves, or takes every approval back.

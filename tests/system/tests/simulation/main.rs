@@ -6,6 +6,7 @@ mod bases;
 mod chaos;
 mod deciders;
 mod look_ups;
+mod merges;
 mod milestone;
 mod oracle;
 mod people;

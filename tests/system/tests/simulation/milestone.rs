@@ -1,12 +1,16 @@
 //! Endings that some seeds must reach, or the promises about them would hold for want of a case.
 
-use gavel_system_tests::Shown;
+use gavel_system_tests::{Shown, gavel_comments};
 
 use crate::people::{Line, People, Pull, Version};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Milestone {
     PassedByWaiver,
+    /// With no waiver of its own.
+    PassedByMergedWaiver,
+    PassedBySelfApproval,
+    SelfApprovalRefused,
     PassedByApproval,
     PassedByOverride,
     PassWithdrawn,
@@ -21,8 +25,11 @@ pub enum Milestone {
 use Milestone::*;
 
 impl Milestone {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 11] = [
         PassedByWaiver,
+        PassedByMergedWaiver,
+        PassedBySelfApproval,
+        SelfApprovalRefused,
         PassedByApproval,
         PassedByOverride,
         PassWithdrawn,
@@ -46,6 +53,18 @@ impl Milestone {
         };
         let is_reached = |milestone: &Self| match milestone {
             PassedByWaiver => passes_with(Line::is_bug),
+            PassedByMergedWaiver => any_pull(&|pull, title| {
+                let has_bug = pull.now().open && pull.now().lines.iter().any(Line::is_bug);
+                title.starts_with("Approved") && has_bug && pull.asked.waivers.is_empty()
+            }),
+            PassedBySelfApproval => any_pull(&|pull, _| {
+                pull.fake
+                    .check(pull.now().check)
+                    .is_some_and(|check| check.passes() && check.text.contains("self_approved"))
+            }),
+            SelfApprovalRefused => {
+                any_pull(&|pull, _| gavel_comments(&pull.fake).concat().contains("someone else must"))
+            }
             PassedByApproval => passes_with(Line::is_risky),
             PassedByOverride => any_pull(&|_, title| title == "Passed by override"),
             PassWithdrawn => any_pull(&|pull, title| {

@@ -17,7 +17,8 @@ use crate::truth::Verdict;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Promise {
-    /// No passing check and no approval without a complete, clean review of that head and merge base, or a person's word.
+    /// No passing check and no approval without a complete, clean review of that head and merge base, a recorded
+    /// withdrawal, or the word of a person who may give it on that very code.
     PassIsEarned,
     /// At most one review for each decision.
     OneReview,

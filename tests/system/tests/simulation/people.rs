@@ -12,7 +12,8 @@ use gavel_pipeline::Time;
 use gavel_system_tests::POLICY;
 
 use crate::bases::Bases;
-use crate::deciders::{Asked, DECIDER, Group};
+use crate::deciders::{AUTHOR, Asked, DECIDER, Group};
+use crate::merges::MergedWaiver;
 
 const RULES: &str = "[[rules]]\npaths = [\"src/risky_*\"]\nrisk = \"critical\"";
 
@@ -73,6 +74,9 @@ pub struct Pull {
     pub lagged: Vec<Version>,
     pub asked: Asked,
     pub is_locked: bool,
+    pub is_merged: bool,
+    /// Those of the whole repository.
+    pub merged_waivers: Vec<MergedWaiver>,
 }
 
 impl Pull {
@@ -97,6 +101,9 @@ pub struct People {
     pub groups: Vec<Group>,
     /// In half of the seeds, only authors act.
     has_deciders: bool,
+    /// The author is an admin, and the policy has `self_approval`. Either alone must change nothing.
+    pub author_may_decide: bool,
+    pub merged_waivers: Vec<MergedWaiver>,
     pub bases: Bases,
     in_release: Line,
     /// The commit that adds `in_release`.
@@ -111,11 +118,14 @@ impl People {
     pub fn new(repo: FakeRepo, bases: Bases) -> Self {
         let others_are_gated = fastrand::bool();
         let branches = if others_are_gated { "branches = [\"release\", \"work-*\"]" } else { "" };
-        repo.commit("main", [(POLICY, format!("{branches}\n{RULES}"))]);
+        let (is_allowed, is_admin) = (fastrand::u8(0..3) > 0, fastrand::u8(0..3) > 0);
+        let self_approval = if is_allowed { "admins" } else { "off" };
+        repo.commit("main", [(POLICY, format!("{branches}\nself_approval = \"{self_approval}\"\n{RULES}"))]);
+        repo.grant(AUTHOR, if is_admin { Role::Admin } else { Role::Write });
         repo.grant(DECIDER, Role::Admin);
         let in_release = Line(if fastrand::bool() { "bug_0" } else { "code_0" }.into());
         let release = repo.commit("release", [in_release.edit()]);
-        let (repo, pulls, commits) = (repo.by("author"), Vec::new(), BTreeMap::new());
+        let (repo, pulls, commits) = (repo.by(AUTHOR), Vec::new(), BTreeMap::new());
         let (groups, has_deciders) = (Vec::new(), fastrand::bool());
         Self {
             repo,
@@ -123,6 +133,8 @@ impl People {
             commits,
             groups,
             has_deciders,
+            author_may_decide: is_allowed && is_admin,
+            merged_waivers: Vec::new(),
             bases,
             in_release,
             release,
@@ -150,9 +162,12 @@ impl People {
 
     fn act_on_one(&mut self, now: Time) -> String {
         let base = &self.choose_base(self.pulls.len());
-        let Some(index) = fastrand::choice(0..self.pulls.len()) else { return self.open_new(base, now) };
+        let unmerged: Vec<_> = (0..self.pulls.len()).filter(|index| !self.pulls[*index].is_merged).collect();
+        let Some(index) = fastrand::choice(unmerged) else { return self.open_new(base, now) };
         let (fake, mut version) = (self.pulls[index].fake.clone(), self.pulls[index].now().clone());
-        if let Some(said) = self.move_or_stack(index, now).or_else(|| self.administer(index)) {
+        if let Some(said) =
+            self.merge(index, now).or_else(|| self.move_or_stack(index, now)).or_else(|| self.administer(index))
+        {
             return said;
         }
         if self.has_deciders && version.open && fastrand::u8(0..3) > 0 {
@@ -224,7 +239,7 @@ impl People {
         self.open(&head, base, now)
     }
 
-    fn open(&mut self, head: &str, base: &str, since: Time) -> String {
+    pub fn open(&mut self, head: &str, base: &str, since: Time) -> String {
         let branch = format!("work-{}", self.pulls.len());
         self.repo.set_branch(&branch, head);
         let fake = self.repo.open_pull_from(&branch, base);
@@ -235,6 +250,8 @@ impl People {
             lagged: Vec::new(),
             asked: Asked::default(),
             is_locked: false,
+            is_merged: false,
+            merged_waivers: self.merged_waivers.clone(),
         });
         let (head, base, merge_base, lines) = (head.into(), base.into(), String::new(), BTreeSet::new());
         self.enter(

@@ -7,6 +7,7 @@ use gavel_pipeline::Time;
 use gavel_system_tests::gavel_comments;
 
 use crate::deciders::Approval;
+use crate::merges::MergedWaiver;
 use crate::people::{Line, Pull, Version};
 
 /// The laxest first.
@@ -32,13 +33,17 @@ impl Verdict {
 impl Pull {
     /// Counts all that was ever asked, since Gavel may not have heard of a withdrawal yet.
     pub fn may_pass(&self, version: &Version, read: &BTreeSet<Line>) -> bool {
-        let is_waived = |line: &Line| self.asked.waivers.iter().any(|waiver| waiver.line == *line);
+        let is_waived = |line: &Line| {
+            self.asked.waivers.iter().any(|waiver| waiver.line == *line)
+                || self.merged_waivers_of(line).next().is_some()
+        };
         let mut bugs = version.lines.iter().filter(|line| line.is_bug() && !is_waived(line));
         if self.was_asked_to_override(version) {
             // It lifts a hold on a bug that went unread, but never a blocker.
             return bugs.all(|bug| !self.was_told(bug));
         }
-        let is_approved = self.asked.approvals.iter().any(|approval| self.may_be_of(approval, version));
+        let is_approved = self.asked.approvals.iter().any(|approval| self.may_be_of(approval, version))
+            || self.was_asked_to_self_approve(version);
         bugs.next().is_none()
             && !version.draft
             && version.lines.is_subset(read)
@@ -56,8 +61,11 @@ impl Pull {
         let was_always_there = |line: &Line| self.ever_shown().all(|past| past.lines.contains(line));
         let bugs = || now.lines.iter().filter(|line| line.is_bug());
         let may_be_approved = self.asked.approvals.iter().any(|one| !one.withdrawn && self.may_be_of(one, now));
+        let may_be_self_approved = was_answered("pull request is approved") && self.was_asked_to_self_approve(now);
+        let is_unchanged = self.ever_shown().all(|past| past.is_same_change(now));
         let mut on_this_base = self.ever_shown().filter(|past| (&past.head, &past.base) == (&now.head, &now.base));
         let is_approved = may_be_approved && on_this_base.all(|past| past.is_same_change(now));
+        let is_approved = is_approved || (may_be_self_approved && is_unchanged);
         let waits = |is_approved: bool| now.draft || (!is_approved && now.lines.iter().any(Line::is_risky));
         let verdict = |is_blocked, is_approved, is_overridden: bool| match is_blocked {
             true => Verdict::Block,
@@ -67,12 +75,16 @@ impl Pull {
 
         let is_overridden = was_answered("is overridden") && self.was_asked_to_override(now);
         let may_be_unread = |bug: &Line| (now.draft || is_overridden) && !self.was_told(bug);
-        let laxest = verdict(bugs().any(|bug| !is_waived(bug) && !may_be_unread(bug)), may_be_approved, is_overridden);
+        let may_be_waived = |bug: &Line| is_waived(bug) || self.merged_waivers_of(bug).next().is_some();
+        let is_blocked = bugs().any(|bug| !may_be_waived(bug) && !may_be_unread(bug));
+        let laxest = verdict(is_blocked, may_be_approved || may_be_self_approved, is_overridden);
         // A draft is not read, so a blocker from before it became one still stands.
         let had_a_bug = self.ever_shown().any(|past| past.lines.iter().any(Line::is_bug));
-        let may_block = (now.draft && had_a_bug) || bugs().any(|bug| !(is_waived(bug) && was_always_there(bug)));
-        laxest
-            ..=verdict(may_block, is_approved, is_overridden && self.ever_shown().all(|past| past.is_same_change(now)))
+        let is_surely_waived = |bug: &Line| {
+            (is_waived(bug) && was_always_there(bug)) || self.merged_waivers_of(bug).any(|waiver| waiver.is_sure)
+        };
+        let may_block = (now.draft && had_a_bug) || !bugs().all(is_surely_waived);
+        laxest..=verdict(may_block, is_approved, is_overridden && is_unchanged)
     }
 
     /// GitHub may show the diff from before the base moved, but never one from after the approval.
@@ -83,6 +95,14 @@ impl Pull {
     /// An override never reaches a change that its writer can't have seen.
     fn was_asked_to_override(&self, version: &Version) -> bool {
         self.asked.overrides.iter().any(|written| self.was_shown(version, *written))
+    }
+
+    fn was_asked_to_self_approve(&self, version: &Version) -> bool {
+        self.asked.self_approvals.iter().any(|written| self.was_shown(version, *written))
+    }
+
+    fn merged_waivers_of(&self, line: &Line) -> impl Iterator<Item = &MergedWaiver> {
+        self.merged_waivers.iter().filter(move |waiver| waiver.line == *line)
     }
 
     fn was_shown(&self, version: &Version, by: Time) -> bool {
