@@ -66,7 +66,7 @@ enum Command {
     Runs(watch::Runs),
     /// Sum model calls, tokens and dollars by month, installation and repository
     Usage(watch::Usage),
-    /// Measure the reviewers on labelled changes
+    /// Measure the reviewers on this repository's history, or on labelled changes
     Eval(eval::Eval),
     /// Write a short policy to start from
     Init(config::Init),

@@ -88,6 +88,17 @@ impl Stages {
         Ok(Self { jobs: jobs.jobs.into(), activity, has_named_model, ..Self::new(settings, Arc::new(providers)) })
     }
 
+    /// The same stages, with every model call made through what `wrap` returns.
+    pub fn calling_through(self, wrap: impl FnOnce(Arc<dyn Model>) -> Arc<dyn Model>) -> Self {
+        Self { model: wrap(self.model), ..self }
+    }
+
+    /// Equal for stages that ask the same of the same models.
+    pub fn identity(&self) -> String {
+        let Settings { roster, efforts, shard_bytes, .. } = &*self.settings;
+        format!("{} {roster:?} {efforts:?} {shard_bytes}", env!("CARGO_PKG_VERSION"))
+    }
+
     /// What a review would read and cost, beyond the answers that `table` remembers.
     pub async fn forecast(
         &self,

@@ -49,8 +49,14 @@ impl Scored {
 }
 
 /// In a first round nothing is fixed, so a note can only say what is wrong with the evidence.
-fn is_unverified(finding: &ReportedFinding) -> bool {
+pub fn is_unverified(finding: &ReportedFinding) -> bool {
     finding.note.is_some()
+}
+
+/// True if some reviewer failed to answer, or the change was not read to the end.
+pub fn has_gap(report: &Report) -> bool {
+            let is_gap = |code| matches!(code, Code::QuorumNotMet | Code::UnreadFile | Code::Failure | Code::OverLimit);
+            report.reasons.iter().any(|reason| is_gap(reason.code) && !reason.implied)
 }
 
 #[derive(Serialize)]
@@ -67,7 +73,6 @@ pub struct Scores {
     bad_approved: Share,
     clean_blocked: Share,
     held: Share,
-    /// Changes that some reviewer failed to answer for, or that were not read to the end.
     incomplete: Share,
     overruled: Share,
     unverified: Share,
@@ -92,10 +97,6 @@ impl Scores {
         let verdicts =
             |bad: bool| changes.iter().filter(move |one| (one.faults > 0) == bad).map(|one| one.report.verdict);
         let spoke = reports().flat_map(|report| &report.reviewers).filter(|one| one.model_verdict.is_some());
-        let has_gap = |report: &Report| {
-            let is_gap = |code| matches!(code, Code::QuorumNotMet | Code::UnreadFile | Code::Failure | Code::OverLimit);
-            report.reasons.iter().any(|reason| is_gap(reason.code) && !reason.implied)
-        };
         let dollars: Option<Vec<_>> = reports().map(|report| report.run.as_ref()?.dollars).collect();
         let tokens = reports()
             .map(|report| report.run.iter().map(|run| run.input_tokens as f64 + run.output_tokens as f64).sum());

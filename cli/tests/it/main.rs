@@ -31,4 +31,5 @@ mod standards;
 mod surroundings;
 mod waivers;
 mod worktree;
+mod trial;
 mod world;

@@ -5,6 +5,7 @@ mod default_branch;
 mod disk;
 mod estimate;
 mod files;
+mod history;
 mod listing;
 mod objects;
 mod process;
@@ -19,6 +20,7 @@ use gavel_change::Change;
 use gavel_pipeline::Failure;
 
 pub use self::default_branch::Branch;
+pub use self::history::Commit;
 pub use self::repository::Git;
 pub use self::tree::Tree;
 pub use self::working_tree::WorkingTree;

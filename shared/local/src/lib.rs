@@ -5,7 +5,7 @@ mod overlay;
 mod queue;
 mod sqlite;
 
-pub use git::{Branch, Git, Tree, WorkingTree};
+pub use git::{Branch, Commit, Git, Tree, WorkingTree};
 pub use overlay::Overlay;
 pub use queue::LocalQueue;
 pub use sqlite::SqliteStore;

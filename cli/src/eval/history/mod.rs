@@ -1,0 +1,148 @@
+//! `gavel eval --history`: what the gate would have done for this repository, with its own reverts and fixes as labels.
+
+mod blame;
+mod draw;
+mod outcome;
+mod results;
+mod saved_calls;
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use clap::Args;
+use futures::{StreamExt, TryStreamExt, stream};
+use gavel_ids::digest;
+use gavel_local::{Git, SqliteStore};
+use gavel_pipeline::{Key, Retention, SystemClock, Table};
+use gavel_plan::Estimate;
+use gavel_verdict::{Policy, Severity, count};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use self::blame::History;
+use self::draw::Past;
+use self::outcome::Outcome;
+pub use self::results::Results;
+use self::saved_calls::SavedCalls;
+use super::past_run::past_run;
+use crate::error::hinted;
+use crate::output::{self, Page, Tone};
+use crate::progress::Progress;
+use crate::stages::Stages;
+use crate::{checkout, place};
+
+const MOST_COMMITS: usize = 20_000;
+const CHANGES_AT_ONCE: usize = 4;
+
+#[derive(Args)]
+pub struct Trial {
+    /// With --history: how many bad changes to review at most, and how many ordinary ones
+    #[arg(long, value_name = "N", default_value_t = 15, conflicts_with = "labels", value_parser = clap::value_parser!(u16).range(1..=1000))]
+    limit: u16,
+    /// With --history: don't ask before spending
+    #[arg(long, short, conflicts_with = "labels")]
+    yes: bool,
+}
+
+impl Trial {
+    pub async fn run(&self, stages: Stages, mut policy: Policy, slack: u32) -> anyhow::Result<Results> {
+        let git = checkout::git_here()?
+            .ok_or_else(|| hinted("this directory is not in a git repository", "run it in the one to be tried"))?;
+        let tip = git.default_branch()?.map_or("HEAD".into(), |branch| branch.commit);
+        let log = git.log(&tip, MOST_COMMITS)?;
+        let changes = draw::draw(&git, &History::of(&log, &git.remotes()?), self.limit.into())?;
+        if changes.is_empty() {
+            return Err(hinted("no past change can be reviewed", "in a shallow clone, run `git fetch --unshallow`"));
+        }
+        // One review at the lowest threshold tells what each higher one would stop.
+        policy.threshold = Some(Severity::Low);
+        policy.rules.iter_mut().for_each(|rule| rule.threshold = None);
+
+        let store = SqliteStore::open(&place::state_directory()?.join("trials.db"))?;
+        let table = Table::new(Arc::new(store), Arc::new(SystemClock));
+        let stages = stages.calling_through(|model| Arc::new(SavedCalls { table: table.clone(), model }));
+        let reviews = Reviews { git: &git, stages, policy, table, slack };
+        self.agree(&changes, log.len(), reviews.cost(&changes).await?)?;
+        Ok(Results::of(reviews.review_all(&changes).await?))
+    }
+
+    fn agree(&self, changes: &[Past], commits: usize, cost: Estimate) -> anyhow::Result<()> {
+        let bad = changes.iter().filter(|past| past.fix.is_some()).count();
+        let mut page = Page::for_stderr();
+        let (commits, ordinary) = (count(commits, "commit"), changes.len() - bad);
+        page.line(Tone::Plain, format!("From {commits}: {bad} later reverted or blamed, and {ordinary} ordinary."));
+        if cost.calls == 0 {
+            output::to_stderr(page.line(Tone::Plain, "None needs a new answer."));
+            return Ok(());
+        }
+        let dollars = cost.dollars.map_or("a model has no price".into(), |[low, high]| format!("${low:.2} to ${high:.2}"));
+        let (calls, tokens) = (count(cost.calls, "call"), cost.input_tokens);
+        page.line(Tone::Strong, format!("{calls} with about {tokens} tokens in: {dollars}."));
+        page.line(Tone::Plain, "Look-ups can add up to three calls to each. An answer that is kept is not paid for again.");
+        if self.yes {
+            output::to_stderr(&page);
+            return Ok(());
+        }
+        output::to_stderr(page.put(Tone::Strong, "Go on? [y/N] "));
+        let answer = std::io::stdin().lines().next().transpose().context("the answer can't be read")?;
+        match answer.unwrap_or_default().trim().to_lowercase().as_str() {
+            "y" | "yes" => Ok(()),
+            _ => Err(hinted("no model was asked", "answer y or pass --yes; --limit makes the trial smaller")),
+        }
+    }
+}
+
+struct Reviews<'a> {
+    git: &'a Git,
+    stages: Stages,
+    policy: Policy,
+    table: Table,
+    slack: u32,
+}
+
+impl Reviews<'_> {
+    /// Of the changes that no earlier trial finished.
+    async fn cost(&self, changes: &[Past<'_>]) -> anyhow::Result<Estimate> {
+        let mut estimates = Vec::new();
+        for past in changes {
+            if self.table.get::<bool>(&self.finished(past)).await?.is_none() {
+                let (run, source) = past_run(self.git, &past.commit.parents[0], &past.commit.id, &self.policy).await?;
+                let table = Table::new(Arc::new(SqliteStore::in_memory()?), Arc::new(SystemClock));
+                estimates.push(self.stages.forecast(&table, run, source).await?.estimate);
+            }
+        }
+        Ok(estimates.into_iter().sum())
+    }
+
+    async fn review_all(&self, changes: &[Past<'_>]) -> anyhow::Result<Vec<Outcome>> {
+        let style = ProgressStyle::with_template("{bar:30} {pos} of {len} changes, {elapsed}")?;
+        let bar = ProgressBar::new(changes.len() as u64).with_style(style);
+        bar.enable_steady_tick(std::time::Duration::from_secs(1));
+        let review = async |(place, past): (usize, &Past<'_>)| {
+            let outcome = self.review(past).await.with_context(|| past.commit.id.clone())?;
+            bar.inc(1);
+            if bar.is_hidden() {
+                output::to_stderr(Page::for_stderr().line(Tone::Plain, format!("{} of {}", bar.position(), changes.len())));
+            }
+            anyhow::Ok((place, outcome))
+        };
+        let reviews = stream::iter(changes.iter().enumerate()).map(review).buffer_unordered(CHANGES_AT_ONCE);
+        let outcomes: anyhow::Result<std::collections::BTreeMap<_, _>> = reviews.try_collect().await;
+        bar.finish_and_clear();
+        Ok(outcomes?.into_values().collect())
+    }
+
+    async fn review(&self, past: &Past<'_>) -> anyhow::Result<Outcome> {
+        let (run, source) = past_run(self.git, &past.commit.parents[0], &past.commit.id, &self.policy).await?;
+        let report = self.stages.review_afresh(run, source, &Progress::silent()).await?;
+        let outcome = Outcome::of(self.git, past, report, self.slack)?;
+        if outcome.fully_read {
+            self.table.put(&self.finished(past), &true, Retention::Source).await?;
+        }
+        Ok(outcome)
+    }
+
+    fn finished(&self, past: &Past) -> Key {
+        let asked = (&past.commit.id, &self.policy, self.stages.identity());
+        Key::new("trial-change", digest(&asked).to_string())
+    }
+}

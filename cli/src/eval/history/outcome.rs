@@ -1,0 +1,92 @@
+//! What the review of one past change would have done, held against the lines that its fix touched.
+
+use std::collections::BTreeSet;
+
+use gavel_change::Change;
+use gavel_local::{Commit, Git};
+use gavel_verdict::{Report, ReportedFinding, Severity, Status};
+use serde::Serialize;
+
+use super::draw::Past;
+use crate::eval::score::{has_gap, is_unverified};
+
+#[derive(Serialize)]
+pub struct Named {
+    pub commit: String,
+    pub date: String,
+    pub subject: String,
+}
+
+#[derive(Serialize)]
+pub struct Outcome {
+    #[serde(flatten)]
+    pub change: Named,
+    /// `null` for an ordinary change.
+    pub fix: Option<Named>,
+    /// False if a reviewer failed to answer, or a file went unread.
+    pub fully_read: bool,
+    /// The laxest threshold at which it is stopped. For a bad change only a finding at the fix counts.
+    pub stopped_up_to: Option<Severity>,
+    pub findings: Vec<Found>,
+    /// `null` when a model has no price.
+    pub dollars: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct Found {
+    #[serde(flatten)]
+    pub finding: ReportedFinding,
+    pub at_fix: bool,
+}
+
+impl From<&Commit> for Named {
+    fn from(commit: &Commit) -> Self {
+        Self { commit: commit.id.clone(), date: commit.date.clone(), subject: commit.subject().into() }
+    }
+}
+
+impl Outcome {
+    /// `report` is from a review at the lowest threshold.
+    pub fn of(git: &Git, past: &Past, report: Report, slack: u32) -> anyhow::Result<Self> {
+        let touched = past.fix.map(|fix| touched_lines(git, past.commit, fix)).transpose()?.unwrap_or_default();
+        let is_at_fix = |finding: &ReportedFinding| {
+            let (Some(path), Some(line)) = (&finding.path, new_line(&past.change, finding)) else { return false };
+            let near = (path.clone(), line.saturating_sub(slack))..=(path.clone(), line.saturating_add(slack));
+            !is_unverified(finding) && touched.range(near).next().is_some()
+        };
+        let fully_read = !has_gap(&report);
+        let findings: Vec<_> =
+            report.findings.into_iter().map(|finding| Found { at_fix: is_at_fix(&finding), finding }).collect();
+        let counts = |found: &&Found| found.finding.status == Status::Blocking && (found.at_fix || past.fix.is_none());
+        let severities = findings.iter().filter(counts).map(|found| found.finding.severity);
+        Ok(Self {
+            change: past.commit.into(),
+            fix: past.fix.map(Named::from),
+            fully_read,
+            // A finding of unknown severity blocks at any threshold.
+            stopped_up_to: severities.map(|severity| severity.unwrap_or(Severity::Critical)).max(),
+            findings,
+            dollars: report.run.and_then(|run| run.dollars),
+        })
+    }
+}
+
+/// As `commit` numbers them.
+fn touched_lines(git: &Git, commit: &Commit, fix: &Commit) -> anyhow::Result<BTreeSet<(String, u32)>> {
+    let mut lines = BTreeSet::new();
+    let Some(base) = fix.parents.first() else { return Ok(lines) };
+    for edit in git.change(base, Some(&fix.id))?.files {
+        lines.extend(git.edited_lines(&edit, base, &commit.id)?);
+    }
+    Ok(lines)
+}
+
+/// A removed line counts as the line that took its place.
+fn new_line(change: &Change, finding: &ReportedFinding) -> Option<u32> {
+    if !finding.old_side {
+        return finding.line;
+    }
+    let file = change.files.iter().find(|file| finding.path.as_ref() == Some(&file.path))?;
+    let mut lines = file.hunks().iter().flat_map(|hunk| hunk.numbered());
+    lines.find(|(old, ..)| Some(*old) == finding.line).map(|(_, new, _)| new)
+}
