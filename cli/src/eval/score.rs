@@ -55,8 +55,8 @@ pub fn is_unverified(finding: &ReportedFinding) -> bool {
 
 /// True if some reviewer failed to answer, or the change was not read to the end.
 pub fn has_gap(report: &Report) -> bool {
-            let is_gap = |code| matches!(code, Code::QuorumNotMet | Code::UnreadFile | Code::Failure | Code::OverLimit);
-            report.reasons.iter().any(|reason| is_gap(reason.code) && !reason.implied)
+    let is_gap = |code| matches!(code, Code::QuorumNotMet | Code::UnreadFile | Code::Failure | Code::OverLimit);
+    report.reasons.iter().any(|reason| is_gap(reason.code) && !reason.implied)
 }
 
 #[derive(Serialize)]

@@ -29,7 +29,7 @@ mod showing;
 mod stack;
 mod standards;
 mod surroundings;
+mod trial;
 mod waivers;
 mod worktree;
-mod trial;
 mod world;

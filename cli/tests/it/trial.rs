@@ -38,7 +38,11 @@ fn history() -> World {
     commit(&world, "Add e", &[("e.py", &steps("e"))]);
     let header = "# header\n".repeat(8);
     world.git("mv a.py moved.py");
-    commit(&world, &format!("Mend c\n\nFixes: {} (\"Add c\")", &c[..12]), &[("c.py", &fixed("c")), ("moved.py", &(header.clone() + &steps("a")))]);
+    commit(
+        &world,
+        &format!("Mend c\n\nFixes: {} (\"Add c\")", &c[..12]),
+        &[("c.py", &fixed("c")), ("moved.py", &(header.clone() + &steps("a")))],
+    );
     commit(&world, "Mend b\n\nThis was introduced\nin #7.", &[("b.py", &fixed("b")), ("AGENTS.md", "b(10) is wrong.")]);
     commit(&world, &format!("Mend a, a regression from {}", &a[..8]), &[("moved.py", &(header + &fixed("a")))]);
     world
@@ -48,7 +52,9 @@ fn script(world: &World) {
     world.model.script(|call| {
         let all = [("high", "a", 10), ("low", "b", 12), ("critical", "c", 30), ("medium", "d", 1)];
         let shown = all.into_iter().filter(|(_, name, _)| call.user.contains(&format!("{name}(40)")));
-        Reply::json(approval(shown.map(|(grade, name, line)| finding(grade, &format!("{name}.py"), &format!("{name}({line})")))))
+        Reply::json(approval(
+            shown.map(|(grade, name, line)| finding(grade, &format!("{name}.py"), &format!("{name}({line})"))),
+        ))
     });
 }
 
@@ -64,8 +70,12 @@ fn a_bad_change_counts_only_if_a_finding_is_at_its_fix() {
     let world = history();
     script(&world);
     let results = world.run(&format!("{TRIAL} --json")).exits(0).json();
-    assert_eq!((subjects(&results, true), subjects(&results, false)), (vec!["Add a", "Add b (#7)", "Add c"], vec!["Add d", "Add e"]));
-    let stopped = |kind| Vec::from_iter(results["thresholds"].as_array().unwrap().iter().map(|row| row[kind]["count"].clone()));
+    assert_eq!(
+        (subjects(&results, true), subjects(&results, false)),
+        (vec!["Add a", "Add b (#7)", "Add c"], vec!["Add d", "Add e"])
+    );
+    let stopped =
+        |kind| Vec::from_iter(results["thresholds"].as_array().unwrap().iter().map(|row| row[kind]["count"].clone()));
     assert_eq!(stopped("bad"), [2, 1, 1, 0]);
     assert_eq!(stopped("ordinary"), [1, 1, 0, 0]);
 }
@@ -83,8 +93,11 @@ fn each_change_is_listed_with_its_findings_beside_the_fix() {
 #[test]
 fn nothing_from_the_future_is_in_sight() {
     let world = history();
-    let search = serde_json::json!({"look_ups": [{"kind": "search", "text": "b("}], "findings": [], "verdict": "abstain"});
-    world.model.script(move |call| Reply::json(if call.user.contains("b(10)") { approval([]) } else { search.clone() }));
+    let search =
+        serde_json::json!({"look_ups": [{"kind": "search", "text": "b("}], "findings": [], "verdict": "abstain"});
+    world
+        .model
+        .script(move |call| Reply::json(if call.user.contains("b(10)") { approval([]) } else { search.clone() }));
     world.run(TRIAL).exits(0);
     let prompts: Vec<_> = world.model.calls().into_iter().map(|call| call.system + &call.user).collect();
     assert!(prompts.iter().any(|prompt| prompt.contains("c(40)") && prompt.contains("b(10)")));
@@ -97,7 +110,11 @@ fn it_shows_the_cost_and_asks_first() {
     let prices = r#"{"openai/scripted": {"input": 0, "output": 10}}"#;
     let ask = |answer| world.gavel("eval --history").env("GAVEL_PRICES", prices).fed(answer);
     for refusal in ["", "n\n", "\n"] {
-        ask(refusal).exits(2).tells("3 later reverted or blamed, and 2 ordinary").tells("$0.10 to $0.50").tells("--yes");
+        ask(refusal)
+            .exits(2)
+            .tells("3 later reverted or blamed, and 2 ordinary")
+            .tells("$0.10 to $0.50")
+            .tells("--yes");
     }
     assert_eq!(world.model.calls(), []);
     script(&world);

@@ -89,7 +89,9 @@ impl ProofChecker<'_> {
         // Outside the change only the finding's quote is known, which may be part of a line.
         let may_be_part = located.is_none() && self.path == self.finding.path;
         let own = located.unwrap_or_else(|| self.finding.quote.lines().map(str::to_owned).collect());
-        let is_among = |own: &String| quoted.iter().any(|line| squash(line.1) == *own || (may_be_part && squash(line.1).contains(own)));
+        let is_among = |own: &String| {
+            quoted.iter().any(|line| squash(line.1) == *own || (may_be_part && squash(line.1).contains(own)))
+        };
         let own: Vec<_> = own.iter().map(|line| squash(line)).filter(|line| !line.is_empty()).collect();
         // A brace is on many lines, so it counts only if the finding has nothing longer.
         let is_all_short = own.iter().all(|line| line.len() < SHORTEST_PROOF);

@@ -6,11 +6,11 @@ use std::collections::HashSet;
 use gavel_change::Change;
 use gavel_ledger::{FindingTracker, ProofChecker};
 use gavel_pipeline::{Failure, Table};
-use gavel_records::{Ledger, finding_key, Dispute, DisputeState, Judgement, Plan, Planned, Progress, Quoted, Run, RunAppeals};
-use gavel_redact::Secrets;
-use gavel_verdict::{
-    Appeal, Facts, FindingId, Proof, ProofCheck, Report, Reported, ReportedFinding,
+use gavel_records::{
+    Dispute, DisputeState, Judgement, Ledger, Plan, Planned, Progress, Quoted, Run, RunAppeals, finding_key,
 };
+use gavel_redact::Secrets;
+use gavel_verdict::{Appeal, Facts, FindingId, Proof, ProofCheck, Report, Reported, ReportedFinding};
 
 use crate::{Planner, Source};
 

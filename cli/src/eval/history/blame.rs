@@ -12,14 +12,14 @@ static BLAME: LazyLock<Regex> = LazyLock::new(|| {
     let number = r"(?:(?:https?://[\w.-]+/)?[\w.-]+/(?<repository>[\w.-]+)(?:#|/pull/)|#)(?<number>\d+)";
     let id = r"(?:https?://[\w./-]+/commit/)?(?<id>[0-9a-f]{7,64})";
     let (words, kind) = (words.replace(' ', r"\s+"), r"(?:(?:commit|pr|pull request)\s+)?");
-    let pattern = format!(r"(?im-u)\b(?:(?:{words}):?\s+{kind}[(`\[]?(?:{number}|{id})|^fixes:\s+(?<fixed>[0-9a-f]{{7,64}}))\b");
+    let pattern =
+        format!(r"(?im-u)\b(?:(?:{words}):?\s+{kind}[(`\[]?(?:{number}|{id})|^fixes:\s+(?<fixed>[0-9a-f]{{7,64}}))\b");
     Regex::new(&pattern).expect("a fixed pattern parses")
 });
 
 /// How GitHub names a pull request in the subject of a merge, of a squash, and of a squash's revert.
-static PULL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?-u)^Merge pull request #(\d+)|\(#(\d+)\)\s*$"#).expect("a fixed pattern parses")
-});
+static PULL: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(?-u)^Merge pull request #(\d+)|\(#(\d+)\)\s*$"#).expect("a fixed pattern parses"));
 static REVERTED_PULL: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?i)^[^"]*revert ".*\(#([0-9]+)\)""#).expect("a fixed pattern parses"));
 
@@ -48,8 +48,10 @@ impl<'a> History<'a> {
                 }
             }
         }
-        let pulls: HashMap<_, _> =
-            log.iter().filter_map(|commit| Some((PULL.captures(commit.subject())?.extract::<1>().1[0], commit))).collect();
+        let pulls: HashMap<_, _> = log
+            .iter()
+            .filter_map(|commit| Some((PULL.captures(commit.subject())?.extract::<1>().1[0], commit)))
+            .collect();
         let with_id = |id: &str| {
             let id = id.to_ascii_lowercase();
             let (found, commit) = by_id.range(id.as_str()..).next()?;

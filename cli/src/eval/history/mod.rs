@@ -74,10 +74,14 @@ impl Trial {
             output::to_stderr(page.line(Tone::Plain, "None needs a new answer."));
             return Ok(());
         }
-        let dollars = cost.dollars.map_or("a model has no price".into(), |[low, high]| format!("${low:.2} to ${high:.2}"));
+        let dollars =
+            cost.dollars.map_or("a model has no price".into(), |[low, high]| format!("${low:.2} to ${high:.2}"));
         let (calls, tokens) = (count(cost.calls, "call"), cost.input_tokens);
         page.line(Tone::Strong, format!("{calls} with about {tokens} tokens in: {dollars}."));
-        page.line(Tone::Plain, "Look-ups can add up to three calls to each. An answer that is kept is not paid for again.");
+        page.line(
+            Tone::Plain,
+            "Look-ups can add up to three calls to each. An answer that is kept is not paid for again.",
+        );
         if self.yes {
             output::to_stderr(&page);
             return Ok(());
@@ -121,7 +125,9 @@ impl Reviews<'_> {
             let outcome = self.review(past).await.with_context(|| past.commit.id.clone())?;
             bar.inc(1);
             if bar.is_hidden() {
-                output::to_stderr(Page::for_stderr().line(Tone::Plain, format!("{} of {}", bar.position(), changes.len())));
+                output::to_stderr(
+                    Page::for_stderr().line(Tone::Plain, format!("{} of {}", bar.position(), changes.len())),
+                );
             }
             anyhow::Ok((place, outcome))
         };

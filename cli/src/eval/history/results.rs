@@ -45,11 +45,17 @@ impl Results {
                 page.end();
             }
         }
-        page.line(Tone::Strong, format!("{:<11}{:<34}Ordinary changes stopped", "Threshold", "Bad changes stopped at the fix"));
+        page.line(
+            Tone::Strong,
+            format!("{:<11}{:<34}Ordinary changes stopped", "Threshold", "Bad changes stopped at the fix"),
+        );
         for Stopped { threshold, bad, ordinary } in &self.thresholds {
             page.line(Tone::Plain, format!("{:<11}{:<34}{ordinary}", threshold.to_string(), bad.to_string()));
         }
-        page.end().line(Tone::Faint, "95% intervals are in brackets. An ordinary change may hold a real bug: read its findings.");
+        page.end().line(
+            Tone::Faint,
+            "95% intervals are in brackets. An ordinary change may hold a real bug: read its findings.",
+        );
         let unread = self.changes.iter().filter(|change| !change.fully_read).count();
         if unread > 0 {
             page.line(Tone::Wary, format!("Not counted: {} that could not be fully read.", count(unread, "change")));

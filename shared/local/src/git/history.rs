@@ -51,7 +51,8 @@ impl Git {
         let mut blame = self.git();
         blame.args(["blame", "--line-porcelain", "--no-textconv", "--no-ignore-revs-file"]);
         blame.args(ranges.iter().map(|range| format!("-L{},{}", range.start(), range.end())));
-        let blamed = line(blame.args([&format!("{earlier}..{base}"), "--", edit.old_path.as_ref().unwrap_or(&edit.path)]))?;
+        let blamed =
+            line(blame.args([&format!("{earlier}..{base}"), "--", edit.old_path.as_ref().unwrap_or(&edit.path)]))?;
         // Each entry opens with the line's commit and its number there, and names its file last.
         let (mut lines, mut number) = (Vec::new(), None);
         for row in blamed.lines() {
