@@ -15,7 +15,8 @@ pub struct Asked {
     pub commands: usize,
     /// Acts that can change a run's verdict.
     pub revisions: usize,
-    pub waivers: Vec<Waiver>,
+    pub waivers: Vec<Told>,
+    pub disputes: Vec<Told>,
     /// When each was written.
     pub overrides: Vec<Time>,
     pub approvals: Vec<Approval>,
@@ -23,7 +24,8 @@ pub struct Asked {
     pub self_approvals: Vec<Time>,
 }
 
-pub struct Waiver {
+/// A finding that Gavel has posted.
+pub struct Told {
     pub finding: String,
     pub line: Line,
 }
@@ -49,6 +51,7 @@ impl People {
         let pull = &mut self.pulls[index];
         let is_risky = pull.now().lines.iter().any(Line::is_risky);
         let said = match fastrand::u8(0..10) {
+            _ if self.has_disputes && fastrand::bool() => pull.dispute()?,
             _ if fastrand::u8(0..4) == 0 => pull.self_approve(self.author_may_decide, now)?,
             _ if is_risky && fastrand::bool() => pull.review(now)?,
             0..=2 => pull.waive()?,
@@ -91,13 +94,13 @@ impl People {
 
 impl Pull {
     /// The findings that Gavel has set out in this pull request's reviews.
-    fn told(&self) -> Vec<Waiver> {
+    pub fn told(&self) -> Vec<Told> {
         let comments = self.fake.gavel_reviews().into_iter().flat_map(|review| review.comments);
         let told = comments.map(|comment| {
             let mut words = comment.body.split(|letter: char| !letter.is_alphanumeric());
             let finding = words.find(|word| word.strip_prefix('F').is_some_and(|rest| rest.parse::<u32>().is_ok()));
             let line = comment.path.split(['/', '.']).find_map(Line::parse);
-            Waiver { finding: finding.expect("a comment names its finding").into(), line: line.expect("a line's file") }
+            Told { finding: finding.expect("a comment names its finding").into(), line: line.expect("a line's file") }
         });
         told.collect()
     }
@@ -110,7 +113,7 @@ impl Pull {
         self.command_by(DECIDER, command)
     }
 
-    fn command_by(&mut self, who: &str, command: &str) -> String {
+    pub fn command_by(&mut self, who: &str, command: &str) -> String {
         self.asked.commands += 1;
         let comment = format!("/gavel {command}");
         self.fake.by(who).comment(&comment);

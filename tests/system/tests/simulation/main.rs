@@ -5,6 +5,7 @@
 mod bases;
 mod chaos;
 mod deciders;
+mod disputes;
 mod look_ups;
 mod merges;
 mod milestone;
@@ -114,6 +115,11 @@ fn simulation_fails_without_the_stored_request_for_look_ups() {
 #[test]
 fn simulation_fails_without_the_first_results_standing() {
     assert_needed(Safeguard::FirstResults, Promise::ServedOnce);
+}
+
+#[test]
+fn simulation_fails_without_the_stored_ruling() {
+    assert_needed(Safeguard::StoredRuling, Promise::OneRuling);
 }
 
 #[test]

@@ -9,6 +9,8 @@ pub enum Milestone {
     PassedByWaiver,
     /// With no waiver of its own.
     PassedByMergedWaiver,
+    PassedByWithdrawal,
+    HeldByDispute,
     PassedBySelfApproval,
     SelfApprovalRefused,
     PassedByApproval,
@@ -25,9 +27,11 @@ pub enum Milestone {
 use Milestone::*;
 
 impl Milestone {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 13] = [
         PassedByWaiver,
         PassedByMergedWaiver,
+        PassedByWithdrawal,
+        HeldByDispute,
         PassedBySelfApproval,
         SelfApprovalRefused,
         PassedByApproval,
@@ -52,10 +56,18 @@ impl Milestone {
             checks.filter_map(|group| people.repo.check(&group.commit, "gavel")).any(|check| check.passes() == passes)
         };
         let is_reached = |milestone: &Self| match milestone {
-            PassedByWaiver => passes_with(Line::is_bug),
+            PassedByWaiver => any_pull(&|pull, title| {
+                title.starts_with("Approved") && pull.asked.waivers.iter().any(|one| pull.now().lines.contains(&one.line))
+            }),
+            PassedByWithdrawal => any_pull(&|pull, title| {
+                title.starts_with("Approved") && pull.now().lines.iter().any(|line| pull.was_ruled(line, "withdrawn"))
+            }),
+            HeldByDispute => any_pull(&|pull, title| {
+                title.starts_with("On hold") && pull.now().lines.iter().any(|line| pull.was_ruled(line, "disputed"))
+            }),
             PassedByMergedWaiver => any_pull(&|pull, title| {
                 let has_bug = pull.now().open && pull.now().lines.iter().any(Line::is_bug);
-                title.starts_with("Approved") && has_bug && pull.asked.waivers.is_empty()
+                title.starts_with("Approved") && has_bug && pull.asked.waivers.is_empty() && !people.has_disputes
             }),
             PassedBySelfApproval => any_pull(&|pull, _| {
                 pull.fake

@@ -24,6 +24,8 @@ pub enum Promise {
     OneReview,
     /// Each command is answered once.
     OneAnswer,
+    /// Whoever disputes a finding, wherever and however often, is told the same ruling.
+    OneRuling,
     /// No two workers pay for one task at once, and none pays again for an answer whose look-ups were sent out,
     /// unless its claim expired.
     PaidOnce,
@@ -81,7 +83,8 @@ impl Oracle {
     }
 
     pub fn claim_expired(&self, key: &Key) {
-        locked(&self.expired).insert(key.clone());
+        // A judge's task is told from a reviewer's only by its claim.
+        locked(&self.expired).insert(Key::new(&key.partition, key.sort.replace("appeal#", "task#")));
     }
 
     pub fn has_expired(&self, claim: &Key) -> bool {
@@ -179,7 +182,7 @@ impl Oracle {
                 let has_cause = ["Model answered 404", "invalid answer", "refused to answer", "(tried 3 times)"]
                     .iter()
                     .any(|why| review.body.contains(why));
-                let is_explained = has_cause || review.body.contains("needs a person's approval");
+                let is_explained = has_cause || ["needs a person's approval", "disputed"].iter().any(|why| review.body.contains(why));
                 let passes = pull.fake.check(pull.now().check).is_some_and(|check| check.passes());
                 self.require(is_explained && !passes, Promise::RightVerdict, || {
                     format!("{review:?}, passes: {passes}")
@@ -193,6 +196,7 @@ impl Oracle {
 
     /// Judges GitHub at rest.
     pub fn judge_the_end(&self) {
+        self.judge_rulings();
         let people = locked(&self.people);
         for head in people.heads() {
             for check in ["gavel", "gavel/advisory"].into_iter().filter_map(|name| people.repo.check(head, name)) {

@@ -5,6 +5,7 @@
 //! request may be based on an earlier one's branch.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
 
 use gavel_fakes::github::{Edit, FakePull, FakeRepo, Role};
 use gavel_ids::digest;
@@ -13,6 +14,7 @@ use gavel_system_tests::POLICY;
 
 use crate::bases::Bases;
 use crate::deciders::{AUTHOR, Asked, DECIDER, Group};
+use crate::disputes::{PROOF, Refutations};
 use crate::merges::MergedWaiver;
 
 const RULES: &str = "[[rules]]\npaths = [\"src/risky_*\"]\nrisk = \"critical\"";
@@ -32,6 +34,11 @@ impl Line {
         self.0.starts_with("bug_")
     }
 
+    /// Such a bug is `high`, and the others are `medium`.
+    pub fn is_grave(&self) -> bool {
+        self.0.ends_with(['0', '3', '6', '9'])
+    }
+
     pub fn is_risky(&self) -> bool {
         self.0.starts_with("risky_")
     }
@@ -41,8 +48,12 @@ impl Line {
     }
 
     /// The digest keeps one bug from passing for another one reworded.
+    pub fn text(&self) -> String {
+        format!("{} {}\n", self.0, &digest(&self.0)[..24])
+    }
+
     fn edit(&self) -> Edit {
-        Edit::write(self.path(), format!("{} {}\n", self.0, &digest(&self.0)[..24]))
+        Edit::write(self.path(), self.text())
     }
 }
 
@@ -77,6 +88,7 @@ pub struct Pull {
     pub is_merged: bool,
     /// Those of the whole repository.
     pub merged_waivers: Vec<MergedWaiver>,
+    pub refutations: Arc<Mutex<Refutations>>,
 }
 
 impl Pull {
@@ -101,6 +113,9 @@ pub struct People {
     pub groups: Vec<Group>,
     /// In half of the seeds, only authors act.
     has_deciders: bool,
+    /// In half of the others, authors dispute.
+    pub has_disputes: bool,
+    pub refutations: Arc<Mutex<Refutations>>,
     /// The author is an admin, and the policy has `self_approval`. Either alone must change nothing.
     pub author_may_decide: bool,
     pub merged_waivers: Vec<MergedWaiver>,
@@ -121,6 +136,7 @@ impl People {
         let (is_allowed, is_admin) = (fastrand::u8(0..3) > 0, fastrand::u8(0..3) > 0);
         let self_approval = if is_allowed { "admins" } else { "off" };
         repo.commit("main", [(POLICY, format!("{branches}\nself_approval = \"{self_approval}\"\n{RULES}"))]);
+        repo.commit("main", [PROOF]);
         repo.grant(AUTHOR, if is_admin { Role::Admin } else { Role::Write });
         repo.grant(DECIDER, Role::Admin);
         let in_release = Line(if fastrand::bool() { "bug_0" } else { "code_0" }.into());
@@ -133,6 +149,8 @@ impl People {
             commits,
             groups,
             has_deciders,
+            has_disputes: fastrand::bool(),
+            refutations: Arc::default(),
             author_may_decide: is_allowed && is_admin,
             merged_waivers: Vec::new(),
             bases,
@@ -252,6 +270,7 @@ impl People {
             is_locked: false,
             is_merged: false,
             merged_waivers: self.merged_waivers.clone(),
+            refutations: self.refutations.clone(),
         });
         let (head, base, merge_base, lines) = (head.into(), base.into(), String::new(), BTreeSet::new());
         self.enter(

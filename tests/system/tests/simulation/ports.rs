@@ -9,7 +9,7 @@ use gavel_fakes::github::{FakeGitHub, Fault, Webhook};
 use gavel_github::Transport;
 use gavel_model::{Completion, Model, ModelId, Request};
 use gavel_pipeline::{Envelope, Failure, Queue, Time};
-use gavel_system_tests::{Call, MemoryQueue, Purpose, Reply, approve, high};
+use gavel_system_tests::{Answer, Call, MemoryQueue, Purpose, Reply, approve, high, medium};
 
 use crate::chaos::{Chaos, Mishap, Port, seconds};
 use crate::locked;
@@ -87,7 +87,8 @@ impl Shaky {
         }
         let lines: Vec<Line> = call.section("change").split_whitespace().filter_map(Line::parse).collect();
         let bugs = lines.iter().filter(|line| line.is_bug());
-        let found = bugs.fold(approve(), |answer, bug| answer.with(high(&bug.path(), &bug.0)));
+        let finding = |bug: &Line| if bug.is_grave() { high } else { medium }(&bug.path(), &bug.0);
+        let found = bugs.map(finding).fold(approve(), Answer::with);
         let asks = curiosity(call, &lines, &found).filter(|_| self.is_curious);
         let text = asks.as_ref().unwrap_or(&found).0.to_string();
         if self.chaos.strikes(Mishap::StreamBroken) {
@@ -142,7 +143,7 @@ impl Model for Shaky {
                 return Err(Failure::permanent("Model answered 404"));
             }
             let _paying = self.oracle.pays(&self.chaos.running());
-            if call.purpose() == Purpose::Review {
+            if call.purpose() != Purpose::Summary {
                 self.oracle.judge_prompt(&self.chaos.running(), &call);
             }
             self.chaos.sleep(seconds(0..=request.timeout.as_secs().min(30))).await;
@@ -154,6 +155,8 @@ impl Model for Shaky {
                 Reply::timeout()
             } else if call.purpose() == Purpose::Review {
                 self.review(&call)
+            } else if call.purpose() == Purpose::Appeal {
+                self.judge(&call)
             } else {
                 "A summary.".into()
             };

@@ -21,6 +21,8 @@ pub enum Safeguard {
     StoredTurn,
     /// Without it, `lookup` takes every order for one that is not served yet.
     FirstResults,
+    /// Without it, `dispatch` takes a dispute that was ruled on for one that failed.
+    StoredRuling,
     /// Without it, `post` finds facts that agree with any `approve`.
     CheckInPost,
     /// The App is not sent `push`, even where a base moves with no other event.
@@ -89,6 +91,11 @@ impl ShakyStore {
             Some(Safeguard::FirstResults) if key.sort.starts_with("look-ups#") && self.is_running(Stage::Lookup) => {
                 edit(&mut item, |receipt| receipt["served"] = Value::Null);
             }
+            Some(Safeguard::StoredRuling) if key.partition.starts_with("disputes#") => edit(&mut item, |dispute| {
+                if dispute["state"]["ruled"].is_array() && fastrand::bool() {
+                    dispute["state"] = json!({ "failed": "it is forgotten" });
+                }
+            }),
             Some(Safeguard::CheckInPost) if key.sort == "progress" && self.is_running(Stage::Post) => {
                 let table = Table::new(self.memory.clone(), self.chaos.clock.clone());
                 let harmless = table.save(&Facts::default(), Retention::Record).await?;

@@ -36,6 +36,7 @@ impl Pull {
         let is_waived = |line: &Line| {
             self.asked.waivers.iter().any(|waiver| waiver.line == *line)
                 || self.merged_waivers_of(line).next().is_some()
+                || self.may_be_withdrawn(line)
         };
         let mut bugs = version.lines.iter().filter(|line| line.is_bug() && !is_waived(line));
         if self.was_asked_to_override(version) {
@@ -67,24 +68,31 @@ impl Pull {
         let is_approved = may_be_approved && on_this_base.all(|past| past.is_same_change(now));
         let is_approved = is_approved || (may_be_self_approved && is_unchanged);
         let waits = |is_approved: bool| now.draft || (!is_approved && now.lines.iter().any(Line::is_risky));
-        let verdict = |is_blocked, is_approved, is_overridden: bool| match is_blocked {
-            true => Verdict::Block,
-            false if waits(is_approved) && !is_overridden => Verdict::Hold,
-            false => Verdict::Approve,
+        let people = |is_approved, is_overridden: bool| {
+            if waits(is_approved) && !is_overridden { Verdict::Hold } else { Verdict::Approve }
         };
 
         let is_overridden = was_answered("is overridden") && self.was_asked_to_override(now);
         let may_be_unread = |bug: &Line| (now.draft || is_overridden) && !self.was_told(bug);
         let may_be_waived = |bug: &Line| is_waived(bug) || self.merged_waivers_of(bug).next().is_some();
-        let is_blocked = bugs().any(|bug| !may_be_waived(bug) && !may_be_unread(bug));
-        let laxest = verdict(is_blocked, may_be_approved || may_be_self_approved, is_overridden);
+        let at_best = |bug: &Line| match () {
+            () if may_be_waived(bug) || may_be_unread(bug) || self.may_be_withdrawn(bug) => Verdict::Approve,
+            () if self.may_be_disputed(bug) => Verdict::Hold,
+            () => Verdict::Block,
+        };
+        let laxest = bugs().map(at_best).fold(people(may_be_approved || may_be_self_approved, is_overridden), Ord::max);
         // A draft is not read, so a blocker from before it became one still stands.
         let had_a_bug = self.ever_shown().any(|past| past.lines.iter().any(Line::is_bug));
         let is_surely_waived = |bug: &Line| {
             (is_waived(bug) && was_always_there(bug)) || self.merged_waivers_of(bug).any(|waiver| waiver.is_sure)
         };
-        let may_block = (now.draft && had_a_bug) || !bugs().all(is_surely_waived);
-        laxest..=verdict(may_block, is_approved, is_overridden && is_unchanged)
+        let at_worst = |bug: &Line| match () {
+            () if is_surely_waived(bug) || self.was_ruled(bug, "withdrawn") => Verdict::Approve,
+            () if self.was_ruled(bug, "disputed") => Verdict::Hold,
+            () => Verdict::Block,
+        };
+        let carried = (now.draft && had_a_bug).then_some(Verdict::Block);
+        laxest..=bugs().map(at_worst).chain(carried).fold(people(is_approved, is_overridden && is_unchanged), Ord::max)
     }
 
     /// GitHub may show the diff from before the base moved, but never one from after the approval.
