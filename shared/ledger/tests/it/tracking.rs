@@ -36,6 +36,7 @@ fn check(cases: &[Case]) {
         let [finding] = &closed[rounds.len() - 1].findings[..] else { panic!("{name}: expected one finding") };
         let state = match (&finding.fix, branch.ledger.entries[0].trails.last()) {
             (Some(Fix::Reverted), _) => Reverted,
+            (Some(Fix::Gone), _) => panic!("{name}: only a line that was looked up can be gone"),
             (Some(Fix::Confirmed { path, quote }), _) => FixedBy(path, quote),
             (None, Some(trail)) => Became(&trail.path, &trail.line),
             (None, None) => OpenAt(finding.reported.line.unwrap_or_default()),
