@@ -5,7 +5,7 @@ import os
 import shlex
 import subprocess
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -32,6 +32,18 @@ def middle(runs: list[Ran]) -> Ran:
     return Ran(median(run.seconds for run in runs), median(run.peak_bytes for run in runs), runs[-1].calls)
 
 
+def timed(command: list[str], env: dict[str, str], directory: Path | None = None) -> Ran:
+    with TemporaryDirectory() as home:
+        env = {"PATH": os.environ["PATH"], "HOME": home, "AWS_EC2_METADATA_DISABLED": "true", **env}
+        # A child of this process would be charged this process's memory too, so GNU time starts it.
+        command = ["/usr/bin/time", "--format=%M", *command]
+        started = time.perf_counter()
+        done = subprocess.run(command, cwd=directory or home, env=env, capture_output=True, text=True)
+        seconds = time.perf_counter() - started
+    assert done.returncode == 0 and done.stdout, f"{command} exited {done.returncode}:\n{done.stdout}{done.stderr}"
+    return Ran(seconds, int(done.stderr.split()[-1]) * 1024, [])
+
+
 @dataclass(frozen=True)
 class Commands:
     gavel: Path
@@ -43,17 +55,9 @@ class Commands:
 
     def timed(self, command: list[str], env: dict[str, str]) -> Ran:
         ask(f"{self.model}/_calls", method="DELETE")
-        with TemporaryDirectory() as home:
-            env = {"PATH": os.environ["PATH"], "HOME": home, "AWS_EC2_METADATA_DISABLED": "true", **env}
-            # A child of this process would be charged this process's memory too, so GNU time starts it.
-            command = ["/usr/bin/time", "--format=%M", *command]
-            started = time.perf_counter()
-            done = subprocess.run(command, cwd=home, env=env, capture_output=True, text=True)
-            seconds = time.perf_counter() - started
-        assert done.returncode == 0 and done.stdout, f"{command} exited {done.returncode}:\n{done.stdout}{done.stderr}"
-        calls = ask(f"{self.model}/_calls")
-        assert calls, f"{command} asked no model:\n{done.stdout}{done.stderr}"
-        return Ran(seconds, int(done.stderr.split()[-1]) * 1024, calls)
+        ran, calls = timed(command, env), ask(f"{self.model}/_calls")
+        assert calls, f"{command} asked no model"
+        return replace(ran, calls=calls)
 
     def review(self, diff: Path) -> Ran:
         env = {"ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": self.model}
@@ -78,8 +82,7 @@ class Commands:
             return middle([self.review(diff) for _ in range(runs)])
 
 
-def beside_peer(commands: Commands, peer: str, diffs: list[Path]) -> float:
-    """Returns the peer's time on its quickest diff."""
+def beside_peer(commands: Commands, peer: str, diffs: list[Path]) -> None:
     commands.script({"model": PEER_MODEL, "reply": {"text": PEER_ANSWER}})
     # The first run compiles the peer's bytecode.
     commands.peer_review(peer, diffs[0])
@@ -99,7 +102,6 @@ def beside_peer(commands: Commands, peer: str, diffs: list[Path]) -> float:
         rows.append([diff.stem, *times, *sizes])
     table("Beside the peer", ["Diff", "Gavel", "Peer", "Target 200×", "Gavel", "Peer", "Target 15×"], rows)
     prompts(commands, results)
-    return min(their.seconds for _, their in results.values())
 
 
 def prompts(commands: Commands, results: dict[Path, tuple[Ran, Ran]]) -> None:

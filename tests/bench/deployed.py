@@ -3,14 +3,16 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from dataclasses import astuple
 from pathlib import Path
 from statistics import median
 
 import cost
 from changes import Files, new_files, ordinary
+from cold_start import cold_start
 from figures import MB, judged, megabytes, milliseconds, table
 from github import BLOCKED, Pull, Repository, approves_beside_blocker
-from processes import cpu_seconds, peak_bytes, start_seconds
+from processes import cpu_seconds, peak_bytes
 from stack import Stack
 from world import ask, wait_for
 
@@ -80,14 +82,13 @@ def idle(stack: Stack) -> None:
     cost.of_idle_month(stack, watched(stack, sweep))
 
 
-def functions(stack: Stack, release: Path, peer_seconds: float | None) -> None:
+def functions(stack: Stack, release: Path) -> None:
     peaks, rows = peak_bytes(stack), []
     for name in stack.description["functions"]:
         assert peaks[name], f"{name} is not running"
-        seconds = start_seconds(stack, release, name)
-        faster = judged(f"{peer_seconds / seconds:,.0f}×", peer_seconds / seconds >= 200) if peer_seconds else "no peer"
-        rows.append([f"`{name}`", milliseconds(seconds), faster, judged(megabytes(peaks[name]), peaks[name] < 32 * MB)])
-    table("Functions", ["Function", "Start", "Target 200×", "Memory; target 32 MB"], rows)
+        times = map(milliseconds, astuple(cold_start(stack, release, name)))
+        rows.append([f"`{name}`", *times, judged(megabytes(peaks[name]), peaks[name] < 32 * MB)])
+    table("Functions", ["Function", "Init", "First call", "Both, on Lambda", "Memory; target 32 MB"], rows)
 
 
 def largest(stack: Stack) -> None:

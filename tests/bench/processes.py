@@ -1,50 +1,11 @@
-"""The functions as processes: how soon they start, and what those under the emulator have used."""
+"""What the functions' processes under the emulator have used."""
 
-import socket
-import subprocess
-import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from statistics import median
-from zipfile import ZipFile
 
 from stack import Stack
-
-STARTS = 21
-
-
-def start_seconds(stack: Stack, release: Path, name: str) -> float:
-    """From starting the process, with its deployed variables, until it asks Lambda's runtime API for an event."""
-    function = stack.description["functions"][name]
-    deployed = stack.world.aws["lambda"].get_function_configuration(FunctionName=function)
-    with ZipFile(release / f"lambda/gavel-{name.partition('-')[0]}/bootstrap.zip") as packed:
-        program = Path(packed.extract("bootstrap", stack.world.scratch / name))
-    program.chmod(0o700)
-
-    def once() -> float:
-        with socket.create_server(("127.0.0.1", 0)) as runtime:
-            runtime.settimeout(10)
-            env = stack.world.env | deployed["Environment"]["Variables"]
-            env |= {
-                "AWS_LAMBDA_RUNTIME_API": f"127.0.0.1:{runtime.getsockname()[1]}",
-                "AWS_LAMBDA_FUNCTION_NAME": function,
-                "AWS_LAMBDA_FUNCTION_MEMORY_SIZE": str(deployed["MemorySize"]),
-                "AWS_LAMBDA_FUNCTION_VERSION": "$LATEST",
-            }
-            started = time.perf_counter()
-            with subprocess.Popen([program], env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-                try:
-                    with runtime.accept()[0] as connection:
-                        request = connection.recv(4096)
-                        seconds = time.perf_counter() - started
-                finally:
-                    process.kill()
-        assert request.startswith(b"GET /2018-06-01/runtime/invocation/next"), request
-        return seconds
-
-    return median(once() for _ in range(STARTS))
 
 
 def descendants(process: Path) -> Iterator[Path]:
