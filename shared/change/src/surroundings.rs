@@ -9,7 +9,7 @@ use crate::lock_files::lists_pins;
 use crate::{FileChange, FileStatus, Hunk, Line, LineKind, Side, to_text};
 
 /// How many lines of context are added to the hunk's own three.
-const MORE_LINES: usize = 27;
+const MORE_LINES: usize = 7;
 /// A file up to this long is shown whole.
 const SHORT_FILE_LINES: usize = 150;
 
