@@ -152,7 +152,7 @@ fn raw_answer(page: &mut Page, which: &str, attempt: &Attempt) {
 /// Says where each result came from. `--json` has the text.
 fn look_ups(page: &mut Page, served: &Served) {
     served.unavailable.iter().for_each(|why| _ = page.labelled(Tone::Wary, "  Not served:", why));
-    for LookUpResult { asked, excerpts, names, note } in &served.results {
+    for LookUpResult { asked, excerpts, names, note, .. } in &served.results {
         let spans = excerpts.iter().map(|excerpt| {
             let last = excerpt.first_line as usize + excerpt.lines.len().saturating_sub(1);
             format!("{}:{}-{last}", excerpt.path, excerpt.first_line)

@@ -93,6 +93,10 @@ impl Stages {
         Self { model: wrap(self.model), ..self }
     }
 
+    pub fn jobs(&self) -> usize {
+        self.jobs
+    }
+
     /// Equal for stages that ask the same of the same models.
     pub fn identity(&self) -> String {
         let Settings { roster, efforts, shard_bytes, .. } = &*self.settings;

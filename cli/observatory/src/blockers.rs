@@ -60,11 +60,20 @@ impl Counts {
 }
 
 impl Blockers {
-    /// `rows` are newest first. A report carries every earlier blocker, so a change's newest one speaks for them all.
+    /// `rows` are newest first. A report carries every earlier blocker, so a change's newest one speaks for them all,
+    /// except that a waived or withdrawn blocker is not fixed by leaving the change, as it does when it is merged.
     pub fn of<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Self {
         let (mut changes, mut keys) = (HashSet::new(), HashMap::new());
-        let newest = rows.into_iter().filter(|row| row.round.is_some() && changes.insert(&row.change));
-        let blockers = newest.flat_map(|row| row.blockers.iter().map(move |blocker| (row, blocker)));
+        let rows: Vec<&Row> = rows.into_iter().filter(|row| row.round.is_some()).collect();
+        let blockers_of = |row: &&'a Row| std::iter::repeat(*row).zip(row.blockers.iter());
+        let unfixed = rows.iter().rev().flat_map(blockers_of).filter(|(_, one)| one.finding.status != Status::Fixed);
+        let last_unfixed: HashMap<_, _> =
+            unfixed.map(|(row, one)| ((&row.change, one.finding.id), (row, one))).collect();
+        let newest = rows.iter().filter(|row| changes.insert(&row.change));
+        let blockers = newest.flat_map(blockers_of).map(|(row, one)| {
+            let last = last_unfixed.get(&(&row.change, one.finding.id)).copied();
+            last.filter(|(_, last)| !last.finding.status.stands()).unwrap_or((row, one))
+        });
         // Masking can give two findings of one change the same key, so a key only tells changes apart.
         let once = blockers.filter(|(row, one)| *keys.entry(&one.key).or_insert(&row.change) == &row.change);
         let counted: Vec<(&Row, &ReportedFinding)> = once.map(|(row, one)| (row, &one.finding)).collect();

@@ -1,6 +1,6 @@
 //! Holds reports against labels. A match is by location alone: nobody compares what the two say.
 
-use gavel_verdict::{Code, Report, ReportedFinding, Status, Verdict, count};
+use gavel_verdict::{Code, Reason, Report, ReportedFinding, Status, Verdict, count};
 use serde::Serialize;
 
 use super::labels::{Label, Labels};
@@ -54,9 +54,9 @@ pub fn is_unverified(finding: &ReportedFinding) -> bool {
 }
 
 /// True if some reviewer failed to answer, or the change was not read to the end.
-pub fn has_gap(report: &Report) -> bool {
+pub fn gap(report: &Report) -> Option<&Reason> {
     let is_gap = |code| matches!(code, Code::QuorumNotMet | Code::UnreadFile | Code::Failure | Code::OverLimit);
-    report.reasons.iter().any(|reason| is_gap(reason.code) && !reason.implied)
+    report.reasons.iter().find(|reason| is_gap(reason.code) && !reason.implied)
 }
 
 #[derive(Serialize)]
@@ -106,7 +106,7 @@ impl Scores {
             bad_approved: Share::among(verdicts(true).map(|verdict| verdict == Verdict::Approve)),
             clean_blocked: Share::among(verdicts(false).map(|verdict| verdict == Verdict::RequestChanges)),
             held: Share::among(reports().map(|report| report.verdict == Verdict::Hold)),
-            incomplete: Share::among(reports().map(has_gap)),
+            incomplete: Share::among(reports().map(|report| gap(report).is_some())),
             overruled: Share::among(spoke.map(|reviewer| reviewer.overruled)),
             unverified: Share::among(reports().flat_map(|report| &report.findings).map(is_unverified)),
             dollars_per_change: dollars.map(|dollars| mean(&dollars)),

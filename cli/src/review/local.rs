@@ -98,11 +98,10 @@ pub async fn selected(selection: &Selection, config: Option<&Path>) -> anyhow::R
     // Git takes about as long to list a large repository's standards as its changes, so it does both at once.
     let reading = tokio::task::spawn_blocking({
         let (git, selected) = (git.clone(), selected.clone());
-        move || selected.read(&git, &selected.paths)
+        move || selected.change(&git)
     });
     let (policy, committed) = checkout.standards(config).await?;
     let WorkingTree { change, untracked } = reading.await??;
-    selected.check_paths(git, &change)?;
     announce(&selected, &change, &untracked);
     let files = selected.files(git, &change, untracked);
     let Selected { base, base_branch, head, ledger, .. } = selected;

@@ -1,9 +1,10 @@
 //! Reads the change and the files of a selection.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use gavel_change::Change;
+use gavel_change::{Change, FileStatus};
 use gavel_local::{Git, WorkingTree};
 use gavel_pipeline::Failure;
 
@@ -35,8 +36,22 @@ pub enum End {
 }
 
 impl Selected {
+    /// The change within the selected paths. A renamed file keeps its old name, and so its blockers.
+    pub fn change(&self, git: &Git) -> anyhow::Result<WorkingTree> {
+        let read = self.read(git, &self.paths)?;
+        self.check_paths(git, &read.change)?;
+        let added = read.change.files.iter().filter(|file| file.status == FileStatus::Added);
+        let added: HashSet<_> = added.map(|file| &file.path).collect();
+        if self.paths.is_empty() || added.is_empty() {
+            return Ok(read);
+        }
+        let renamed = self.read(git, &[])?.change.files.into_iter().filter(|file| added.contains(&file.path));
+        let paths: Vec<_> = renamed.filter_map(|file| file.old_path).chain(self.paths.clone()).collect();
+        Ok(if paths == self.paths { read } else { self.read(git, &paths)? })
+    }
+
     /// With no `paths`, the whole change.
-    pub fn read(&self, git: &Git, paths: &[String]) -> Result<WorkingTree, Failure> {
+    fn read(&self, git: &Git, paths: &[String]) -> Result<WorkingTree, Failure> {
         let change = match self.end {
             End::WorkingTree => return git.working_tree_within(&self.base, paths),
             End::Commit => git.between(&self.base, &self.head, paths)?,
@@ -66,14 +81,15 @@ impl Selected {
         })
     }
 
-    /// A mistyped path would otherwise pass, as a change with nothing in it.
-    pub fn check_paths(&self, git: &Git, change: &Change) -> anyhow::Result<()> {
-        let names = || change.files.iter().flat_map(|file| file.names());
+    /// A path that is mistyped, ignored or behind a link would otherwise pass, as a change with nothing in it.
+    fn check_paths(&self, git: &Git, change: &Change) -> anyhow::Result<()> {
         for path in self.paths.iter().filter(|_| change.over_limit.is_none()) {
-            let is_changed = names().any(|name| Path::new(name).starts_with(path) || path.contains(['*', '?', '[']));
-            if !is_changed && git.root().join(path).symlink_metadata().is_err() {
-                let hint = "to name a commit, use --commit, --head or --base";
-                return Err(hinted(format!("{path} is neither in the change nor in the working tree"), hint));
+            let is_changed =
+                change.files.iter().flat_map(|file| file.names()).any(|name| Path::new(name).starts_with(path));
+            let has_files = |Change { files, left_out, .. }| !(files.is_empty() && left_out.is_empty());
+            if !(is_changed || git.tracks(path)? || has_files(self.read(git, std::slice::from_ref(path))?.change)) {
+                let hint = "ignored files and those behind a link are not read. To name a commit, use --commit, --head or --base";
+                return Err(hinted(format!("{path} is neither in the change nor tracked by git"), hint));
             }
         }
         Ok(())

@@ -59,12 +59,15 @@ impl Selection {
             Self { head: None, commit: None, .. } => End::WorkingTree,
             _ => End::Commit,
         };
+        // Against `HEAD`, a merge is mostly other people's work, so the branch is reviewed as the merge will leave it.
+        let merging = if end == End::Commit { None } else { git.merging()? };
+        let is_merge_with_base = merging.is_some() && checkout.default_branch.is_some();
         let (base, base_name, head, ledger, part);
         if let Some(commit) = &self.commit {
             head = git.resolve(commit)?;
             (base, base_name) = (git.before(&head)?, "its parent".into());
             (ledger, part) = ("one commit".into(), Some(short(&head)));
-        } else if self.staged && self.base.is_none() {
+        } else if self.staged && self.base.is_none() && !is_merge_with_base {
             head = git.commit("HEAD")?.map_or_else(|| git.empty_tree(), Ok)?;
             (base, base_name) = (head.clone(), "HEAD".into());
             ledger = format!("{} at {}", git.branch()?.as_deref().unwrap_or(DETACHED), short(&head));
@@ -72,7 +75,7 @@ impl Selection {
         } else {
             head = git.resolve(self.head.as_deref().unwrap_or("HEAD"))?;
             let (tip, name) = self.tip(git, checkout)?;
-            (base, base_name) = (git.merge_base(&tip, &head)?, name);
+            (base, base_name) = (git.merge_base_with(&tip, &head, merging.as_deref())?, name);
             (ledger, part) = (self.branch_ledger(git, checkout, &base)?, None);
         }
         let ledger = match (part, paths.join(", ")) {

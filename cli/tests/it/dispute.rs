@@ -75,3 +75,81 @@ fn a_dispute_with_no_ruling_exits_2_and_can_be_made_again() {
     keyless.env("GAVEL_MODEL", "anthropic/claude-sonnet-5-5").ran().exits(2).tells("There is no ruling on F1");
     world.run(DISPUTE).exits(0);
 }
+
+fn judges(world: &World, ruling: serde_json::Value, findings: Vec<serde_json::Value>) {
+    world.model.script(move |call| match call.user.contains("<reason-") {
+        true => Reply::json(ruling.clone()),
+        false => Reply::json(approval(findings.clone())),
+    });
+}
+
+fn refuted(path: &str, quote: &str) -> serde_json::Value {
+    json!({"ruling": "refuted", "path": path, "quote": quote, "reason": "It is negated."})
+}
+
+#[test]
+fn each_place_that_has_the_line_gets_its_own_ruling() {
+    let world = world("medium");
+    world.write("sum.py", format!("{BAD}{}def refund(a, b):\n    {BUG}\n", "step()\n".repeat(10)));
+    let mut second = finding("medium", "sum.py", BUG);
+    second["line"] = json!(14);
+    judges(&world, refuted("shop.py", PROOF), vec![finding("medium", "sum.py", BUG), second]);
+    world.run("review").exits(1);
+    world.run(DISPUTE).exits(1).tells("F1 is withdrawn").prints("sum.py:14");
+    world.run(DISPUTE).exits(0);
+}
+
+#[test]
+fn renaming_a_new_file_buys_no_second_judge() {
+    let world = world("medium");
+    world.write("net.py", BAD);
+    judges(&world, json!({"ruling": "stands"}), vec![finding("medium", "net.py", BUG)]);
+    world.run("review").exits(1);
+    world.run(DISPUTE).exits(1);
+
+    world.git("switch -q -c again");
+    std::fs::rename(world.path("net.py"), world.path("net2.py")).unwrap();
+    judges(&world, refuted("shop.py", PROOF), vec![finding("medium", "net2.py", BUG)]);
+    world.run("review").exits(1);
+    world.run(DISPUTE).exits(2).tells("has had its one ruling, in net.py");
+}
+
+#[test]
+fn a_prefixed_docstring_or_a_comment_that_opens_after_code_is_no_proof() {
+    let words = "the discount is always negated first";
+    for (path, text) in
+        [("a.py", format!("r\"\"\"{words}\"\"\"\n")), ("a.c", format!("int x; /* note:\n{words}\n*/\n"))]
+    {
+        let world = World::with_repository(&[("sum.py", GOOD), (path, &text)]);
+        world.write("sum.py", BAD);
+        judges(&world, refuted(path, words), vec![finding("medium", "sum.py", BUG)]);
+        world.run("review").exits(1);
+        world.run(DISPUTE).exits(3).prints("prose or a comment");
+    }
+}
+
+#[test]
+fn merging_the_quoted_guard_first_turns_a_disputed_finding_into_a_withdrawn_one() {
+    let world = World::with_repository(&[("sum.py", GOOD)]);
+    world.write("sum.py", BAD);
+    world.write("shop.py", format!("import sum\n{PROOF}\n"));
+    judges(&world, refuted("shop.py", PROOF), vec![finding("medium", "sum.py", BUG)]);
+    world.run("review").exits(1);
+    world.run(DISPUTE).exits(3);
+
+    world.git("add shop.py");
+    world.git("commit -q -m Guard");
+    world.git("branch -f main");
+    world.run("review").exits(0).prints("Withdrawn");
+}
+
+#[test]
+fn no_dispute_is_offered_once_a_finding_has_stood_three_times() {
+    let world = world("medium");
+    judges(&world, json!({"ruling": "stands"}), vec![finding("medium", "sum.py", BUG)]);
+    for round in 0..4 {
+        world.write("sum.py", format!("{BAD}step({round})\n"));
+        assert_eq!(world.run("review").exits(1).stdout.contains("gavel dispute F1"), round < 3);
+        world.run(DISPUTE).exits(if round < 3 { 1 } else { 2 });
+    }
+}

@@ -132,7 +132,7 @@ fn a_review_leaves_alone_one_that_is_still_at_work() {
     world.finds_the_bug("high");
     world.run("review").exits(1);
 
-    assert_eq!(states(&world), ["request_changes", "running"]);
+    assert_eq!(states(&world), ["request_changes", "stopped"], "it is superseded, and not ended as a hold");
     assert_eq!(signal(slow, "INT"), Some(130));
 }
 

@@ -75,3 +75,68 @@ fn the_policy_can_turn_look_ups_off() {
     let [only] = &world.review_calls()[..] else { panic!("one call") };
     assert!(!only.body.to_string().contains("look_ups"));
 }
+
+#[test]
+fn a_pass_of_some_paths_does_not_stand_when_the_files_that_it_searched_have_changed() {
+    let world = renamed();
+    world.write("bill.py", "from sum import add_up\n\nprint(add_up(price, tax))\n");
+    world.run("review sum.py").exits(0);
+    world.git("checkout -q bill.py");
+    world.run("review").exits(1).prints(CALL);
+}
+
+#[test]
+fn a_caller_that_is_cut_escaped_exempt_or_moved_is_not_gone() {
+    let long = format!("{CALL}; {}\n", "pad(1); ".repeat(80)).into_bytes();
+    let latin = [CALL.as_bytes(), b"  # caf\xe9\n"].concat();
+    let plain = || format!("{CALL}\n").into_bytes();
+    for (caller, git, policy) in [
+        (long, "status", ""),
+        (latin, "status", ""),
+        (plain(), "status", "exempt = ['bill.py']"),
+        (plain(), "mv bill.py b.py", ""),
+    ] {
+        let world = renamed();
+        world.git("stash -q");
+        world.write("bill.py", caller);
+        world.commit(&[]);
+        world.git("branch -f main");
+        world.git("stash pop -q");
+        world.run("review").exits(1);
+
+        world.git(git);
+        world.write("../policy.toml", policy);
+        let mut answer = approval([]);
+        answer["earlier_findings"] = json!([{"id": "F1", "status": "fixed", "path": "bill.py", "quote": "nonsense"}]);
+        world.model.script(move |_| Reply::json(answer.clone()));
+        world.run("review --config ../policy.toml").exits(1);
+    }
+}
+
+#[test]
+fn a_committed_credential_file_is_never_served_and_utf16_is_named_as_not_searched() {
+    let world = World::with_repository(&[(".netrc", "machine h login u password hunter2\n")]);
+    world.write("wide.ps1", Vec::from_iter("\u{feff}login u".encode_utf16().flat_map(u16::to_le_bytes)));
+    world.commit(&[]);
+    world.git("branch -f main");
+    world.write("sum.py", GOOD);
+    let look_ups = json!([search("login"), {"kind": "read", "path": ".netrc"}]);
+    world.model.script(move |call| if has_looked(call) { Reply::json(approval([])) } else { asking(look_ups.clone()) });
+    world.run("review").exits(0);
+    let served = world.review_calls().remove(1).user;
+    assert!(!served.contains("machine h") && served.contains("1 file, such as wide.ps1"), "{served}");
+}
+
+#[test]
+fn a_pass_stands_when_a_file_that_it_read_only_grows() {
+    let world = World::with_repository(&[("bill.py", CALLER)]);
+    world.write("sum.py", GOOD);
+    let look_ups = json!([{"kind": "read", "path": "bill.py", "from_line": 1, "to_line": 2}]);
+    world.model.script(move |call| if has_looked(call) { Reply::json(approval([])) } else { asking(look_ups.clone()) });
+    world.run("review").exits(0);
+    world.write("bill.py", format!("{CALLER}done()\n"));
+    world.git("commit -q -m Grow bill.py");
+    world.git("branch -f main");
+    world.run("review").exits(0);
+    assert_eq!(world.review_calls().len(), 2);
+}

@@ -120,7 +120,7 @@ fn paths_are_read_from_the_working_directory_and_a_mistyped_one_is_refused() {
     assert_eq!(within(&world.path("sum.py").display().to_string()).exits(1).paths(), ["sum.py"]);
     within("a.py").exits(0).tells("no file has changed");
     for mistake in ["sum.py", "*.rs", "HEAD~1"] {
-        within(mistake).exits(2).tells("neither in the change nor in the working tree");
+        within(mistake).exits(2).tells("neither in the change nor tracked");
     }
     within("../..").exits(2).tells("outside the repository");
 }
@@ -230,4 +230,43 @@ fn look_ups_work_before_the_first_commit() {
     world.git("add a.py");
     assert_eq!(world.run("review --staged --json").exits(0).json().get("without_look_ups"), None);
     assert!(world.review_calls()[1].user.split_once("<asked-").unwrap().1.contains("version = 1"));
+}
+
+#[test]
+fn a_named_file_that_was_renamed_keeps_its_blocker() {
+    let rest = String::from_iter((0..20).map(|line| format!("step({line})\n")));
+    let world = World::with_repository(&[("sum.py", &format!("{GOOD}{rest}"))]);
+    world.finds_the_bug("high");
+    world.write("sum.py", format!("{BAD}{rest}"));
+    world.run("review").exits(1);
+    world.git("mv sum.py total.py");
+    world.model.script(|_| Reply::default());
+    world.run("review total.py").exits(1).prints("It subtracts.");
+}
+
+#[test]
+fn a_named_path_that_would_not_be_read_is_refused() {
+    let world = with_bug_finder();
+    world.write(".gitignore", "generated\n");
+    world.write("generated/sum.py", BAD);
+    world.write("src/a.py", "a = 2\n");
+    world.write("new/c.py", "c = 1\n");
+    std::os::unix::fs::symlink("src", world.path("link")).unwrap();
+    for paths in ["generated/sum.py", "link/a.py", "src/a.py scr/*.py"] {
+        world.run(&format!("review {paths}")).exits(2);
+    }
+    assert_eq!(world.run("review --json src/b.py new/*.py").exits(0).paths(), ["new/c.py"]);
+}
+
+#[test]
+fn during_a_merge_the_commits_that_it_brings_in_are_not_reviewed() {
+    let world = with_bug_finder();
+    world.commit(&[("mine.py", "m = 1\n")]);
+    world.git("checkout -q main");
+    world.commit(&[("theirs.py", "t = 1\n")]);
+    world.git("checkout -q topic");
+    world.git("merge -q --no-commit main");
+    for words in ["review --json", "review --json --staged"] {
+        assert_eq!(world.run(words).exits(0).paths(), ["mine.py"], "{words}");
+    }
 }

@@ -54,10 +54,16 @@ fn the_branch_of_a_strangers_fork_is_never_the_base() {
 #[test]
 fn with_no_default_branch_the_named_base_gives_the_policy() {
     let world = World::with_repository(&[(".github/gavel.toml", "exempt = ['vendor/']\n")]);
-    world.git("branch -m main develop");
+    world.git("branch -m main stable");
     world.write("vendor/a.py", "a = 1\n");
     world.run("review").exits(2).tells("--base REF");
-    world.run("review --base develop").exits(0).prints("vendor/a.py: exempt by policy");
+    world.run("review --base stable").exits(0).prints("vendor/a.py: exempt by policy");
+
+    world.git("branch -m stable develop");
+    world.commit(&[]);
+    for words in ["review", "review --base develop", "review --commit HEAD"] {
+        world.run(words).exits(0).prints("vendor/a.py: exempt by policy");
+    }
 }
 
 #[test]

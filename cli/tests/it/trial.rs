@@ -164,3 +164,43 @@ fn a_repository_with_no_history_says_so() {
     on_main().run(TRIAL).exits(2).tells("no past change");
     World::new().run(TRIAL).exits(2).tells("not in a git repository");
 }
+
+#[test]
+fn a_change_that_the_very_next_commit_reverts_is_caught_at_its_lines() {
+    let world = on_main();
+    commit(&world, "Add a", &[("a.py", &steps("a"))]);
+    world.git("revert --no-edit HEAD");
+    script(&world);
+    world.run(TRIAL).exits(0).prints("Add a: caught, high");
+}
+
+#[test]
+fn a_blame_needs_a_fault_may_name_several_and_is_shown_masked() {
+    let world = on_main();
+    let token = format!("ghp_{}", "aB3dE6gH9".repeat(4));
+    let first = format!("Add a revert button with {token} (#1)");
+    let later = ["Fix a crash introduced in #1, #2 and #3", "Use the helper introduced in #4"];
+    for (index, subject) in [&first, "Add (#2)", "Add (#3)", "Add (#4)"].iter().chain(&later).enumerate() {
+        commit(&world, subject, &[(&format!("{index}.py"), &steps(&format!("f{index}")))]);
+    }
+    let results = world.run(&format!("{TRIAL} --json")).exits(0).json();
+    assert_eq!(subjects(&results, true), ["Add (#2)", "Add (#3)", "Add a revert button with [masked] (#1)"]);
+}
+
+#[test]
+fn a_trial_that_read_nothing_says_why_and_keeps_no_unusable_answer() {
+    let world = history();
+    world.model.script(|_| Reply::text("not an answer"));
+    world.run(TRIAL).exits(2).tells("no change was fully read").tells("JSON");
+    script(&world);
+    world.run(TRIAL).exits(0).prints("Add a: caught, high");
+}
+
+#[test]
+fn jobs_limits_the_calls_of_all_changes_together() {
+    let (world, delay) = (history(), std::time::Duration::from_millis(400));
+    world.model.script(move |_| Reply::json(approval([])).delay(delay));
+    let started = std::time::Instant::now();
+    world.run(&format!("{TRIAL} --jobs 1")).exits(0);
+    assert!(started.elapsed() >= delay * 5);
+}

@@ -1,6 +1,8 @@
 //! Where a local waiver applies: on every branch at once, and to the newest round.
 
-use crate::world::{BAD, GOOD, World};
+use gavel_fakes::model::Reply;
+
+use crate::world::{BAD, BUG, GOOD, World, approval, finding};
 
 fn blocked() -> (World, String) {
     let world = World::with_repository(&[("sum.py", GOOD)]);
@@ -46,4 +48,26 @@ fn older_local_rounds_show_as_superseded() {
     world.run(&format!("explain {older}")).prints(&format!("superseded by run {newest}"));
     assert!(!world.run("explain").stdout.contains("superseded"));
     assert_eq!(world.run("runs").stdout.matches("(superseded)").count(), 1);
+}
+
+#[test]
+fn a_waiver_does_not_cover_a_security_finding_that_is_later_made_on_its_line() {
+    let (world, _) = blocked();
+    world.run("waive F1 intended").exits(0);
+    let mut theft = finding("high", "sum.py", BUG);
+    (theft["category"], theft["description"]) = ("security".into(), "It lets a buyer steal.".into());
+    world.model.script(move |_| Reply::json(approval([theft.clone()])));
+    world.run("review --model openai/other").exits(1).prints("It lets a buyer steal.");
+}
+
+#[test]
+fn a_waived_finding_that_is_merged_is_not_counted_as_fixed() {
+    let (world, _) = blocked();
+    world.run("waive F1 intended").exits(0);
+    world.commit(&[]);
+    world.git("branch -f main");
+    world.write("other.py", "o = 1\n");
+    world.run("review").exits(0);
+    let total = &world.run("runs --findings --json").json()["total"];
+    assert_eq!((total["waived"].as_u64(), total["fixed"].as_u64()), (Some(1), Some(0)));
 }

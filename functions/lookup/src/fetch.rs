@@ -15,9 +15,9 @@ use tokio::sync::mpsc::{Receiver, channel};
 
 /// Up to this many missing blobs are fetched one by one, and more are worth an archive.
 const FEW_BLOBS: usize = 30;
-/// The most files that are fetched one by one because archives leave them out. A look-up names the rest as missing.
+/// The most unchanged files that are fetched one by one because archives leave them out. A look-up names the rest as
+/// missing. Changed files have no such limit, or a pull request could hide some with its own `.gitattributes`.
 const MAX_UNCHANGED_BLOBS: usize = 50;
-const MAX_CHANGED_BLOBS: usize = 300;
 const READS_AT_ONCE: usize = 8;
 const BUFFERED_CHUNKS: usize = 32;
 
@@ -45,12 +45,10 @@ impl Fetch<'_> {
             }
             missing = self.missing(unarchived);
         }
-        let (changed, unchanged): (Vec<_>, Vec<_>) = missing.into_iter().partition(|id| changed.contains(id));
-        for (mut ids, most) in [(changed, MAX_CHANGED_BLOBS), (unchanged, MAX_UNCHANGED_BLOBS)] {
-            let left_out = ids.split_off(most.min(ids.len()));
-            self.add_blobs(ids).await?;
-            unarchived.extend(left_out);
-        }
+        let (changed, mut unchanged): (Vec<_>, Vec<_>) = missing.into_iter().partition(|id| changed.contains(id));
+        let left_out = unchanged.split_off(MAX_UNCHANGED_BLOBS.min(unchanged.len()));
+        self.add_blobs([changed, unchanged].concat()).await?;
+        unarchived.extend(left_out);
         Ok(())
     }
 

@@ -44,7 +44,7 @@ impl Worker for Review {
 
     /// A first answer whose repair never came still counts, so its blockers are not lost.
     async fn give_up(&self, envelope: &Envelope, failure: &Failure) -> Result<(), Failure> {
-        if let Some(Assignment::Judge(task)) = self.table.load_if_kept(envelope.payload()?).await? {
+        if let Some(Assignment::Judge(task)) = self.table.load_if_whole(envelope.payload_ref).await? {
             return self.give_up_appeal(&task, envelope, failure).await;
         }
         self.finish(envelope, async {

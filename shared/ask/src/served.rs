@@ -34,7 +34,7 @@ pub(crate) fn follow_up(turn: &Turn, served: &Served, asked: usize, left: Option
     }
 }
 
-fn result(LookUpResult { asked, excerpts, names, note }: &LookUpResult) -> String {
+fn result(LookUpResult { asked, excerpts, names, note, .. }: &LookUpResult) -> String {
     let (mut text, mut file) = (format!("Look-up: {asked}\n"), None);
     for excerpt in excerpts {
         text += &match file.replace(&excerpt.path) == Some(&excerpt.path) {

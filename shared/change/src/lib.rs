@@ -5,6 +5,7 @@ mod attributes;
 mod change;
 mod comments;
 mod compare;
+mod credential_files;
 mod digest;
 mod embedded;
 mod header;
@@ -31,6 +32,7 @@ pub use change::{
     Side,
 };
 pub use comments::{is_prose, without_comment};
+pub use credential_files::is_named_as_credentials;
 pub use identifiers::{declared_name, identifiers, is_common, is_compound, module_name};
 pub use kinds::{becomes_code, has_extension, is_light};
 pub use limits::{MAX_FILE_BYTES, MAX_FILES, MAX_LINES, OverLimit};

@@ -23,6 +23,8 @@ struct Index {
     entries: usize,
     last_id: u32,
     by_sameness: HashMap<[String; 3], Vec<usize>>,
+    /// Where entries are in the change that is being entered.
+    lines: HashMap<usize, Option<u32>>,
 }
 
 impl IndexedLedger {
@@ -41,14 +43,20 @@ impl IndexedLedger {
         index.by_sameness.get(&reported.sameness()).cloned().unwrap_or_default()
     }
 
-    /// Adds an entry unless it is there already, and returns its index. The same finding keeps its id.
-    pub fn admit(&mut self, mut entry: Entry) -> usize {
+    /// Adds an entry unless it is there already, and returns its index. The same finding keeps its id, but each place
+    /// that has its line gets an entry, so that a waiver or a ruling is bound to the code around that place.
+    pub fn admit(&mut self, mut entry: Entry, files: &Files) -> usize {
         let words = |one: &Finding| {
             let Reported { severity, cause, in_scope, description, .. } = one.reported.clone();
             (one.reviewer.clone(), severity, cause, in_scope, description, std::mem::discriminant(&one.evidence))
         };
         let twins = self.twins(&entry.finding.reported);
-        let is_it = |twin: &&usize| words(&self.ledger.entries[**twin].finding) == words(&entry.finding);
+        let line = |one: &Finding| files.locate(&one.reported).map(|(_, found)| found.line);
+        let here = twins.first().and_then(|_| line(&entry.finding));
+        let is_it = |twin: &&usize| {
+            let old = &self.ledger.entries[**twin].finding;
+            *self.index.lines.entry(**twin).or_insert_with(|| line(old)) == here && words(old) == words(&entry.finding)
+        };
         if let Some(index) = twins.iter().find(is_it) {
             return *index;
         }
@@ -63,7 +71,7 @@ impl IndexedLedger {
         let files = Files::new(&change.files);
         indexed.retain(|entry| is_here(entry, &files) && self.twins(&entry.finding.reported).is_empty());
         for entry in indexed {
-            self.admit(entry);
+            self.admit(entry, &files);
         }
     }
 

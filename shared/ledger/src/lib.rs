@@ -21,7 +21,7 @@ pub use entries::IndexedLedger;
 pub use evidence::{Files, check_citation, place};
 pub use fingerprint::Fingerprint;
 pub use indexed_file::IndexedFile;
-pub use looked_up::search_for;
+pub use looked_up::{search_for, shows_gone};
 pub use proof::{ProofChecker, QuotedFile};
 pub use replies::Replies;
 pub use round::{Answer, Closed, Update, close_round, close_unread, could_block, keep_blockers};

@@ -4,11 +4,13 @@
 use gavel_change::{Change, identifiers, is_common, squash};
 use gavel_ids::{Digest, digest};
 use gavel_records::{Anchor, Batch};
-use gavel_verdict::{LookUp, Reported};
+use gavel_verdict::{LookUp, LookUpResult, Policy, Reported};
 
-/// Room for one match with the lines around it.
-const SEARCH_BYTES: usize = 8_000;
+/// Room for a match of each search, with the lines around it.
+const SEARCH_BYTES: usize = 16_000;
 const TEXT_BYTES: usize = 500;
+/// What opens and closes the parts of a served line that are not in its file: masked, cut or escaped.
+const MARKS: [(&str, char); 3] = [("[masked", ']'), ("[…", ']'), ("⟦", '⟧')];
 
 pub(crate) fn anchor(reported: &Reported) -> Anchor {
     Anchor {
@@ -30,14 +32,22 @@ pub(crate) fn related_edits(reported: &Reported, change: &Change) -> Option<Dige
     (!edits.is_empty()).then(|| digest(&(squash(&reported.quote), edits)))
 }
 
-/// The search that finds nothing once the finding's line has left its file.
+/// Two searches for the finding's line: in its own file, and wherever it may have moved. See [`shows_gone`].
 pub fn search_for(reported: &Reported) -> Option<Batch> {
-    // A served line may have been masked or cut, and only the rest of it is in the file.
-    let intact = reported.quote.split("[masked]").flat_map(|part| part.split(['\n', '…'])).map(str::trim);
-    let text = intact.max_by_key(|text| text.len()).filter(|text| !text.is_empty())?;
-    let search = LookUp::Search {
-        text: text[..text.floor_char_boundary(TEXT_BYTES)].to_owned(),
-        path: Some(reported.path.clone()),
+    let unmarked = |text: String, (open, close)| {
+        let mut parts = text.split(open);
+        let first = parts.next().into_iter();
+        Vec::from_iter(first.chain(parts.map(|part| part.split_once(close).map_or("", |(_, rest)| rest)))).join("\n")
     };
-    Some(Batch { look_ups: vec![search], bytes: SEARCH_BYTES })
+    let intact = MARKS.into_iter().fold(reported.quote.clone(), unmarked);
+    let text = intact.lines().map(str::trim).max_by_key(|text| text.len()).filter(|text| !text.is_empty())?;
+    let search = |path| LookUp::Search { text: text[..text.floor_char_boundary(TEXT_BYTES)].to_owned(), path };
+    Some(Batch { look_ups: vec![search(Some(reported.path.clone())), search(None)], bytes: SEARCH_BYTES })
+}
+
+/// Whether the results of [`search_for`] show that the line has left the repository.
+pub fn shows_gone(reported: &Reported, results: &[LookUpResult], policy: &Policy) -> bool {
+    let [in_its_file, anywhere] = results else { return false };
+    let was_searched = !in_its_file.has_gap && !policy.exempt.matches(&reported.path);
+    was_searched && in_its_file.excerpts.is_empty() && anywhere.excerpts.is_empty()
 }

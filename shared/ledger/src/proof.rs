@@ -16,6 +16,7 @@ const SHORTEST_PROOF: usize = 8;
 const NEIGHBOURS: u32 = 3;
 /// Keeps a line of minified code from filling the report.
 const SHOWN_BYTES: usize = 2_000;
+const STRING_PREFIXES: [char; 8] = ['r', 'R', 'u', 'U', 'b', 'B', 'f', 'F'];
 
 /// The file that a judge quoted.
 #[derive(Default)]
@@ -80,7 +81,8 @@ impl ProofChecker<'_> {
             rows().filter(|(_, new, line)| line.is_changed() && near.contains(new)).map(|row| row.2).collect();
         let quote = text[..text.floor_char_boundary(SHOWN_BYTES)].to_owned();
         let proof = Proof { path: self.path.into(), line: Some(first), quote, check };
-        Some((proof, Quoted { lines: digest(&text), edits: digest(&edits) }))
+        let around: Vec<_> = lines.iter().filter(|line| near.contains(&line.0)).map(|line| line.1).collect();
+        Some((proof, Quoted { lines: digest(&text), edits: digest(&edits), around: digest(&around) }))
     }
 
     /// A copy of the finding's line elsewhere only shows that the fault may be there too.
@@ -123,10 +125,11 @@ fn block_comment(open: Option<&'static str>, line: &str) -> (bool, Option<&'stat
         return (true, open.filter(|_| !line.contains(closer)));
     }
     for (opener, closer) in [("/*", "*/"), ("<!--", "-->"), ("\"\"\"", "\"\"\""), ("'''", "'''")] {
-        let starts = line.trim_start().starts_with(opener);
-        // A long string may open anywhere on its line. A `/*` there is as likely to be part of a glob.
-        if let Some((_, rest)) = line.split_once(opener).filter(|_| starts || opener == closer) {
-            return (starts, (!rest.contains(closer)).then_some(closer));
+        // A long string may open anywhere on its line. A `/*` inside a word is part of a glob.
+        let opens = |before: &str| opener == closer || before.is_empty() || before.ends_with([' ', '\t', ';', ',']);
+        if let Some((before, rest)) = line.split_once(opener).filter(|(before, _)| opens(before)) {
+            let is_whole_line = before.trim_start().trim_end_matches(STRING_PREFIXES).is_empty();
+            return (is_whole_line, (!rest.contains(closer)).then_some(closer));
         }
     }
     (false, None)

@@ -53,9 +53,9 @@ pub fn close_round(
         for checked in &answer.opinion.findings {
             let new = new_entry(&entries.ledger, tracker, now, answer, checked);
             if !answer.is_kept && !matches!(answer.opinion.reply, Reply::Invalid(_)) {
-                listed.entry(enter(&mut entries, new, answer)).or_default().push(&answer.ballot);
+                listed.entry(enter(&mut entries, tracker, new, answer)).or_default().push(&answer.ballot);
             } else if unfixed_status(run, &new.finding, &tracker.names(&checked.reported.path)).stands() {
-                enter(&mut entries, new, answer);
+                enter(&mut entries, tracker, new, answer);
             }
         }
     }
@@ -126,7 +126,7 @@ pub fn keep_blockers(
                 if status == Status::Blocking {
                     blockers.push(new.clone());
                 }
-                enter(&mut entries, new, answer);
+                enter(&mut entries, tracker, new, answer);
                 has_news = true;
             }
         }
@@ -169,8 +169,8 @@ fn new_entry(
     entry
 }
 
-fn enter(entries: &mut IndexedLedger, new: Entry, answer: &Answer) -> usize {
-    let index = entries.admit(new.clone());
+fn enter(entries: &mut IndexedLedger, tracker: &FindingTracker, new: Entry, answer: &Answer) -> usize {
+    let index = entries.admit(new.clone(), &tracker.files);
     let entry = &mut entries.ledger.entries[index];
     // Another answer has found it in this very change, so whatever was edited before now did not fix it.
     if answer.is_exact && entry.finding.ballot != new.finding.ballot {

@@ -11,10 +11,9 @@ use gavel_records::{
 };
 use gavel_verdict::{Act, Facts, Finding, FindingId, Reading, Reviewer, Status, decide};
 
+use crate::rulings::MOST_LOST;
 use crate::{Planner, change_of};
 
-/// Otherwise each edit beside a finding would buy another judge.
-const MOST_LOST: usize = 3;
 /// By then the judge's task has ended in one way or another, so an open dispute has lost its message.
 const ABANDONED: Duration = Duration::from_hours(24);
 const KEPT_WAITING: usize = 10;
@@ -38,7 +37,7 @@ impl Planner {
             return Ok(Err("the review of this head has not finished".into()));
         };
         let facts: Facts = table.load(&published.facts).await?;
-        let findings = match disputable(&facts, run, id) {
+        let mut findings = match disputable(&facts, run, id) {
             Ok(findings) => findings,
             Err(why) => return Ok(Err(why)),
         };
@@ -46,8 +45,18 @@ impl Planner {
             return Ok(Err("this head was not read, or was read too long ago; have it reviewed again first".into()));
         };
 
-        let (lead, key) = (findings[0], finding_key(&findings[0].reported));
-        let earlier = Dispute::list(table, &run.target, &key).await?;
+        // A line that is at fault in several places has one id, and each place gets a ruling of its own.
+        let lead = findings.iter().copied().find(|one| one.appeal.is_none()).unwrap_or(findings[0]);
+        findings.retain(|one| one.code == lead.code);
+        let (key, all) = (finding_key(&lead.reported), Dispute::list(table, &run.target, "").await?);
+        let (earlier, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|old| old.covers.finding == key);
+        let is_own = earlier.iter().any(|old| old.covers.is_about(lead));
+        if let Some(copy) = others.iter().find(|old| !is_own && old.is_lost() && old.is_about_copy_of(lead)) {
+            let path = &copy.finding.reported.path;
+            return Ok(Err(format!(
+                "this code has had its one ruling, in {path}, so only a fix or a waiver clears {id}"
+            )));
+        }
         let on_this_code: Vec<_> = earlier.iter().filter(|dispute| dispute.covers.is_about(lead)).collect();
         // Only after a refutation is there a further ruling, on a description that no judge has seen.
         let is_all_judged = findings.iter().all(|one| on_this_code.iter().any(|dispute| dispute.covers.includes(one)));

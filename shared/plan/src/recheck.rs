@@ -4,10 +4,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use gavel_ids::Digest;
-use gavel_ledger::search_for;
+use gavel_ledger::{search_for, shows_gone};
 use gavel_pipeline::{Envelope, Failure, Stage, Step, Table};
 use gavel_records::{Basis, Batch, ChangeVersion, LookUpOrder, LookedAt, Run, Served, finding_key};
-use gavel_verdict::Reported;
+use gavel_verdict::{LookUpResult, Reported};
 
 pub(crate) struct Recheck {
     tree: Option<Digest>,
@@ -27,10 +27,9 @@ impl Recheck {
     ) -> Result<Step<Self>, Failure> {
         let tree = version.tree(run);
         let unsure = bases.into_iter().filter(|basis| !basis.holds_in(tree.as_ref()));
-        let searches: BTreeMap<String, Batch> =
-            findings.into_iter().filter_map(|finding| Some((finding_key(finding), search_for(finding)?))).collect();
+        let searches: Vec<Batch> = findings.iter().copied().filter_map(search_for).collect();
         let earlier = unsure.flat_map(|basis| &basis.looked_at).map(|then| &then.batch);
-        let batches: BTreeSet<&Batch> = earlier.chain(searches.values()).collect();
+        let batches: BTreeSet<&Batch> = earlier.chain(&searches).collect();
         let mut served = Vec::new();
         if !batches.is_empty() && run.policy.look_ups {
             let again = Envelope::nudge(Stage::Dispatch, &run.id);
@@ -39,11 +38,14 @@ impl Recheck {
                 Step::HandOver(order) => return Ok(Step::HandOver(order)),
             }
         }
-        let found_nothing = |one: &&Served| one.results.first().is_some_and(|result| result.excerpts.is_empty());
-        let empty: BTreeSet<&Batch> = served.iter().filter(found_nothing).map(|one| &one.batch).collect();
+        let results: BTreeMap<&Batch, &[LookUpResult]> = served.iter().map(|one| (&one.batch, &*one.results)).collect();
+        let is_gone = |finding: &&Reported| {
+            let results = search_for(finding).and_then(|search| results.get(&search));
+            results.is_some_and(|results| shows_gone(finding, results, &run.policy))
+        };
         Ok(Step::Done(Self {
             tree,
-            gone: searches.into_iter().filter(|(_, search)| empty.contains(search)).map(|(key, _)| key).collect(),
+            gone: findings.into_iter().filter(is_gone).map(finding_key).collect(),
             digests: served.iter().map(Served::looked_at).map(|now| (now.batch, now.digest)).collect(),
         }))
     }

@@ -1,18 +1,21 @@
 //! Applies a repository's rulings to a run. A ruling is remembered, but what its quote is worth is found out anew for
 //! each commit, since the same line can be merged code in one pull request and the author's own in the next.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use gavel_change::Change;
 use gavel_ledger::{FindingTracker, ProofChecker};
 use gavel_pipeline::{Failure, Table};
 use gavel_records::{
-    Dispute, DisputeState, Judgement, Ledger, Plan, Planned, Progress, Quoted, Run, RunAppeals, finding_key,
+    Claims, Dispute, DisputeState, Judgement, Ledger, Plan, Planned, Progress, Quoted, Run, RunAppeals, finding_key,
 };
 use gavel_redact::Secrets;
 use gavel_verdict::{Appeal, Facts, FindingId, Proof, ProofCheck, Report, Reported, ReportedFinding};
 
 use crate::{Planner, Source};
+
+/// Otherwise each edit beside a finding would buy another judge.
+pub(crate) const MOST_LOST: usize = 3;
 
 /// What a person is told when their dispute has ended without a ruling.
 pub fn no_ruling(id: FindingId, cause: Option<&str>) -> String {
@@ -22,11 +25,15 @@ pub fn no_ruling(id: FindingId, cause: Option<&str>) -> String {
 impl Planner {
     /// Applies a dispute that has been answered to a run, and returns the finding as `aggregate` will then have it.
     pub async fn rule(&self, run: &Run, dispute: Dispute, id: FindingId) -> Result<Option<ReportedFinding>, Failure> {
+        let code = dispute.covers.code.clone();
         self.record_ruling(dispute).await?;
         self.apply_rulings(run).await?;
         let Some(published) = Progress::load(&self.table, &run.id).await?.facts else { return Ok(None) };
         let mut facts: Facts = self.table.load(&published.facts).await?;
         RunAppeals::load(&self.table, &run.id).await?.apply(&mut facts);
+        if facts.findings.iter().any(|one| one.id == id && one.code == code) {
+            facts.findings.retain(|one| one.id != id || one.code == code);
+        }
         Ok(Report::new(&facts, &run.policy).findings.into_iter().find(|one| one.id == id && one.appeal.is_some()))
     }
 
@@ -65,25 +72,34 @@ impl Planner {
             (FindingTracker::new(change, Default::default(), disputes.len()), RunAppeals::default());
         let (ledger, _) = Ledger::read(&self.table, &run.target).await?;
         let known: HashSet<_> = ledger.entries.iter().map(|entry| finding_key(&entry.finding.reported)).collect();
+        let mut losses: HashMap<String, usize> = HashMap::new();
         for dispute in disputes {
             let DisputeState::Ruled(judgement, then) = &dispute.state else { continue };
             let absent = |check| Proof { path: judgement.path.clone(), line: None, quote: String::new(), check };
+            let (mut covers, code) = (dispute.covers.clone(), tracker.code(&dispute.finding));
+            let lost = losses.entry(covers.finding.clone()).or_default();
+            *lost += usize::from(dispute.is_lost());
             let proof = match then {
-                _ if tracker.code(&dispute.finding) != dispute.covers.code => {
-                    if dispute.is_lost() || !known.contains(&dispute.covers.finding) {
+                // No judge will be asked again, so the last ruling stands for every version of the code.
+                _ if code != covers.code && dispute.is_lost() && *lost >= MOST_LOST => {
+                    covers = Claims { code, descriptions: BTreeSet::new(), ..covers };
+                    absent(ProofCheck::Missing)
+                }
+                _ if code != covers.code => {
+                    if dispute.is_lost() || !known.contains(&covers.finding) {
                         continue;
                     }
                     absent(ProofCheck::CodeChanged)
                 }
                 None => absent(ProofCheck::Missing),
                 Some(then) => match find_quote(run, source, change, &dispute.finding.reported, judgement).await? {
-                    Some((proof, now)) if now == *then => proof,
+                    Some((proof, now)) if now.is_same_as(then) => proof,
                     _ => absent(ProofCheck::QuoteChanged),
                 },
             };
             let proof = Some(proof).filter(|_| !judgement.quote.is_empty());
             let appeal = Appeal { act: dispute.act, ruling: judgement.ruling, reason: judgement.reason.clone(), proof };
-            appeals.0.insert(dispute.name, (dispute.covers, appeal));
+            appeals.0.insert(dispute.name, (covers, appeal));
         }
         if appeals.0.is_empty() { Ok(()) } else { appeals.add_to(&self.table, &run.id).await }
     }

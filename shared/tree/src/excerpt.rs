@@ -19,6 +19,7 @@ pub(crate) struct Shown {
     pub excerpts: Vec<Excerpt>,
     pub names: Vec<String>,
     pub notes: Vec<String>,
+    pub has_gap: bool,
 }
 
 /// A note alone.

@@ -1,6 +1,6 @@
 //! Blobs by their id, end to end in one temporary file. The file has no name, and goes when the pack is dropped.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::num::NonZero;
@@ -22,6 +22,8 @@ struct Contents {
     end: u64,
     /// `None` for a binary, whose bytes are never served and so are not kept.
     places: HashMap<String, Option<Range<u64>>>,
+    /// Those of them that are text all the same, so a search must say that it left them out.
+    utf16: HashSet<String>,
 }
 
 pub(crate) enum Blob {
@@ -32,13 +34,16 @@ pub(crate) enum Blob {
 
 impl Pack {
     pub fn new() -> Result<Self, Failure> {
-        Ok(Self(Mutex::new(Contents { file: tempfile::tempfile().map_err(unusable)?, end: 0, places: HashMap::new() })))
+        let file = tempfile::tempfile().map_err(unusable)?;
+        Ok(Self(Mutex::new(Contents { file, end: 0, places: HashMap::new(), utf16: HashSet::new() })))
     }
 
     /// The caller vouches that `id` is the id of `bytes`.
     pub fn add(&self, id: &str, bytes: &[u8]) -> Result<(), Failure> {
-        let is_text = Content::unless_text(bytes).is_none();
-        let Contents { file, end, places } = &mut *self.contents();
+        let content = Content::unless_text(bytes);
+        let is_text = content.is_none();
+        let Contents { file, end, places, utf16 } = &mut *self.contents();
+        utf16.extend(content.filter(|content| *content != Content::Binary).map(|_| id.to_owned()));
         if !places.contains_key(id) {
             let start = *end;
             if is_text {
@@ -59,6 +64,12 @@ impl Pack {
     pub(crate) fn missing(&self, ids: &[&str]) -> Vec<usize> {
         let contents = self.contents();
         (0..ids.len()).filter(|&at| !contents.places.contains_key(ids[at])).collect()
+    }
+
+    /// The positions in `ids` of the blobs that are UTF-16.
+    pub(crate) fn utf16(&self, ids: &[&str]) -> Vec<usize> {
+        let contents = self.contents();
+        (0..ids.len()).filter(|&at| contents.utf16.contains(ids[at])).collect()
     }
 
     pub(crate) fn get(&self, id: &str) -> Result<Blob, Failure> {

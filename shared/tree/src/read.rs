@@ -1,5 +1,6 @@
 //! Reads a range of one file's lines.
 
+use gavel_change::is_named_as_credentials;
 use gavel_pipeline::Failure;
 use gavel_verdict::Excerpt;
 
@@ -21,6 +22,9 @@ pub(crate) fn read(view: &View, asked: &str, from: Option<u32>, to: Option<u32>)
         Err(note) => return Ok(Box::new(note)),
     };
     let Some((path, entry)) = view.file(path) else { return Ok(list(view, asked)) };
+    if is_named_as_credentials(path) {
+        return Ok(Box::new("Not served: files with this name hold credentials.".to_owned()));
+    }
     let text = match view.tree.text(entry)? {
         Ok(text) => text,
         Err(reason) => return Ok(Box::new(format!("Not served: this {reason}."))),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use gavel_change::is_named_as_credentials;
 use gavel_pipeline::Failure;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{Searcher, SearcherBuilder, sinks};
@@ -49,7 +50,8 @@ pub(crate) fn search<'a>(view: &View<'a>, asked: &[(&'a str, &str)]) -> Result<V
         }
     }
     let ids: Vec<_> = stored.iter().map(|(id, ..)| *id).collect();
-    unsearched.extend(view.tree.load(&ids)?.into_iter().map(|at| (stored[at].1, stored[at].2.clone())));
+    let unreadable = [view.tree.load(&ids)?, view.tree.pack.utf16(&ids)].concat();
+    unsearched.extend(unreadable.into_iter().map(|at| (stored[at].1, stored[at].2.clone())));
 
     let new_scanner = || Scanner::new(&valid);
     let visit = |scanner: &mut Scanner<'a>, at: usize, bytes: &[u8]| scanner.scan(stored[at].1, &stored[at].2, bytes);
@@ -121,13 +123,16 @@ impl<'a> Search<'a> {
             unsearched.sort_unstable();
             let (count, named) =
                 (counted(unsearched.len(), "file"), &unsearched[..unsearched.len().min(NAMED_UNSEARCHED)]);
-            notes.push(format!("Not searched, as too large or unavailable: {count}, such as {}.", named.join(", ")));
+            notes.push(format!(
+                "Not searched, as UTF-16, too large or unavailable: {count}, such as {}.",
+                named.join(", ")
+            ));
         }
         if hits.is_empty() && !view.exempt.is_empty() {
             notes.push("Paths that the policy exempts are not searched.".into());
         }
         let counts = hits.iter().map(|hits| (hits.file.0.to_owned(), hits.count)).collect();
-        Ok(Selection { matches, counts, notes })
+        Ok(Selection { matches, counts, notes, has_gap: !unsearched.is_empty() })
     }
 }
 
@@ -158,7 +163,7 @@ impl<'a> Scanner<'a> {
                 Ok(true)
             });
             self.searcher.search_slice(matcher, bytes, sink).expect("searching memory can't fail");
-            if count > 0 {
+            if count > 0 && !is_named_as_credentials(file.0) {
                 best.sort_by_key(|(_, fit)| *fit);
                 let best = best[..best.len().min(MAX_MATCHES)].to_vec();
                 self.hits[at].push(Hits { file, kind: Kind::of(file.0, bytes), count, best });

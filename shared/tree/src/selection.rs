@@ -18,6 +18,7 @@ pub(crate) struct Selection {
     /// Every file that matches, with its number of matching lines.
     pub counts: Vec<(String, usize)>,
     pub notes: Vec<String>,
+    pub has_gap: bool,
 }
 
 pub(crate) struct Match {
@@ -53,7 +54,7 @@ impl Found for Selection {
             }
         }
         let notes = [self.summary(shown.len(), &others)].into_iter().chain(self.notes.clone()).collect();
-        Shown { excerpts: chosen.excerpts(), notes, ..Shown::default() }
+        Shown { excerpts: chosen.excerpts(), notes, has_gap: self.has_gap, ..Shown::default() }
     }
 }
 

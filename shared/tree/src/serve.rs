@@ -32,12 +32,13 @@ impl Tree {
 /// Each gets an equal share, and what the smaller ones leave goes to the larger.
 fn share(look_ups: &[LookUp], found: &[Box<dyn Found>], mut bytes: usize) -> Vec<LookUpResult> {
     let within = |at: usize, bytes| {
-        let Shown { excerpts, names, notes } = found[at].within(bytes);
+        let Shown { excerpts, names, notes, has_gap } = found[at].within(bytes);
         LookUpResult {
             asked: look_ups[at].clone(),
             excerpts,
             names,
             note: (!notes.is_empty()).then(|| notes.join(" ")),
+            has_gap,
         }
     };
     let mut results: Vec<_> = (0..found.len()).map(|at| within(at, usize::MAX)).collect();

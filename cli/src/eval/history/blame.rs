@@ -12,10 +12,19 @@ static BLAME: LazyLock<Regex> = LazyLock::new(|| {
     let number = r"(?:(?:https?://[\w.-]+/)?[\w.-]+/(?<repository>[\w.-]+)(?:#|/pull/)|#)(?<number>\d+)";
     let id = r"(?:https?://[\w./-]+/commit/)?(?<id>[0-9a-f]{7,64})";
     let (words, kind) = (words.replace(' ', r"\s+"), r"(?:(?:commit|pr|pull request)\s+)?");
-    let pattern =
-        format!(r"(?im-u)\b(?:(?:{words}):?\s+{kind}[(`\[]?(?:{number}|{id})|^fixes:\s+(?<fixed>[0-9a-f]{{7,64}}))\b");
+    let named = format!(r"(?:{words}):?\s+{kind}[(`\[]?(?:{number}(?<more>(?:(?:,|,?\s+and)\s+#\d+)*)|{id})");
+    let pattern = format!(r"(?im-u)\b(?:{named}|^fixes:\s+(?<fixed>[0-9a-f]{{7,64}}))\b");
     Regex::new(&pattern).expect("a fixed pattern parses")
 });
+
+/// Without one of these, "introduced in #7" only says where something came from.
+static FAULT: LazyLock<Regex> = LazyLock::new(|| {
+    let words = r"(?i-u)\b(?:fix|mend|bug|regress|revert|broke|break|crash|panic|leak|fail|error|issue|problem|wrong)";
+    Regex::new(words).expect("a fixed pattern parses")
+});
+/// Reverting a revert lands the change again, and blames nothing.
+static REVERT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(?i-u)^(?:[\w()/,!-]+: )?(?:revert|reapply)\b"#).expect("a fixed pattern parses"));
 
 /// How GitHub names a pull request in the subject of a merge, of a squash, and of a squash's revert.
 static PULL: LazyLock<Regex> =
@@ -58,12 +67,13 @@ impl<'a> History<'a> {
             found.starts_with(&id).then_some(*commit)
         };
         let culprits = |fix: &'a Commit| {
-            let named = BLAME.captures_iter(&fix.message).filter_map(|found| {
-                let is_here = found.name("repository").is_none_or(|name| remotes.contains(name.as_str()));
-                match found.name("number") {
-                    Some(number) => pulls.get(number.as_str()).copied().filter(|_| is_here),
-                    None => with_id(found.name("id").or(found.name("fixed"))?.as_str()),
-                }
+            let named = BLAME.captures_iter(&fix.message).filter(|_| FAULT.is_match(&fix.message)).flat_map(|found| {
+                let text = |name| found.name(name).map(|text| text.as_str());
+                let is_here = text("repository").is_none_or(|name| remotes.contains(name));
+                let more = text("more").unwrap_or_default().split(|letter: char| !letter.is_ascii_digit());
+                let numbers = text("number").into_iter().chain(more).filter(|_| is_here);
+                let by_id = text("id").or(text("fixed")).and_then(with_id);
+                Vec::from_iter(numbers.filter_map(|number| pulls.get(number).copied()).chain(by_id))
             });
             let reverted = REVERTED_PULL.captures(fix.subject()).and_then(|found| pulls.get(&found[1]).copied());
             named.chain(reverted).collect::<Vec<_>>()
@@ -73,7 +83,8 @@ impl<'a> History<'a> {
         for (order, fix) in log.iter().enumerate() {
             // A slip that was put right before its pull request merged never reached the branch.
             let landed_before = |culprit: &&Commit| history.landing(culprit) > history.landing(fix);
-            for culprit in culprits(fix).into_iter().filter(landed_before).filter(|culprit| !is_revert(culprit)) {
+            for culprit in culprits(fix).into_iter().filter(landed_before).filter(|one| !REVERT.is_match(one.subject()))
+            {
                 first_fixes.insert(&culprit.id, (order, culprit, fix));
             }
         }
@@ -87,9 +98,4 @@ impl<'a> History<'a> {
     pub fn landing(&self, commit: &Commit) -> usize {
         self.landings.get(commit.id.as_str()).copied().unwrap_or(self.mainline.len())
     }
-}
-
-/// Reverting a revert lands the change again, and blames nothing.
-fn is_revert(commit: &Commit) -> bool {
-    commit.subject().to_lowercase().contains("revert")
 }

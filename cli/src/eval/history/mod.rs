@@ -17,6 +17,7 @@ use gavel_pipeline::{Key, Retention, SystemClock, Table};
 use gavel_plan::Estimate;
 use gavel_verdict::{Policy, Severity, count};
 use indicatif::{ProgressBar, ProgressStyle};
+use tokio::sync::Semaphore;
 
 use self::blame::History;
 use self::draw::Past;
@@ -59,10 +60,17 @@ impl Trial {
 
         let store = SqliteStore::open(&place::state_directory()?.join("trials.db"))?;
         let table = Table::new(Arc::new(store), Arc::new(SystemClock));
-        let stages = stages.calling_through(|model| Arc::new(SavedCalls { table: table.clone(), model }));
+        let turns = Semaphore::new(stages.jobs());
+        let stages = stages.calling_through(|model| Arc::new(SavedCalls { table: table.clone(), model, turns }));
         let reviews = Reviews { git: &git, stages, policy, table, slack };
         self.agree(&changes, log.len(), reviews.cost(&changes).await?)?;
-        Ok(Results::of(reviews.review_all(&changes).await?))
+        let outcomes = reviews.review_all(&changes).await?;
+        match &outcomes[0].not_read_because {
+            Some(why) if outcomes.iter().all(|outcome| outcome.not_read_because.is_some()) => {
+                Err(hinted(format!("no change was fully read: {why}"), "`gavel doctor --local` checks the models"))
+            }
+            _ => Ok(Results::of(outcomes)),
+        }
     }
 
     fn agree(&self, changes: &[Past], commits: usize, cost: Estimate) -> anyhow::Result<()> {
@@ -141,7 +149,7 @@ impl Reviews<'_> {
         let (run, source) = past_run(self.git, &past.commit.parents[0], &past.commit.id, &self.policy).await?;
         let report = self.stages.review_afresh(run, source, &Progress::silent()).await?;
         let outcome = Outcome::of(self.git, past, report, self.slack)?;
-        if outcome.fully_read {
+        if outcome.not_read_because.is_none() {
             self.table.put(&self.finished(past), &true, Retention::Source).await?;
         }
         Ok(outcome)

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use gavel_change::Change;
 use gavel_local::{Commit, Git};
-use gavel_verdict::{Report, ReportedFinding, Severity, Status};
+use gavel_redact::mask;
+use gavel_verdict::{Reason, Report, ReportedFinding, Severity, Status};
 use serde::Serialize;
 
 use super::draw::Past;
-use crate::eval::score::{has_gap, is_unverified};
+use crate::eval::score::{gap, is_unverified};
 
 #[derive(Serialize)]
 pub struct Named {
@@ -23,8 +24,8 @@ pub struct Outcome {
     pub change: Named,
     /// `null` for an ordinary change.
     pub fix: Option<Named>,
-    /// False if a reviewer failed to answer, or a file went unread.
-    pub fully_read: bool,
+    /// `null` unless a reviewer failed to answer, or a file went unread.
+    pub not_read_because: Option<String>,
     /// The laxest threshold at which it is stopped. For a bad change only a finding at the fix counts.
     pub stopped_up_to: Option<Severity>,
     pub findings: Vec<Found>,
@@ -41,7 +42,7 @@ pub struct Found {
 
 impl From<&Commit> for Named {
     fn from(commit: &Commit) -> Self {
-        Self { commit: commit.id.clone(), date: commit.date.clone(), subject: commit.subject().into() }
+        Self { commit: commit.id.clone(), date: commit.date.clone(), subject: mask(commit.subject()).into() }
     }
 }
 
@@ -54,7 +55,7 @@ impl Outcome {
             let near = (path.clone(), line.saturating_sub(slack))..=(path.clone(), line.saturating_add(slack));
             !is_unverified(finding) && touched.range(near).next().is_some()
         };
-        let fully_read = !has_gap(&report);
+        let not_read_because = gap(&report).map(with_causes);
         let findings: Vec<_> =
             report.findings.into_iter().map(|finding| Found { at_fix: is_at_fix(&finding), finding }).collect();
         let counts = |found: &&Found| found.finding.status == Status::Blocking && (found.at_fix || past.fix.is_none());
@@ -62,13 +63,18 @@ impl Outcome {
         Ok(Self {
             change: past.commit.into(),
             fix: past.fix.map(Named::from),
-            fully_read,
+            not_read_because,
             // A finding of unknown severity blocks at any threshold.
             stopped_up_to: severities.map(|severity| severity.unwrap_or(Severity::Critical)).max(),
             findings,
             dollars: report.run.and_then(|run| run.dollars),
         })
     }
+}
+
+fn with_causes(reason: &Reason) -> String {
+    let chain = std::iter::successors(Some(reason), |reason| reason.because.first());
+    Vec::from_iter(chain.map(|reason| reason.message.as_str())).join(": ")
 }
 
 /// As `commit` numbers them.

@@ -28,7 +28,8 @@ struct Stopped {
 impl Results {
     pub fn of(changes: Vec<Outcome>) -> Self {
         let stopped = |threshold, is_bad| {
-            let counted = changes.iter().filter(|change| change.fully_read && change.fix.is_some() == is_bad);
+            let counted =
+                changes.iter().filter(|change| change.not_read_because.is_none() && change.fix.is_some() == is_bad);
             Share::among(counted.map(|change| change.stopped_up_to >= Some(threshold)))
         };
         let row = |threshold| Stopped { threshold, bad: stopped(threshold, true), ordinary: stopped(threshold, false) };
@@ -56,7 +57,7 @@ impl Results {
             Tone::Faint,
             "95% intervals are in brackets. An ordinary change may hold a real bug: read its findings.",
         );
-        let unread = self.changes.iter().filter(|change| !change.fully_read).count();
+        let unread = self.changes.iter().filter(|change| change.not_read_because.is_some()).count();
         if unread > 0 {
             page.line(Tone::Wary, format!("Not counted: {} that could not be fully read.", count(unread, "change")));
         }
@@ -68,12 +69,12 @@ impl Results {
 
 fn draw_change(page: &mut Page, outcome: &Outcome) {
     let is_bad = outcome.fix.is_some();
-    let (tone, result) = match outcome.stopped_up_to {
-        _ if !outcome.fully_read => (Tone::Wary, "not fully read".into()),
-        Some(severity) if is_bad => (Tone::Good, format!("caught, {severity}")),
-        Some(severity) => (Tone::Wary, format!("stopped, {severity}")),
-        None if is_bad => (Tone::Bad, "missed".into()),
-        None => (Tone::Good, "passed".into()),
+    let (tone, result) = match (&outcome.not_read_because, outcome.stopped_up_to) {
+        (Some(why), _) => (Tone::Wary, format!("not fully read: {why}")),
+        (_, Some(severity)) if is_bad => (Tone::Good, format!("caught, {severity}")),
+        (_, Some(severity)) => (Tone::Wary, format!("stopped, {severity}")),
+        _ if is_bad => (Tone::Bad, "missed".into()),
+        _ => (Tone::Good, "passed".into()),
     };
     page.put(Tone::Plain, format!("  {}: ", named(&outcome.change))).line(tone, result);
     if let Some(fix) = &outcome.fix {

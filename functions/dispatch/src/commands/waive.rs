@@ -2,7 +2,7 @@
 
 use gavel_pipeline::{Failure, Table};
 use gavel_records::{Origin, Progress, Pull, Run, Waiver, Waivers};
-use gavel_verdict::{Act, Facts, FindingId};
+use gavel_verdict::{Act, Cause, Facts, FindingId};
 
 use crate::context::push_new;
 
@@ -25,7 +25,8 @@ pub async fn waive(table: &Table, run: &Run, id: FindingId, act: Act) -> Result<
     let add = |pull: &mut Pull| {
         for finding in &findings {
             let (code, gravity) = (finding.code.clone(), finding.reported.gravity());
-            push_new(&mut pull.waivers, &Waiver { finding: id, code, gravity, act: act.clone() });
+            let excludes_security = finding.reported.cause != Cause::Security;
+            push_new(&mut pull.waivers, &Waiver { finding: id, code, gravity, excludes_security, act: act.clone() });
         }
     };
     if !record(table, run, add).await? {

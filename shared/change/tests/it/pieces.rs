@@ -51,13 +51,13 @@ fn a_clean_rebase_keeps_digests_and_an_edit_does_not() {
 }
 
 #[test]
-fn surroundings_reach_thirty_lines_or_all_of_a_short_file() {
+fn surroundings_reach_ten_lines_or_all_of_a_short_file() {
     let shown = |count| {
         let old = numbered_lines(count);
         let file = edit(&old, &old.replace("line 100;", "changed"));
         file.pieces(100_000)[0].text.lines().filter(|row| row.starts_with(' ')).count()
     };
-    assert_eq!((shown(1000), shown(120)), (60, 119));
+    assert_eq!((shown(1000), shown(120)), (20, 119));
 }
 
 #[test]

@@ -14,6 +14,7 @@ const DEFAULT_BRANCHES: [&str; 7] = [
     "refs/remotes/origin/trunk",
     "refs/heads/trunk",
 ];
+const DEVELOP: &str = "refs/heads/develop";
 /// No other remote is trusted with the policy: a branch may track the fork of a stranger whose work it holds.
 const UPSTREAM: &str = "refs/remotes/upstream/";
 
@@ -27,9 +28,9 @@ pub struct Branch {
 }
 
 impl Git {
-    /// Tries the remote's default branch, then the usual names, then the `init.defaultBranch` setting.
+    /// Tries the remote's default branch, then the usual names, then the `init.defaultBranch` setting, then `develop`.
     pub fn default_branch(&self) -> Result<Option<Branch>, Failure> {
-        let listing = self.list_refs(&[&DEFAULT_BRANCHES[..], &[UPSTREAM]].concat())?;
+        let listing = self.list_refs(&[&DEFAULT_BRANCHES[..], &[DEVELOP, UPSTREAM]].concat())?;
         let mut found = DEFAULT_BRANCHES.iter().find_map(|wanted| branch(&listing, wanted));
         if found.is_none()
             && let Some(name) = optional_line(self.git().args(["config", "init.defaultBranch"]))?
@@ -37,7 +38,7 @@ impl Git {
             let wanted = format!("refs/heads/{name}");
             found = branch(&self.list_refs(&[&wanted])?, &wanted);
         }
-        let Some(own) = found else { return Ok(None) };
+        let Some(own) = found.or_else(|| branch(&listing, DEVELOP)) else { return Ok(None) };
         Ok(Some(match branch(&listing, &format!("{UPSTREAM}{}", own.name)) {
             Some(upstream) if upstream.commit != own.commit && self.supersedes(&upstream, &own)? => upstream,
             _ => own,

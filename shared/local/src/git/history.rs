@@ -45,14 +45,15 @@ impl Git {
     /// made to the commit `base`. A line that was written between the two commits is left out.
     pub fn edited_lines(&self, edit: &FileChange, base: &str, earlier: &str) -> Result<Vec<(String, u32)>, Failure> {
         let ranges = old_lines(edit);
-        if ranges.is_empty() {
-            return Ok(Vec::new());
+        let path = edit.old_path.as_ref().unwrap_or(&edit.path);
+        // Given an empty range of commits, git would blame the checkout.
+        if ranges.is_empty() || earlier == base {
+            return Ok(ranges.into_iter().flatten().map(|line| (path.clone(), line)).collect());
         }
         let mut blame = self.git();
         blame.args(["blame", "--line-porcelain", "--no-textconv", "--no-ignore-revs-file"]);
         blame.args(ranges.iter().map(|range| format!("-L{},{}", range.start(), range.end())));
-        let blamed =
-            line(blame.args([&format!("{earlier}..{base}"), "--", edit.old_path.as_ref().unwrap_or(&edit.path)]))?;
+        let blamed = line(blame.args([&format!("{earlier}..{base}"), "--", path]))?;
         // Each entry opens with the line's commit and its number there, and names its file last.
         let (mut lines, mut number) = (Vec::new(), None);
         for row in blamed.lines() {

@@ -58,11 +58,27 @@ impl Git {
     }
 
     pub fn merge_base(&self, a: &str, b: &str) -> Result<String, Failure> {
-        optional_line(self.git().arg("merge-base").args([self.pin(a)?, self.pin(b)?]))?.ok_or_else(|| {
+        self.merge_base_with(a, b, None)
+    }
+
+    /// The merge base that `b` would have once `merging` is merged into it.
+    pub fn merge_base_with(&self, a: &str, b: &str, merging: Option<&str>) -> Result<String, Failure> {
+        let merging = merging.map(|rev| self.pin(rev)).transpose()?;
+        optional_line(self.git().arg("merge-base").args([self.pin(a)?, self.pin(b)?]).args(merging))?.ok_or_else(|| {
             Failure::permanent(format!(
                 "{a:?} and {b:?} share no commit; in a shallow clone, run `git fetch --unshallow`"
             ))
         })
+    }
+
+    /// The commit that is being merged into the working tree, if a merge is not yet committed.
+    pub fn merging(&self) -> Result<Option<String>, Failure> {
+        if self.index.with_file_name("MERGE_HEAD").exists() { self.commit("MERGE_HEAD") } else { Ok(None) }
+    }
+
+    /// Whether the index has a file at this pathspec, which is from the top of the working tree.
+    pub fn tracks(&self, path: &str) -> Result<bool, Failure> {
+        Ok(!line(self.git().args(["ls-files", "--", &format!("./{path}")]))?.is_empty())
     }
 
     /// The current user's name, from git's settings or else from the environment.

@@ -61,11 +61,11 @@ async fn claude_reads_from_its_cache_all_that_the_call_before_sent() {
     let world = World::start().await;
     world.server.script(|_| Reply::text("12345678"));
     for model in [ANTHROPIC, BEDROCK] {
-        let mut request = Request { system: "rule".repeat(2000), user: String::new(), ..request() };
+        let mut request = Request { system: "rule".repeat(2100), user: String::new(), ..request() };
         for turn in 0..5 {
             request.user += &"code".repeat(1000);
             request.cache_points.push(request.user.len());
-            let (cache_read, cache_write) = if turn == 0 { (0, 3000) } else { (2000 + turn * 1000, 1000) };
+            let (cache_read, cache_write) = if turn == 0 { (0, 3100) } else { (2100 + turn * 1000, 1000) };
             let usage = world.ask(model, &request).await.unwrap().usage;
             assert_eq!(usage, Usage { input: 0, cache_read, cache_write, output: 2 }, "{model}, turn {turn}");
         }

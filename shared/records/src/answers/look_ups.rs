@@ -1,4 +1,4 @@
-//! Look-ups on their way to `lookup` and back. A run is served each order once, so every delivery sees the same.
+//! Look-ups on their way to `lookup` and back. A task is served each order once, so every delivery sees the same.
 
 use gavel_ids::{Digest, digest};
 use gavel_pipeline::{Envelope, Failure, Key, PayloadRef, Retention, RunId, Stage, Step, Table, Time};
@@ -66,7 +66,9 @@ pub struct Receipt {
 impl Served {
     /// Line numbers are left out of the digest, since code that has only shifted says the same.
     pub fn looked_at(&self) -> LookedAt {
-        let shown = self.results.iter().map(|LookUpResult { excerpts, names, note, .. }| {
+        let shown = self.results.iter().map(|LookUpResult { asked, excerpts, names, note, .. }| {
+            let is_only_numbers = matches!(asked, LookUp::Read { .. }) && !excerpts.is_empty();
+            let note = note.as_ref().filter(|_| !is_only_numbers);
             (excerpts.iter().map(|excerpt| (&excerpt.path, &excerpt.lines)).collect::<Vec<_>>(), names, note)
         });
         LookedAt { batch: self.batch.clone(), digest: digest(&shown.collect::<Vec<_>>()) }
@@ -130,7 +132,7 @@ impl LookUpOrder {
     }
 
     fn key(&self) -> Key {
-        Run::key(&self.reply.run, format!("{RECEIPT}{}", digest(&self.batches)))
+        Run::key(&self.reply.run, format!("{RECEIPT}{}", digest(&(&self.reply.task, &self.batches))))
     }
 }
 

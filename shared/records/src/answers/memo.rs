@@ -57,9 +57,10 @@ impl ChangeVersion {
         Self { digest: change.digest(), blobs: digest(&blobs) }
     }
 
-    /// Equal for runs whose look-ups are served the same. `None` for a diff, which has no base to tell by.
+    /// Equal for runs whose look-ups are served the same. `None` for a diff, which has no base to tell by, and for a
+    /// partial review, whose look-ups see edits outside its change.
     pub fn tree(&self, run: &Run) -> Option<Digest> {
-        (!run.base.is_empty()).then(|| digest(&(self, &run.base, &run.policy.exempt)))
+        (!run.base.is_empty() && run.target.part().is_none()).then(|| digest(&(self, &run.base, &run.policy.exempt)))
     }
 }
 

@@ -62,12 +62,21 @@ pub struct Judgement {
     pub transcript: Option<PayloadRef>,
 }
 
-/// Digests of the code that a ruling rests on. The ruling lapses when either changes.
+/// Digests of the code that a ruling rests on. See [`Quoted::is_same_as`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Quoted {
     pub lines: Digest,
     /// The change's own edits beside those lines.
     pub edits: Digest,
+    /// The lines beside them, whoever wrote them.
+    pub around: Digest,
+}
+
+impl Quoted {
+    /// The base may edit the lines around a quote, and the change's edits there may be merged.
+    pub fn is_same_as(&self, then: &Self) -> bool {
+        self.lines == then.lines && (self.edits == then.edits || self.around == then.around)
+    }
 }
 
 /// Someone on a pull request who is owed the ruling.
@@ -144,6 +153,11 @@ impl Dispute {
         let Disputer { run, finding, review_thread, .. } = disputer.clone();
         let kind = EventKind::AppealEnded { dispute: self.name.clone(), run, finding, review_thread, failure };
         Event { id: EventId::of(&("appeal", disputer)), repository: repository.clone(), at, kind }
+    }
+
+    /// True if it is about this very code and principle, whatever the file is called.
+    pub fn is_about_copy_of(&self, finding: &Finding) -> bool {
+        self.covers.code == finding.code && self.finding.reported.sameness()[1..] == finding.reported.sameness()[1..]
     }
 
     /// True if it has ended, and not with a refutation whose quote was there.

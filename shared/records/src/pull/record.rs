@@ -107,6 +107,9 @@ pub struct Waiver {
     pub code: Digest,
     /// Nor is anything graver that is found there later.
     pub gravity: u8,
+    /// Nor is a security finding, if the waived one was none.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub excludes_security: bool,
     pub act: Act,
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use gavel_ids::digest;
 use gavel_pipeline::{Failure, Key, Repository, Retention, Table};
-use gavel_verdict::{Act, Finding, Given, Lapse, LapseCause};
+use gavel_verdict::{Act, Cause, Finding, Given, Lapse, LapseCause};
 use serde::{Deserialize, Serialize};
 
 use crate::pull::blockers::{list_by_path, prefix};
@@ -86,7 +86,8 @@ impl<'a> Waivers<'a> {
         let shared = self.shared.get(&finding_key(&finding.reported)).into_iter().flatten();
         own.chain(shared.map(|waiver| (waiver, None))).map(|(waiver, objection)| {
             let changed = (waiver.code != finding.code).then_some(LapseCause::CodeChanged);
-            let graver = (waiver.gravity < finding.reported.gravity()).then_some(LapseCause::Graver);
+            let is_now_security = waiver.excludes_security && finding.reported.cause == Cause::Security;
+            let graver = (waiver.gravity < finding.reported.gravity() || is_now_security).then_some(LapseCause::Graver);
             (waiver, changed.or(graver).or(objection))
         })
     }

@@ -35,6 +35,8 @@ pub struct LookUpResult {
     pub names: Vec<String>,
     /// What was left out, or why nothing was served. Gavel's own words, for the model.
     pub note: Option<String>,
+    /// True if a search could not cover a text file within its path.
+    pub has_gap: bool,
 }
 
 /// Consecutive lines of one file, as the reviewed commit has them.

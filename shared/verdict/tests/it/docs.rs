@@ -37,7 +37,7 @@ fn fits(value: &Value, schema: &Value) -> bool {
         "items" => value.as_array().unwrap().iter().all(|item| fits(item, rule)),
         "maxItems" => value.as_array().unwrap().len() as u64 <= rule.as_u64().unwrap(),
         "maxLength" => value.as_str().unwrap_or_default().chars().count() as u64 <= rule.as_u64().unwrap(),
-        "minimum" => value.as_f64() >= rule.as_f64(),
+        "minimum" => value.is_null() || value.as_f64() >= rule.as_f64(),
         "maximum" => value.as_f64() <= rule.as_f64(),
         other => panic!("the schema uses `{other}`"),
     })

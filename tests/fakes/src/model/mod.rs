@@ -164,7 +164,7 @@ impl ScriptedModel {
             }
             (None, _) => {
                 let text = reply.text_for(&call);
-                let prompt = reply.prompt_tokens.unwrap_or(tokens(&call.system) + tokens(&call.user));
+                let prompt = reply.prompt_tokens.unwrap_or(unlike_a_window(tokens(&call.system) + tokens(&call.user)));
                 let (whole, mut cache_read, mut cache_write) = (format!("{}{}", call.system, call.user), 0, 0);
                 for prefix in cache_points.iter().map(|end| &whole[..*end]) {
                     let size = tokens(prefix).min(prompt);
@@ -192,6 +192,12 @@ impl ScriptedModel {
         };
         (reply, body, events)
     }
+}
+
+/// Gavel checks a count near a round number with a further call. No test should meet that by chance.
+fn unlike_a_window(count: u64) -> u64 {
+    let is_round = |count: u64| count > 1_000 && [500, 512].iter().any(|step| (count + 3) % step <= 6);
+    (count..).find(|count| !is_round(*count)).expect("most counts are not round")
 }
 
 fn tokens(text: &str) -> u64 {

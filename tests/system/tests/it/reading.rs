@@ -138,7 +138,7 @@ async fn ten_files_cost_eleven_reads_and_no_cache() {
     assert_complete(&change, 10);
     assert_eq!(scene.reads("/repos/"), 11);
     let shown: Vec<_> = change.files.iter().map(|file| file.shown()[0].lines.len()).collect();
-    assert_eq!(shown, [8, 62, 62, 62, 62, 62, 62, 62, 62, 8]);
+    assert_eq!(shown, [8, 22, 22, 22, 22, 22, 22, 22, 22, 8]);
 }
 
 #[tokio::test]

@@ -57,7 +57,8 @@ impl Milestone {
         };
         let is_reached = |milestone: &Self| match milestone {
             PassedByWaiver => any_pull(&|pull, title| {
-                title.starts_with("Approved") && pull.asked.waivers.iter().any(|one| pull.now().lines.contains(&one.line))
+                title.starts_with("Approved")
+                    && pull.asked.waivers.iter().any(|one| pull.now().lines.contains(&one.line))
             }),
             PassedByWithdrawal => any_pull(&|pull, title| {
                 title.starts_with("Approved") && pull.now().lines.iter().any(|line| pull.was_ruled(line, "withdrawn"))

@@ -92,7 +92,7 @@ impl ShakyStore {
                 edit(&mut item, |receipt| receipt["served"] = Value::Null);
             }
             Some(Safeguard::StoredRuling) if key.partition.starts_with("disputes#") => edit(&mut item, |dispute| {
-                if dispute["state"]["ruled"].is_array() && fastrand::bool() {
+                if dispute["state"]["ruled"].is_array() {
                     dispute["state"] = json!({ "failed": "it is forgotten" });
                 }
             }),

@@ -66,7 +66,7 @@ async fn the_change_is_laid_over_one_archive_and_a_push_fetches_only_what_it_cha
 
 #[tokio::test]
 async fn a_pull_request_cannot_hide_or_alter_a_file_with_its_own_attributes() {
-    for (attributes, added) in [("* export-ignore", 0), ("* export-ignore", 80), ("* export-subst", 80)] {
+    for (attributes, added) in [("* export-ignore", 0), ("* export-ignore", 340), ("* export-subst", 80)] {
         let site = Site::start().await;
         let base = [modules("src", 80), vec![Edit::write("caller.py", "pay($Format:%H$)")]].concat();
         let own = vec![Edit::write(".gitattributes", attributes), Edit::write("new.py", "pay(2, $Format:%H$)")];

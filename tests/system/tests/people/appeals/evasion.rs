@@ -131,7 +131,7 @@ async fn a_withdrawal_won_against_the_authors_own_branch_does_not_pass_on_main()
     assert_says(&ask(&world, &pull, "author", DISPUTE).await, "F1 is withdrawn");
     pull.retarget("main");
     world.drain().await;
-    assert_is(&pull, "blocking");
+    assert_is(&pull, "disputed");
 }
 
 #[tokio::test]
