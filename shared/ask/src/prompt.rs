@@ -24,6 +24,9 @@ pub fn system(reviewer: &Reviewer, docs: &[&AuthorityDoc]) -> String {
         Some(Role::Docs) => include_str!("../prompts/docs.md"),
         Some(Role::Security) => include_str!("../prompts/security.md"),
         Some(Role::Qa) => include_str!("../prompts/qa.md"),
+        Some(Role::SecondPass) => {
+            concat!(include_str!("../prompts/code.md"), include_str!("../prompts/second-pass.md"))
+        }
         None => "",
     };
     let mut prompt = format!("{REVIEWER}\nYou are the `{}` reviewer. {role}", reviewer.name);

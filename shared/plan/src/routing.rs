@@ -95,7 +95,7 @@ impl Router<'_> {
         match reviewer.ready_role() {
             None => true,
             Some(Role::Docs) => is_light(name),
-            Some(Role::Security | Role::Qa) => is_code,
+            Some(Role::Security | Role::Qa | Role::SecondPass) => is_code,
             Some(Role::Code) => {
                 let mut docs = self.panel.iter().filter(|other| other.ready_role() == Some(Role::Docs));
                 is_code || !docs.any(|docs| self.reads(docs, file, name))

@@ -77,7 +77,7 @@ impl Policy {
             require(
                 has_instructions,
                 key(),
-                "this reviewer needs `instructions`, or a `role`: code, docs, security or qa",
+                "this reviewer needs `instructions`, or a `role`: code, docs, security, qa or second-pass",
             );
             let named = reviewer.model.iter().all(|model| !model.trim().is_empty());
             require(named, format!("reviewers.{index}.model"), "a model's name is empty");

@@ -15,7 +15,7 @@ words!(Forks { Wait = "wait", Review = "review" });
 words!(Drafts { Wait = "wait", Review = "review" });
 words!(SelfApproval { Off = "off", Admins = "admins" });
 words!(Risk { Low = "low", Medium = "medium", High = "high", Critical = "critical" });
-words!(Role { Code = "code", Docs = "docs", Security = "security", Qa = "qa" });
+words!(Role { Code = "code", Docs = "docs", Security = "security", Qa = "qa", SecondPass = "second-pass" });
 
 /// The contents of `.github/gavel.toml`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -136,3 +136,17 @@ async fn a_policy_cannot_choose_a_model_that_the_operator_has_not_allowed() {
     world.opens(CHANGE).await.assert_gate("action_required", "openai/elsewhere");
     assert!(world.model.calls().is_empty());
 }
+
+#[tokio::test]
+async fn a_second_pass_reads_the_code_again_and_its_findings_are_pooled() {
+    let world = World::start();
+    world.policy("reviewers = [{ name = 'code' }, { name = 'docs' }, { name = 'second-pass' }]");
+    world.model.reviews(|call| match call.system.contains("what the change leaves behind") {
+        true => approve().with(high("src/a.rs", "oops();")).into(),
+        false => approve().into(),
+    });
+
+    let pull = world.opens([CHANGE[0], ("README.md", "Hello\n")]).await;
+
+    assert_eq!((pull.conclusion().as_str(), world.model.take_reviews().len()), ("failure", 3));
+}
