@@ -16,7 +16,8 @@ use crate::{Planner, change_of};
 
 /// By then the judge's task has ended in one way or another, so an open dispute has lost its message.
 const ABANDONED: Duration = Duration::from_hours(24);
-const KEPT_WAITING: usize = 10;
+/// Keeps a record small, however often its dispute is repeated.
+const KEPT_WAITING: usize = 100;
 const PIECE_BYTES: usize = 24_000;
 const SHOWN_BYTES: usize = 40_000;
 const LISTED_PATHS: usize = 100;
@@ -112,14 +113,11 @@ impl Planner {
             let mut dispute = match stored {
                 Some(old) if !is_over(&old) => old,
                 // Those who waited may not have been answered yet. Nobody is answered twice.
-                Some(Dispute { paid_failures, mut waiting, .. }) => {
-                    waiting.drain(..waiting.len().saturating_sub(KEPT_WAITING));
-                    Dispute { paid_failures, waiting, ..new.clone() }
-                }
+                Some(Dispute { paid_failures, waiting, .. }) => Dispute { paid_failures, waiting, ..new.clone() },
                 None => new.clone(),
             };
-            let is_open = dispute.state == DisputeState::Open;
-            dispute.waiting.extend(disputer.clone().filter(|disputer| is_open && !dispute.waiting.contains(disputer)));
+            dispute.waiting.extend(disputer.clone().filter(|disputer| !dispute.waiting.contains(disputer)));
+            dispute.waiting.drain(..dispute.waiting.len().saturating_sub(KEPT_WAITING));
             Ok(dispute)
         };
         let dispute = self.table.update(&Dispute::key(&run.target, &new.name), Retention::Record, join).await?;

@@ -103,6 +103,11 @@ impl Dispatch {
         command: &Command,
     ) -> Result<Answer, Failure> {
         let synced = self.sync(event, number, SyncOptions::default()).await?;
+        if let Command::Dispute { .. } = command
+            && let Some(answer) = self.resume_dispute(event, &synced.target).await?
+        {
+            return Ok(answer);
+        }
         let answer = self.execute_command(event, &synced, actor.clone(), command).await?;
         self.unless_done(answer, &synced.target, &actor, command).await
     }

@@ -67,6 +67,23 @@ impl People {
         Some(format!("#{} gets {said}", pull.fake.number))
     }
 
+    /// People often contest a block, and an author who has had a ruling tries again.
+    pub fn contest(&mut self, index: usize) -> Option<String> {
+        let pull = &mut self.pulls[index];
+        if !self.has_deciders || !pull.now().open || fastrand::u8(0..3) == 0 {
+            return None;
+        }
+        let is_blocked = pull.fake.check(pull.now().check)?.title.starts_with("Changes requested");
+        let said = match (is_blocked, self.has_disputes) {
+            (true, true) => pull.dispute()?,
+            (true, false) if pull.asked.waivers.is_empty() => pull.waive()?,
+            (false, true) if pull.rulings().next().is_some() => pull.dispute()?,
+            _ => return None,
+        };
+        pull.asked.revisions += 1;
+        Some(format!("#{} gets {said}", pull.fake.number))
+    }
+
     fn enqueue(&mut self, index: usize) -> Option<String> {
         let pull = &self.pulls[index];
         let mut members =

@@ -47,7 +47,7 @@ impl Pull {
     }
 
     /// Each ruling that Gavel has posted here, from the word after `F1 is`.
-    fn rulings(&self) -> impl Iterator<Item = (Line, String)> {
+    pub fn rulings(&self) -> impl Iterator<Item = (Line, String)> {
         let answers = if self.asked.disputes.is_empty() { Vec::new() } else { gavel_comments(&self.fake) };
         answers.into_iter().filter(|answer| answer.contains("The one ruling")).filter_map(|answer| {
             let of = |Told { finding, line }: &Told| {

@@ -85,7 +85,9 @@ impl Trees for Shaky {
                 return Err(Failure::permanent("GitHub has no archive"));
             }
             let (pack, mut listing) = (Pack::new()?, Vec::new());
-            for line in locked(&self.oracle.people).lines_in(&run.head) {
+            // Two fetches can differ, as when one copy of `lookup` could not get a file that another could.
+            let flaky = fastrand::bool().then(|| Line("code_flaky".into()));
+            for line in locked(&self.oracle.people).lines_in(&run.head).into_iter().chain(flaky) {
                 let (sha, size) = (gavel_tree::blob_id(line.0.as_bytes()), Some(line.0.len() as u64));
                 pack.add(&sha, line.0.as_bytes())?;
                 listing.push(TreeEntry { path: line.path(), mode: "100644".into(), sha, size });

@@ -182,8 +182,8 @@ impl Oracle {
                 let has_cause = ["Model answered 404", "invalid answer", "refused to answer", "(tried 3 times)"]
                     .iter()
                     .any(|why| review.body.contains(why));
-                let is_explained =
-                    has_cause || ["needs a person's approval", "disputed"].iter().any(|why| review.body.contains(why));
+                let is_explained = has_cause
+                    || ["needs a person's approval", "in dispute"].iter().any(|why| review.body.contains(why));
                 let passes = pull.fake.check(pull.now().check).is_some_and(|check| check.passes());
                 self.require(is_explained && !passes, Promise::RightVerdict, || {
                     format!("{review:?}, passes: {passes}")

@@ -112,7 +112,7 @@ pub struct People {
     pub commits: BTreeMap<String, BTreeSet<Line>>,
     pub groups: Vec<Group>,
     /// In half of the seeds, only authors act.
-    has_deciders: bool,
+    pub has_deciders: bool,
     /// In half of the others, authors dispute.
     pub has_disputes: bool,
     pub refutations: Arc<Mutex<Refutations>>,
@@ -169,6 +169,7 @@ impl People {
 
     pub fn number_of_acts(&self) -> u8 {
         let acts = if self.has_deciders { fastrand::u8(2..=7) } else { fastrand::u8(1..=4) };
+        let acts = if self.has_deciders { acts + 2 } else { acts };
         if self.bases == Bases::Fixed { acts } else { acts + 2 }
     }
 
@@ -183,6 +184,9 @@ impl People {
         let unmerged: Vec<_> = (0..self.pulls.len()).filter(|index| !self.pulls[*index].is_merged).collect();
         let Some(index) = fastrand::choice(unmerged) else { return self.open_new(base, now) };
         let (fake, mut version) = (self.pulls[index].fake.clone(), self.pulls[index].now().clone());
+        if let Some(said) = self.contest(index) {
+            return said;
+        }
         if let Some(said) =
             self.merge(index, now).or_else(|| self.move_or_stack(index, now)).or_else(|| self.administer(index))
         {
