@@ -14,7 +14,19 @@ import limits
 import look_ups
 from released import deploy, released_world
 
-PARTS = ["peer", "commits", "staged", "everyday", "growth", "shards", "limits", "findings", "stack", "look-ups", "largest"]
+PARTS = [
+    "peer",
+    "commits",
+    "staged",
+    "everyday",
+    "growth",
+    "shards",
+    "limits",
+    "findings",
+    "stack",
+    "look-ups",
+    "largest",
+]
 
 
 def main() -> None:

@@ -79,7 +79,11 @@ def cold_start(stack: Stack, release: Path, name: str) -> ColdStart:
                 try:
                     with runtime.accept()[0] as connection:
                         assert connection.recv(4096).startswith(b"GET /2018-06-01/runtime/invocation/next")
-                        init, cpu, invoked = time.perf_counter() - started, cpu_seconds(process.pid), time.perf_counter()
+                        init, cpu, invoked = (
+                            time.perf_counter() - started,
+                            cpu_seconds(process.pid),
+                            time.perf_counter(),
+                        )
                         connection.sendall(invocation(event))
                         with tls.wrap_socket(aws.accept()[0], server_side=True) as call:
                             assert call.recv(4096).startswith(b"POST /")

@@ -62,7 +62,9 @@ def board(user: User, runs: int) -> float:
     """From starting the server until it has answered with the newest runs."""
 
     def once() -> None:
-        with subprocess.Popen([user.gavel, "observe"], env=user.env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        with subprocess.Popen(
+            [user.gavel, "observe"], env=user.env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        ) as server:
             try:
                 assert server.stdout
                 assert ask(f"{server.stdout.readline().decode().strip()}api/board")["total"] >= min(runs, 100)

@@ -31,7 +31,9 @@ def a_solo_maintainer_disputes_a_false_finding_and_merges(stack: Stack) -> None:
     use, definition = "total = price * TAX_RATE", "TAX_RATE = load_tax_rate()"
     repository.act("commit", branch="main", files={"settings.py": f"{definition}\n"})
     world.script(approves_beside_blocker("cart.py", 2, use, severity="medium"))
-    pull = Pull(repository, repository.act("open_pull", by="admin", files={"cart.py": f"from settings import *\n{use}\n"}))
+    pull = Pull(
+        repository, repository.act("open_pull", by="admin", files={"cart.py": f"from settings import *\n{use}\n"})
+    )
     expect(pull, "failure", "/gavel dispute F1 REASON")
     assert "Nobody can waive F1" in pull.check()["summary"]
 

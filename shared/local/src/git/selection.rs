@@ -9,7 +9,7 @@ use super::Git;
 use super::change::{RENAMES, read};
 use super::listing::list;
 use super::objects::Objects;
-use super::process::line;
+use super::process::{line, optional_line};
 
 impl Git {
     /// `paths` are git's pathspecs, from the top of the working tree. With none, the whole change is read.
@@ -34,13 +34,18 @@ impl Git {
 
     /// What a commit is a change to: its first parent, or [`Git::empty_tree`] if it has none.
     pub fn before(&self, commit: &str) -> Result<String, Failure> {
-        // In a shallow clone `COMMIT^` names nothing, and the oldest commit would pass for the first.
-        let text = line(self.git().args(["cat-file", "commit", &self.pin(commit)?]))?;
-        let Some(parent) = text.lines().nth(1).and_then(|header| header.strip_prefix("parent ")) else {
-            return self.empty_tree();
-        };
-        let missing = || Failure::permanent(format!("the parent of {commit} is missing; run `git fetch --deepen 1`"));
-        self.commit(parent)?.ok_or_else(missing)
+        let commit = self.pin(commit)?;
+        if let Some(parent) =
+            optional_line(self.git().args(["rev-parse", "--verify", "--quiet", &format!("{commit}^")]))?
+        {
+            return Ok(parent);
+        }
+        // The oldest commit of a shallow clone would otherwise pass for the first.
+        let text = line(self.git().args(["cat-file", "commit", &commit]))?;
+        if text.lines().nth(1).is_some_and(|header| header.starts_with("parent ")) {
+            return Err(Failure::permanent(format!("the parent of {commit} is missing; run `git fetch --deepen 1`")));
+        }
+        self.empty_tree()
     }
 
     /// The base of a repository's first commit.
