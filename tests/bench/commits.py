@@ -3,63 +3,44 @@
 import json
 import shlex
 import subprocess
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from changes import new_files
 from command import Ran, middle, timed
 from figures import judged, megabytes, milliseconds, table
 from limits import git
+from model_server import serving
 
 RUNS = 11
 COMMITS = 3
 APPROVAL = json.dumps({"findings": [], "verdict": "approve", "confidence": 1, "summary": "Fine."})
 DONE = {"id": "1", "type": "function", "function": {"name": "task_done", "arguments": '{"state": "DONE"}'}}
+REQUESTS: list[str] = []
 
 
-class InstantModel(BaseHTTPRequestHandler):
-    """Finds nothing, for either program. The scripted model takes no tools, and the peer ends by calling one."""
-
-    calls = 0
-
-    def do_POST(self) -> None:
-        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        InstantModel.calls += 1
-        message = {"role": "assistant", **({"tool_calls": [DONE]} if request.get("tools") else {"content": APPROVAL})}
-        choice = {"index": 0, "finish_reason": "stop", "message": message}
-        usage = {"prompt_tokens": int(self.headers["content-length"]) // 3, "completion_tokens": 20}
-        body = json.dumps({"choices": [choice], "usage": usage}).encode()
-        self.send_response(200)
-        self.send_header("content-type", "application/json")
-        self.send_header("content-length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_: object) -> None:
-        pass
+def finds_nothing(request: Any) -> dict[str, object]:
+    """The peer ends by calling a tool."""
+    REQUESTS.append(request["model"])
+    return {"tool_calls": [DONE]} if request.get("tools") else {"content": APPROVAL}
 
 
 @contextmanager
 def instant_model() -> Iterator[dict[str, str]]:
     """Yields the variables that point both programs at it."""
-    ThreadingHTTPServer.request_queue_size = 64
-    with ThreadingHTTPServer(("127.0.0.1", 0), InstantModel) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/v1"
+    with serving(finds_nothing) as url:
         peer = {"OCR_LLM_URL": f"{url}/chat/completions", "OCR_LLM_TOKEN": "dummy", "OCR_LLM_MODEL": "instant"}
         peer |= {"OCR_USE_ANTHROPIC": "false", "OCR_NO_UPDATE": "1"}
         yield {"GAVEL_MODEL": "openai/instant", "OPENAI_BASE_URL": url, **peer}
-        server.shutdown()
 
 
 def reviewed(command: list[str], env: dict[str, str], repository: Path) -> Ran:
-    before = InstantModel.calls
+    REQUESTS.clear()
     ran = timed(command, env, repository)
-    assert InstantModel.calls > before, f"{command} asked no model"
+    assert REQUESTS, f"{command} asked no model"
     return ran
 
 

@@ -9,41 +9,30 @@ import re
 import resource
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from changes import source
 from figures import judged, table
 from limits import git
+from model_server import serving
 
 LINES_A_FINDING = 44
 FAULT = "  # faulty"
 ROUNDS = ["First round", "One line edited", "Every fault rewritten"]
 
 
-class Reviewer(BaseHTTPRequestHandler):
+def review(request: Any) -> dict[str, object]:
     """Reports each faulty line that it is shown, unless it is asked about earlier findings."""
-
-    def do_POST(self) -> None:
-        prompt = json.loads(self.rfile.read(int(self.headers["content-length"])))["messages"][-1]["content"]
-        rows = [] if "<earlier-" in prompt else re.findall(rf"^\+ (\d+) \| (.*{FAULT})$", prompt, re.MULTILINE)
-        kind = {"severity": "high", "category": "implementation", "cited_principle": "builtin#correctness"}
-        found = [
-            {**kind, "in_scope": True, "path": "big.py", "line": int(line), "quote": quote, "description": "Wrong."}
-            for line, quote in rows
-        ]
-        answer = json.dumps({"findings": found, "verdict": "approve", "confidence": 1, "summary": ""})
-        body = json.dumps({"choices": [{"finish_reason": "stop", "message": {"content": answer}}]}).encode()
-        self.send_response(200)
-        self.send_header("content-type", "application/json")
-        self.send_header("content-length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_: object) -> None:
-        pass
+    prompt = request["messages"][-1]["content"]
+    rows = [] if "<earlier-" in prompt else re.findall(rf"^\+ (\d+) \| (.*{FAULT})$", prompt, re.MULTILINE)
+    kind = {"severity": "high", "category": "implementation", "cited_principle": "builtin#correctness"}
+    found = [
+        {**kind, "in_scope": True, "path": "big.py", "line": int(line), "quote": quote, "description": "Wrong."}
+        for line, quote in rows
+    ]
+    return {"content": json.dumps({"findings": found, "verdict": "approve", "confidence": 1, "summary": ""})}
 
 
 def rounds(gavel: Path, model: str, findings: int) -> list[float]:
@@ -69,11 +58,8 @@ def rounds(gavel: Path, model: str, findings: int) -> list[float]:
 
 
 def growth(gavel: Path) -> None:
-    ThreadingHTTPServer.request_queue_size = 64
-    with ThreadingHTTPServer(("127.0.0.1", 0), Reviewer) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        few, many = (rounds(gavel, f"http://127.0.0.1:{server.server_port}/v1", count) for count in (225, 2_250))
-        server.shutdown()
+    with serving(review) as url:
+        few, many = (rounds(gavel, url, count) for count in (225, 2_250))
     rows = [
         [name, f"{small:.2f} s", f"{large:.2f} s", judged(f"{large / small:.1f}×", large <= 11 * small)]
         for name, small, large in zip(ROUNDS, few, many, strict=True)
