@@ -16,14 +16,21 @@ def command(pull: Pull, by: str, body: str) -> None:
 
 
 def expect(pull: Pull, conclusion: str, words: str) -> None:
-    pull.repository.stack.settle()
-    check = pull.check()
-    assert check["conclusion"] == conclusion and words in check["summary"], check
+    """Does not wait for empty queues, since Gavel looks at a pull request again a minute after a quick push."""
+
+    def is_shown() -> bool:
+        pull.repository.stack.world.deliver()
+        check = pull.check()
+        return check.get("conclusion") == conclusion and words in check["summary"]
+
+    wait_for(f"{conclusion} with {words!r} on {pull.path}", is_shown)
 
 
 def merge(pull: Pull) -> None:
+    pull.repository.stack.settle()
+    assert pull.check()["conclusion"] == "success"
     pull.act("merge")
-    expect(pull, "success", "")
+    pull.repository.stack.settle()
 
 
 def a_solo_maintainer_disputes_a_false_finding_and_merges(stack: Stack) -> None:
@@ -74,7 +81,8 @@ def two_maintainers_who_both_push_merge_and_backport(stack: Stack) -> None:
 def an_admins_hotfix_merges_while_the_provider_is_down(stack: Stack) -> None:
     world, repository = stack.world, Repository(stack, "hotfix")
     repository.act("commit", branch="main", files={POLICY: 'self_approval = "admins"\n'})
-    world.script({"reply": {"status": 529, "headers": {"retry-after": "30"}}})
+    # A scheduled sweep may meanwhile start the reviews that earlier scenes left behind, and those must end.
+    world.script({"user": "is_open", "reply": {"status": 529, "headers": {"retry-after": "30"}}})
     pull = Pull(repository, repository.act("open_pull", by="admin", files={"checkout.py": "is_open = True\n"}))
     world.deliver()
     wait_for("the check to tell of the outage", lambda: "/gavel override" in (pull.check().get("summary") or ""))

@@ -141,9 +141,9 @@ async fn a_policy_cannot_choose_a_model_that_the_operator_has_not_allowed() {
 async fn a_second_pass_reads_the_code_again_and_its_findings_are_pooled() {
     let world = World::start();
     world.policy("reviewers = [{ name = 'code' }, { name = 'docs' }, { name = 'second-pass' }]");
-    world.model.reviews(|call| match call.system.contains("what the change leaves behind") {
-        true => approve().with(high("src/a.rs", "oops();")).into(),
-        false => approve().into(),
+    world.model.reviews(|call| match call.request.system.contains("what the change leaves behind") {
+        true => approve().with(high("src/a.rs", "oops();")),
+        false => approve(),
     });
 
     let pull = world.opens([CHANGE[0], ("README.md", "Hello\n")]).await;
