@@ -81,7 +81,7 @@ def stored_runs(user: User, scale: int) -> Times:
         diff = diff_adding({"bug.py": "total = a - b\n" + "".join(source(n, 30))})
         ids.append(json.loads(user.run("review --diff - --json", 1, diff))["run"]["id"])
     return {
-        "`explain`, among 100 runs": user.time("explain", 1),
+        "`explain`, among 100 runs": user.time("explain"),
         "`runs`, among 100": user.time("runs"),
         "`runs --findings`, of 100": user.time("runs --findings"),
         "`usage`, of 100 runs": user.time("usage"),
