@@ -1,4 +1,4 @@
-//! The SDK clients. They share one connection pool. Clients and certificates are loaded on first use.
+//! The SDK clients. They share one connection pool. Each is made on first use.
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -60,6 +60,14 @@ impl Clients {
             secrets: OnceLock::new(),
             sqs: OnceLock::new(),
         })
+    }
+
+    /// Seeds TLS's random numbers and loads the certificates, which takes about 40 ms of CPU. Lambda gives a starting
+    /// function a whole core, and a small one that is handling an event as little as a fourteenth.
+    pub(crate) fn prepare_tls(&self) {
+        // If this fails, so does the first call, which can say why.
+        let _ = aws_lc_rs::rand::fill(&mut [0]);
+        self.sqs();
     }
 
     pub fn config(&self) -> &SdkConfig {

@@ -35,6 +35,7 @@ impl Lambda {
     fn wire(function: Function) -> Result<Self, Failure> {
         let Wiring { queues, dead_letters } = Wiring::read(function, variable)?;
         let clients = Clients::from_env()?;
+        clients.prepare_tls();
         // Another stage's envelope is dead-lettered where it was found.
         let dead_letters = dead_letters.iter().flat_map(|url| Stage::ALL.map(|stage| (stage, url.clone()))).collect();
         let queue = (!queues.is_empty()).then(|| Arc::new(SqsQueue::new(clients.clone(), queues, dead_letters)));
