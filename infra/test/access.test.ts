@@ -84,7 +84,7 @@ test("a function sends only along the pipeline and to its own dead letters", () 
   assert.deepEqual(reach(template, "sqs:Send"), {
     intake: ["dispatch"],
     dispatch: ["aggregate", "dispatch", "dispatch-dead-letters", "lookup", "post", "review"],
-    review: ["aggregate", "lookup", "post", "review-dead-letters"],
+    review: ["aggregate", "dispatch", "lookup", "post", "review-dead-letters"],
     lookup: ["dispatch", "lookup-dead-letters", "review"],
     aggregate: ["aggregate-dead-letters", "decide", "dispatch", "post"],
     decide: ["decide-dead-letters", "post"],
