@@ -55,14 +55,12 @@ impl Post {
     /// Finds an open pull request with this head that has not passed as it is now. If it or its base changed without
     /// Gavel being told, this also sends an event to have it read.
     async fn unnoticed_pull(&self, repository: &Repository, run: &Run) -> Result<Option<u64>, Failure> {
-        let Some(number) = run.target.number() else { return Ok(None) };
-        let repo = self.repo(repository, Persona::Gatekeeper);
-        let mut pulls = repo.pulls_for_commit(&run.head).await?;
-        // GitHub lists none for a commit that is only in a fork.
-        if pulls.iter().all(|live| live.number != number) {
-            pulls = repo.open_pulls().await?;
+        if run.target.number().is_none() {
+            return Ok(None);
         }
-        for live in pulls {
+        let repo = self.repo(repository, Persona::Gatekeeper);
+        // GitHub's list for one commit leaves out forks, and a pull request whose base held that commit when it last looked.
+        for live in repo.open_pulls().await? {
             let is_here = live.state == State::Open && live.head.sha == run.head && live.base.repo.id == repository.id;
             if !is_here {
                 continue;

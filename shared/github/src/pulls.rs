@@ -4,7 +4,7 @@ use gavel_ids::CommitSha;
 use gavel_pipeline::Failure;
 use serde::{Deserialize, Deserializer};
 
-use crate::api::{Caller, segment};
+use crate::api::Caller;
 use crate::history::LISTED_COMMITS;
 use crate::{Commit, Commits, Repo, RepositoryInfo, User, wire};
 
@@ -92,11 +92,6 @@ impl Repo {
 
     pub async fn open_pulls_into(&self, branch: &str) -> Result<Vec<Pull>, Failure> {
         self.list(self.at("/pulls").query("state", "open").query("base", branch)).await
-    }
-
-    /// The pull requests that contain a commit, at their head or not.
-    pub async fn pulls_for_commit(&self, sha: &str) -> Result<Vec<Pull>, Failure> {
-        self.list(self.at(format!("/commits/{}/pulls", segment(sha)))).await
     }
 
     pub async fn pull_commits(&self, number: u64) -> Result<Commits, Failure> {

@@ -283,3 +283,17 @@ async fn a_merge_queue_does_not_take_a_pass_from_another_base_while_the_webhook_
         assert!(!checks.iter().any(|check| check.passes()));
     }
 }
+
+#[tokio::test]
+async fn a_pass_waits_for_an_unnoticed_pull_request_whose_base_already_holds_the_commit() {
+    let world = team("branches = [\"release\"]");
+    world.author.commit("topic", UPPER);
+    world.author.set_branch("release", "topic");
+    world.author.open_pull_from("topic", "release").convert_to_draft();
+    world.lose_webhooks();
+
+    let pull = world.author.open_pull_from("topic", "main");
+    world.drain().await;
+
+    assert_eq!(pull.conclusion(), "action_required");
+}

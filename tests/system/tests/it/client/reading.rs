@@ -19,10 +19,9 @@ async fn a_pull_request_is_read_through_its_life() {
     assert_eq!(read.head.repo_id, Some(read.base.repo.id));
     assert_eq!((read.user.unwrap().login, read.author_association), ("author".into(), "COLLABORATOR".into()));
 
-    let merge = pull.merge();
+    pull.merge();
     let read = site.reader().pull(pull.number).await.unwrap().unwrap();
     assert_eq!((read.state, read.merged), (State::Closed, true));
-    assert_eq!(site.reader().pulls_for_commit(&merge).await.unwrap()[0].number, pull.number);
     assert_eq!(site.reader().pull(99).await.unwrap(), None);
 }
 
@@ -43,9 +42,10 @@ async fn two_pull_requests_with_one_head_are_both_found() {
     site.repo.set_branch("lax", "main");
     site.repo.open_pull_from(&pull.branch(), "lax");
     site.repo.open_pull([("other", "x\n")]).close();
-    let found = site.reader().pulls_for_commit(&pull.head()).await.unwrap();
-    assert_eq!(found.iter().map(|pull| pull.base.branch.as_str()).collect::<Vec<_>>(), ["main", "lax"]);
-    assert_eq!(site.reader().open_pulls().await.unwrap().len(), 2);
+    let found = site.reader().open_pulls().await.unwrap();
+    let mut bases: Vec<_> = found.iter().map(|pull| pull.base.branch.as_str()).collect();
+    bases.sort_unstable();
+    assert_eq!(bases, ["lax", "main"]);
 }
 
 #[tokio::test]
