@@ -17,7 +17,6 @@ mod store;
 mod truth;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use chaos::Mishap;
@@ -27,6 +26,8 @@ use scheduler::{Options, Outcome, simulate};
 use store::Safeguard;
 
 const DEFAULT_SEEDS: u64 = 1_000;
+/// About one seed in a thousand ends in a withdrawn pass. Some of these do, so every run tries them too.
+const RARE_SEEDS: [u64; 7] = [1030, 1143, 1288, 2172, 2256, 2259, 2390];
 const ENOUGH_FAILURES: usize = 5;
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -46,7 +47,7 @@ struct Explored {
 }
 
 /// Tries the seeds on every core, until a few have failed.
-fn explore(seeds: Range<u64>) -> Explored {
+fn explore(seeds: impl Iterator<Item = u64> + Send) -> Explored {
     let (seeds, explored) = (Mutex::new(seeds), Mutex::new(Explored::default()));
     let next = || locked(&seeds).next().filter(|_| locked(&explored).failed.len() < ENOUGH_FAILURES);
     let work = || {
@@ -71,7 +72,8 @@ fn simulation_keeps_every_promise() {
         return assert_eq!(violation, None, "seed {seed}");
     }
     let seeds = number("GAVEL_SEEDS").unwrap_or(DEFAULT_SEEDS);
-    let Explored { failed, struck, reached } = explore(0..seeds);
+    let Explored { failed, struck, reached } =
+        explore((0..seeds).chain(RARE_SEEDS.into_iter().filter(|rare| *rare >= seeds)));
     let failed: String = failed.iter().map(|(seed, violation)| format!("GAVEL_SEED={seed}: {violation:?}\n")).collect();
     assert!(failed.is_empty(), "set one of these to see its steps:\n{failed}");
     println!("{seeds} seeds: {struck:?}\n{reached:?}");
