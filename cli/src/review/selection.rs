@@ -75,7 +75,7 @@ impl Selection {
         } else {
             head = git.resolve(self.head.as_deref().unwrap_or("HEAD"))?;
             let (tip, name) = self.tip(git, checkout)?;
-            (base, base_name) = (git.merge_base_with(&tip, &head, merging.as_deref())?, name);
+            (base, base_name) = (git.merge_base(&tip, &head, merging.as_deref())?, name);
             (ledger, part) = (self.branch_ledger(git, checkout, &base)?, None);
         }
         let ledger = match (part, paths.join(", ")) {

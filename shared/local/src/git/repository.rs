@@ -57,12 +57,8 @@ impl Git {
         if is_id { Ok(rev.to_owned()) } else { self.resolve(rev) }
     }
 
-    pub fn merge_base(&self, a: &str, b: &str) -> Result<String, Failure> {
-        self.merge_base_with(a, b, None)
-    }
-
-    /// The merge base that `b` would have once `merging` is merged into it.
-    pub fn merge_base_with(&self, a: &str, b: &str, merging: Option<&str>) -> Result<String, Failure> {
+    /// With `merging`, it is the one that `b` will have once that commit is merged into it.
+    pub fn merge_base(&self, a: &str, b: &str, merging: Option<&str>) -> Result<String, Failure> {
         let merging = merging.map(|rev| self.pin(rev)).transpose()?;
         optional_line(self.git().arg("merge-base").args([self.pin(a)?, self.pin(b)?]).args(merging))?.ok_or_else(|| {
             Failure::permanent(format!(

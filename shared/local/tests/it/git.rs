@@ -179,7 +179,7 @@ fn the_remotes_default_branch_comes_first() {
     checkout.commit();
     let default = git.default_branch().unwrap().unwrap();
     assert_eq!((default.name.as_str(), default.commit), ("develop", git.resolve("HEAD~").unwrap()));
-    assert_eq!(git.merge_base("origin/develop", "HEAD").unwrap(), git.resolve("HEAD~").unwrap());
+    assert_eq!(git.merge_base("origin/develop", "HEAD", None).unwrap(), git.resolve("HEAD~").unwrap());
 }
 
 #[test]

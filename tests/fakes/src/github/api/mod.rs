@@ -152,7 +152,6 @@ impl State {
             ("GET", ["tarball", name]) => view.link_to_archive(name),
             ("GET", ["contents", path @ ..]) => view.get_contents(request, &path.join("/")),
             ("GET", ["pulls"]) => view.list_pulls(request),
-            ("GET", ["commits", sha, "pulls"]) => view.pulls_with_commit(request, sha),
             ("GET", ["pulls", "comments", id]) => view.get_thread_comment(number(id)?).map(Reply::ok),
             (_, ["pulls", pull, rest @ ..]) => self.route_pull(request, repo, number(pull)?, &login, rest),
             (_, ["issues", rest @ ..]) => self.route_issues(request, repo, &login, rest),
@@ -173,7 +172,7 @@ impl State {
             _ => "issues",
         };
         Some(match path {
-            ["pulls", ..] | ["commits", _, "pulls"] => "pull_requests",
+            ["pulls", ..] => "pull_requests",
             ["check-runs", ..] | ["commits", _, "check-runs"] => "checks",
             ["issues", "comments", id] => {
                 of_thread(Some(repo.comments.iter().find(|found| id.parse() == Ok(found.id))?.number))

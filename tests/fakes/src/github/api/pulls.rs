@@ -6,7 +6,7 @@ use super::exchange::{Answer, Reply, Request};
 use super::{invalid, number};
 use crate::github::faults::Fault;
 use crate::github::shapes::View;
-use crate::github::state::{DEFAULT_BRANCH, Refusal, State};
+use crate::github::state::{Refusal, State};
 
 const LISTED_COMMITS: usize = 250;
 
@@ -109,19 +109,5 @@ impl View<'_> {
         let numbers =
             numbers.filter(|number| request.param("base").is_none_or(|base| base == self.repo.pulls[number].base));
         Ok(request.page(&self.state.url, numbers, |number| self.listed_pull(*number)))
-    }
-
-    /// For a commit on the default branch, the merged pull request that brought it. For any other, the open ones
-    /// that are not from forks.
-    pub(super) fn pulls_with_commit(&self, request: &Request, commit: &str) -> Answer {
-        let repo = self.repo;
-        let sha = repo.resolve(commit).ok_or_else(|| invalid(format!("No commit found for SHA: {commit}")))?;
-        let landed = repo.git.history(&repo.branches[DEFAULT_BRANCH]).contains(sha);
-        let pulls = repo.pulls.iter().filter(|(number, pull)| {
-            (if landed { pull.merge_commit.is_some() } else { repo.is_open(**number) && !pull.branch.contains(':') })
-                && (pull.merge_commit.as_deref() == Some(sha)
-                    || repo.git.ahead(&pull.base_sha, &pull.head).iter().any(|commit| commit.sha == sha))
-        });
-        Ok(request.page(&self.state.url, pulls, |(number, _)| self.listed_pull(*number)))
     }
 }
