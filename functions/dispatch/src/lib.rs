@@ -8,6 +8,7 @@ mod commands {
     pub mod answer;
     pub mod approvals;
     pub mod dispute;
+    pub mod earlier_try;
     pub mod execute;
     pub mod lift;
     pub mod on_issue;

@@ -2,7 +2,7 @@
 
 use gavel_pipeline::{Failure, Retention, RunId};
 use gavel_plan::CLAIM;
-use gavel_records::{CommentJob, Dispute, DisputeState, Disputer, Event, EventKind, Pull, Run, Target};
+use gavel_records::{CommentJob, Dispute, DisputeState, Disputer, Event, EventKind, Pull, Run};
 use gavel_verdict::{Act, FindingId};
 
 use crate::Dispatch;
@@ -38,19 +38,12 @@ impl Dispatch {
         self.answer_if_ended(event, &dispute, &disputer).await
     }
 
-    /// An earlier try may have died after it joined a dispute. That stands, whatever would refuse the command now.
-    pub(crate) async fn resume_dispute(&self, event: &Event, target: &Target) -> Result<Option<Answer>, Failure> {
-        for dispute in Dispute::list(&self.table, target, "").await? {
-            let Some(disputer) = dispute.waiting.iter().find(|disputer| disputer.event == event.id) else { continue };
-            if dispute.state == DisputeState::Open {
-                self.queue.send(&[dispute.envelope()]).await?;
-            }
-            return self.answer_if_ended(event, &dispute, disputer).await.map(Some);
-        }
-        Ok(None)
-    }
-
-    async fn answer_if_ended(&self, event: &Event, dispute: &Dispute, disputer: &Disputer) -> Result<Answer, Failure> {
+    pub(crate) async fn answer_if_ended(
+        &self,
+        event: &Event,
+        dispute: &Dispute,
+        disputer: &Disputer,
+    ) -> Result<Answer, Failure> {
         if dispute.state != DisputeState::Open {
             dispute.ended(&event.repository, disputer, event.at).send(&self.table, &*self.queue).await?;
         }

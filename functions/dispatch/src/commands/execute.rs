@@ -2,45 +2,19 @@
 
 use gavel_github::Permission;
 use gavel_pipeline::Failure;
-use gavel_records::{Approval, Command, Event, Pull, PullState, Run, Target};
+use gavel_records::{Approval, Command, Event, Pull, PullState, Run};
 use gavel_status::RunStatus;
 use gavel_verdict::{Act, Obstacle, Reason};
 
 use crate::commands::answer::{Answer, HELP};
-use crate::commands::lift::overridden;
 use crate::commands::rights::{About, is_unseen};
-use crate::commands::waive::{CHANGED, UNFINISHED, facts, file_of, waived};
+use crate::commands::waive::{CHANGED, UNFINISHED, facts, file_of};
 use crate::sync::pull::{SyncOptions, Synced};
 use crate::{Dispatch, waive};
 
 const EXPLAINED_REASONS: usize = 60;
 
 impl Dispatch {
-    /// An earlier try may have died after it recorded the act. That stands, whatever would refuse the command now.
-    pub(crate) async fn unless_done(
-        &self,
-        answer: Answer,
-        target: &Target,
-        actor: &Act,
-        command: &Command,
-    ) -> Result<Answer, Failure> {
-        if answer.is_ok() {
-            return Ok(answer);
-        }
-        let pull = Pull::load(&self.table, target).await?;
-        let is_it = |act: &&Act| (&act.who, &act.when, &act.why) == (&actor.who, &actor.when, &actor.why);
-        let done = match command {
-            Command::Waive { finding, .. } => {
-                let acts = pull.waivers.iter().filter(|old| old.finding == *finding).map(|old| &old.act);
-                acts.filter(is_it).map(|act| waived(*finding, act)).next()
-            }
-            Command::Override { .. } => pull.overrides.iter().map(|old| &old.act).find(is_it).map(overridden),
-            _ => None,
-        };
-        let Some(done) = done else { return Ok(answer) };
-        self.revise(pull.run.as_ref()).await.map(|()| Ok(done))
-    }
-
     pub(crate) async fn execute_command(
         &self,
         event: &Event,

@@ -69,24 +69,8 @@ impl Dispatch {
     ) -> Result<(), Failure> {
         let execute_command = async {
             let (named, actor) = (Run::load(&self.table, run).await?, act(event, who, reason(command), true));
-            let answer = match (named.target.number(), command) {
-                _ if scope(&named.target.repository) != scope(&event.repository) => {
-                    Err("that run is of another repository".into())
-                }
-                (_, Command::Retry) => retried(self.retry(event, &named, None).await?),
-                (None, _) => Err("that run is not of a pull request".into()),
-                (Some(number), _) => {
-                    let synced = self.sync(event, number, SyncOptions::default()).await?;
-                    if synced.run.as_ref().is_some_and(|run| {
-                        (&run.head, &run.base_branch, &run.base) == (&named.head, &named.base_branch, &named.base)
-                    }) {
-                        self.execute_command(event, &synced, actor.clone(), command).await?
-                    } else {
-                        Err("the pull request has changed since that run; use the command on its newest check".into())
-                    }
-                }
-            };
-            let answer = self.unless_done(answer, &named.target, &actor, command).await?;
+            let execute = Box::pin(self.execute_on_run(event, &named, actor.clone(), command));
+            let answer = self.resume_or(event, &named.target, &actor, command, execute).await?;
             self.table.put(&event.refusal_key(), &answer.is_err(), Retention::Source).await?;
             let answer = worded(answer);
             self.audit(event, &named.target, actor, &described(command), &answer).await?;
@@ -103,13 +87,31 @@ impl Dispatch {
         command: &Command,
     ) -> Result<Answer, Failure> {
         let synced = self.sync(event, number, SyncOptions::default()).await?;
-        if let Command::Dispute { .. } = command
-            && let Some(answer) = self.resume_dispute(event, &synced.target).await?
-        {
-            return Ok(answer);
+        let execute = Box::pin(self.execute_command(event, &synced, actor.clone(), command));
+        self.resume_or(event, &synced.target, &actor, command, execute).await
+    }
+
+    async fn execute_on_run(
+        &self,
+        event: &Event,
+        named: &Run,
+        actor: Act,
+        command: &Command,
+    ) -> Result<Answer, Failure> {
+        if scope(&named.target.repository) != scope(&event.repository) {
+            return Ok(Err("that run is of another repository".into()));
         }
-        let answer = self.execute_command(event, &synced, actor.clone(), command).await?;
-        self.unless_done(answer, &synced.target, &actor, command).await
+        if *command == Command::Retry {
+            return Ok(retried(self.retry(event, named, None).await?));
+        }
+        let Some(number) = named.target.number() else { return Ok(Err("that run is not of a pull request".into())) };
+        let synced = self.sync(event, number, SyncOptions::default()).await?;
+        let is_same =
+            |run: &Run| (&run.head, &run.base_branch, &run.base) == (&named.head, &named.base_branch, &named.base);
+        if !synced.run.as_ref().is_some_and(is_same) {
+            return Ok(Err("the pull request has changed since that run; use the command on its newest check".into()));
+        }
+        self.execute_command(event, &synced, actor, command).await
     }
 }
 

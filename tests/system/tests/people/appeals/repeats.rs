@@ -54,6 +54,19 @@ async fn two_disputes_that_race_share_one_call_and_both_are_answered() {
 }
 
 #[tokio::test]
+async fn each_dispute_in_one_comment_gets_its_own_ruling() {
+    const OTHER: &str = "let refund = price - fee;";
+    let world = world_with_proof("");
+    world.model.finds([medium(CART, BUG), medium("src/refund.rs", OTHER)]);
+    let pull = world.opens([(CART, cart(BUG)), ("src/refund.rs", format!("{OTHER}\n"))]).await;
+    world.clock.advance(std::time::Duration::from_secs(1));
+    pull.comment(&format!("{DISPUTE}\n/gavel dispute F2 So is this one\n{DISPUTE}"));
+    world.drain().await;
+    assert_eq!(findings(&pull), ["F1 withdrawn", "F2 withdrawn"]);
+    assert_eq!((judge_calls(&world), gavel_comments(&pull).len()), (2, 2));
+}
+
+#[tokio::test]
 async fn a_push_during_an_appeal_neither_calls_it_off_nor_loses_its_ruling() {
     let world = world_with_proof("");
     world

@@ -1,0 +1,62 @@
+//! An earlier try of a command may have died after it recorded its act. That stands, whatever would refuse it now.
+
+use gavel_pipeline::Failure;
+use gavel_records::{Command, Dispute, DisputeState, Disputer, Event, Pull, Target};
+use gavel_verdict::{Act, FindingId};
+
+use crate::Dispatch;
+use crate::commands::answer::Answer;
+use crate::commands::lift::overridden;
+use crate::commands::waive::waived;
+
+impl Dispatch {
+    /// `execute` carries the command out anew. That also finishes what an earlier try left half done.
+    pub(crate) async fn resume_or(
+        &self,
+        event: &Event,
+        target: &Target,
+        actor: &Act,
+        command: &Command,
+        execute: impl Future<Output = Result<Answer, Failure>>,
+    ) -> Result<Answer, Failure> {
+        // Only a dispute is unsafe to repeat: after a push it would open another, and both would be answered.
+        if let Command::Dispute { finding, .. } = command
+            && let Some(answer) = self.resume_dispute(event, target, *finding).await?
+        {
+            return Ok(answer);
+        }
+        let answer = execute.await?;
+        if answer.is_ok() {
+            return Ok(answer);
+        }
+        let pull = Pull::load(&self.table, target).await?;
+        let Some(done) = recorded(&pull, actor, command) else { return Ok(answer) };
+        self.revise(pull.run.as_ref()).await.map(|()| Ok(done))
+    }
+
+    async fn resume_dispute(&self, event: &Event, target: &Target, id: FindingId) -> Result<Option<Answer>, Failure> {
+        // One comment may dispute several findings.
+        let is_it = |disputer: &&Disputer| disputer.event == event.id && disputer.finding == id;
+        for dispute in Dispute::list(&self.table, target, "").await? {
+            let Some(disputer) = dispute.waiting.iter().find(is_it) else { continue };
+            if dispute.state == DisputeState::Open {
+                self.queue.send(&[dispute.envelope()]).await?;
+            }
+            return self.answer_if_ended(event, &dispute, disputer).await.map(Some);
+        }
+        Ok(None)
+    }
+}
+
+/// The answer to this very waiver or override, if it is on record.
+fn recorded(pull: &Pull, actor: &Act, command: &Command) -> Option<String> {
+    let is_it = |act: &&Act| (&act.who, &act.when, &act.why) == (&actor.who, &actor.when, &actor.why);
+    match command {
+        Command::Waive { finding, .. } => {
+            let mut acts = pull.waivers.iter().filter(|old| old.finding == *finding).map(|old| &old.act);
+            acts.find(is_it).map(|act| waived(*finding, act))
+        }
+        Command::Override { .. } => pull.overrides.iter().map(|old| &old.act).find(is_it).map(overridden),
+        _ => None,
+    }
+}
