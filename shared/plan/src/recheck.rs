@@ -27,9 +27,9 @@ impl Recheck {
     ) -> Result<Step<Self>, Failure> {
         let tree = version.tree(run);
         let unsure = bases.into_iter().filter(|basis| !basis.holds_in(tree.as_ref()));
-        let searches: Vec<Batch> = findings.iter().copied().filter_map(search_for).collect();
+        let searches: Vec<_> = findings.into_iter().filter_map(|one| Some((one, search_for(one)?))).collect();
         let earlier = unsure.flat_map(|basis| &basis.looked_at).map(|then| &then.batch);
-        let batches: BTreeSet<&Batch> = earlier.chain(&searches).collect();
+        let batches: BTreeSet<&Batch> = earlier.chain(searches.iter().map(|(_, search)| search)).collect();
         let mut served = Vec::new();
         if !batches.is_empty() && run.policy.look_ups {
             let again = Envelope::nudge(Stage::Dispatch, &run.id);
@@ -39,13 +39,12 @@ impl Recheck {
             }
         }
         let results: BTreeMap<&Batch, &[LookUpResult]> = served.iter().map(|one| (&one.batch, &*one.results)).collect();
-        let is_gone = |finding: &&Reported| {
-            let results = search_for(finding).and_then(|search| results.get(&search));
-            results.is_some_and(|results| shows_gone(finding, results, &run.policy))
+        let is_gone = |(finding, search): &&(&Reported, Batch)| {
+            results.get(search).is_some_and(|results| shows_gone(finding, results, &run.policy))
         };
         Ok(Step::Done(Self {
             tree,
-            gone: findings.into_iter().filter(is_gone).map(finding_key).collect(),
+            gone: searches.iter().filter(is_gone).map(|(finding, _)| finding_key(finding)).collect(),
             digests: served.iter().map(Served::looked_at).map(|now| (now.batch, now.digest)).collect(),
         }))
     }

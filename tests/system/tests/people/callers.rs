@@ -131,6 +131,29 @@ async fn a_caller_that_the_base_mends_is_fixed_once_the_reviewer_says_so() {
 }
 
 #[tokio::test]
+async fn a_caller_that_was_served_masked_cut_or_escaped_is_gone_only_when_it_is() {
+    let long = format!("; note = '{}'", "and so on ".repeat(60));
+    let rests = [&b"; password = \"Tr0ub4dor$3xyz\""[..], long.as_bytes(), b"; note = 'caf\xe9'"];
+    for rest in rests {
+        let (world, line) = (team(""), [CALL.as_bytes(), rest].concat());
+        world.repo.commit("main", [Edit::write("shop.py", TOTAL), Edit::write("bill.py", line.clone())]);
+        searches(&world, faults_the_caller);
+        let pull = world.opens([("shop.py", TAXED)]).await;
+        let served = world.model.take_reviews().last().expect("a call").section("served").to_owned();
+        assert!(!served.contains(&*String::from_utf8_lossy(&line)), "{served}");
+
+        confirms(&world, "bill.py", MENDED);
+        for (path, is_gone) in [("other.py", false), ("bill.py", true)] {
+            world.repo.commit("main", [(path, "LIMIT = 3\n")]);
+            pull.rebase();
+            world.drain().await;
+            world.pushes(&pull, [("limits.py", format!("IS_GONE = {is_gone}\n"))]).await;
+            if is_gone { assert_fixed(&pull) } else { assert_blocked(&pull) }
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_new_pull_request_that_mends_the_caller_too_passes() {
     let world = team("");
     broken(&world).await;
