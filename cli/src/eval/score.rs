@@ -31,7 +31,7 @@ impl Scored {
         let matches = |findings: Vec<&ReportedFinding>| {
             // The place of a finding whose evidence failed is only its reviewer's word.
             let is_at =
-                |label: &Label, finding: &ReportedFinding| !is_unverified(finding) && label.is_at(finding, slack);
+                |label: &Label, finding: &ReportedFinding| !finding.is_unverified() && label.is_at(finding, slack);
             let at_any = |labels: &[Label], finding| labels.iter().any(|label| is_at(label, finding));
             let (right, others): (Vec<_>, Vec<_>) =
                 findings.iter().copied().partition(|one| at_any(&labels.accepted, one));
@@ -46,11 +46,6 @@ impl Scored {
         let all = matches(report.findings.iter().collect());
         Self { name: name.into(), faults: labels.accepted.len(), blocking, all, report }
     }
-}
-
-/// In a first round nothing is fixed, so a note can only say what is wrong with the evidence.
-pub fn is_unverified(finding: &ReportedFinding) -> bool {
-    finding.note.is_some()
 }
 
 /// True if some reviewer failed to answer, or the change was not read to the end.
@@ -108,7 +103,7 @@ impl Scores {
             held: Share::among(reports().map(|report| report.verdict == Verdict::Hold)),
             incomplete: Share::among(reports().map(|report| gap(report).is_some())),
             overruled: Share::among(spoke.map(|reviewer| reviewer.overruled)),
-            unverified: Share::among(reports().flat_map(|report| &report.findings).map(is_unverified)),
+            unverified: Share::among(reports().flat_map(|report| &report.findings).map(ReportedFinding::is_unverified)),
             dollars_per_change: dollars.map(|dollars| mean(&dollars)),
             tokens_per_change: mean(&tokens.collect::<Vec<_>>()),
             changes,

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use gavel_app::Persona;
-use gavel_github::{Conclusion, State};
+use gavel_github::Conclusion;
 use gavel_pipeline::{EventId, Failure, Repository};
 use gavel_records::{Event, GATE_CHECK, Pull, PullState, Run, Target};
 use gavel_render::markdown;
@@ -61,8 +61,7 @@ impl Post {
         let repo = self.repo(repository, Persona::Gatekeeper);
         // GitHub's list for one commit leaves out forks, and a pull request whose base held that commit when it last looked.
         for live in repo.open_pulls().await? {
-            let is_here = live.state == State::Open && live.head.sha == run.head && live.base.repo.id == repository.id;
-            if !is_here {
+            if live.head.sha != run.head || live.base.repo.id != repository.id {
                 continue;
             }
             let pull = Pull::load(&self.table, &Target::pull(repository, live.number)).await?;

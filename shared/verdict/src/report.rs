@@ -162,9 +162,7 @@ impl ReportedFinding {
     pub fn is_open_to_appeal(&self) -> bool {
         self.status.stands() && self.appeal.as_ref().is_none_or(|ruled| ruled.appeal.is_of_other_code())
     }
-}
 
-impl ReportedFinding {
     /// True if its evidence failed, whether or not that holds the change.
     pub fn is_unverified(&self) -> bool {
         self.status == Status::Unverified || (self.status == Status::Suggestion && self.note.is_some())

@@ -9,7 +9,7 @@ use gavel_verdict::{Reason, Report, ReportedFinding, Severity, Status};
 use serde::Serialize;
 
 use super::draw::Past;
-use crate::eval::score::{gap, is_unverified};
+use crate::eval::score::gap;
 
 #[derive(Serialize)]
 pub struct Named {
@@ -53,7 +53,7 @@ impl Outcome {
         let is_at_fix = |finding: &ReportedFinding| {
             let (Some(path), Some(line)) = (&finding.path, new_line(&past.change, finding)) else { return false };
             let near = (path.clone(), line.saturating_sub(slack))..=(path.clone(), line.saturating_add(slack));
-            !is_unverified(finding) && touched.range(near).next().is_some()
+            !finding.is_unverified() && touched.range(near).next().is_some()
         };
         let not_read_because = gap(&report).map(with_causes);
         let findings: Vec<_> =
