@@ -24,7 +24,7 @@ pub fn becomes_code(old_path: &str, path: &str) -> bool {
 /// `extensions` are separated by spaces.
 pub fn has_extension(path: &str, extensions: &str) -> bool {
     let (_, ending) = path.rsplit_once('.').unwrap_or_default();
-    extensions.split_whitespace().any(|listed| ending.eq_ignore_ascii_case(listed))
+    extensions.split_ascii_whitespace().any(|listed| ending.eq_ignore_ascii_case(listed))
 }
 
 /// The file's extension, or the whole of a name such as `Makefile`.

@@ -1,5 +1,6 @@
 //! Runs all of a batch's searches in one pass over the files.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use gavel_change::is_named_as_credentials;
@@ -153,6 +154,7 @@ impl<'a> Scanner<'a> {
     }
 
     fn scan(&mut self, file: File<'a>, wanting: &[usize], bytes: &[u8]) {
+        let kind = LazyCell::new(|| (!is_named_as_credentials(file.0)).then(|| Kind::of(file.0, bytes)));
         for &at in wanting {
             let ((text, matcher), mut count, mut best) = (&self.searches[at], 0, Vec::new());
             let sink = sinks::Bytes(|number, line| {
@@ -163,10 +165,12 @@ impl<'a> Scanner<'a> {
                 Ok(true)
             });
             self.searcher.search_slice(matcher, bytes, sink).expect("searching memory can't fail");
-            if count > 0 && !is_named_as_credentials(file.0) {
+            if count > 0
+                && let Some(kind) = *kind
+            {
                 best.sort_by_key(|(_, fit)| *fit);
                 let best = best[..best.len().min(MAX_MATCHES)].to_vec();
-                self.hits[at].push(Hits { file, kind: Kind::of(file.0, bytes), count, best });
+                self.hits[at].push(Hits { file, kind, count, best });
             }
         }
     }
