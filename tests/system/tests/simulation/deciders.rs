@@ -67,14 +67,17 @@ impl People {
         Some(format!("#{} gets {said}", pull.fake.number))
     }
 
-    /// People often contest a block, and an author who has had a ruling tries again.
+    /// People often contest a block, an author who has had a ruling tries again, and an approver thinks twice.
     pub fn contest(&mut self, index: usize) -> Option<String> {
         let pull = &mut self.pulls[index];
         if !self.has_deciders || !pull.now().open || fastrand::u8(0..3) == 0 {
             return None;
         }
-        let is_blocked = pull.fake.check(pull.now().check)?.title.starts_with("Changes requested");
-        let said = match (is_blocked, self.has_disputes) {
+        let check = pull.fake.check(pull.now().check)?;
+        let said = match (check.title.starts_with("Changes requested"), self.has_disputes) {
+            (false, _) if check.passes() && pull.standing_approval().is_some() && fastrand::bool() => {
+                pull.withdraw()?
+            }
             (true, true) => pull.dispute()?,
             (true, false) if pull.asked.waivers.is_empty() => pull.waive()?,
             (false, true) if pull.rulings().next().is_some() => pull.dispute()?,
@@ -165,17 +168,24 @@ impl Pull {
         Some(format!("{} from its author", self.command_by(AUTHOR, &command)))
     }
 
+    fn standing_approval(&self) -> Option<u64> {
+        self.asked.approvals.last().filter(|approval| !approval.withdrawn).map(|approval| approval.review)
+    }
+
     /// Approves, or takes every approval back.
     fn review(&mut self, at: Time) -> Option<String> {
-        let fake = self.fake.by(DECIDER);
-        let standing = self.asked.approvals.last().filter(|approval| !approval.withdrawn && fastrand::bool());
-        let Some(approval) = standing else {
-            let of = Some(self.now().clone()).filter(|version| version.lines.iter().any(Line::is_risky))?;
-            self.asked.approvals.push(Approval { review: fake.approve(), of, at, withdrawn: false });
-            return Some("an approval".into());
-        };
+        if self.standing_approval().is_some() && fastrand::bool() {
+            return self.withdraw();
+        }
+        let of = Some(self.now().clone()).filter(|version| version.lines.iter().any(Line::is_risky))?;
+        self.asked.approvals.push(Approval { review: self.fake.by(DECIDER).approve(), of, at, withdrawn: false });
+        Some("an approval".into())
+    }
+
+    fn withdraw(&mut self) -> Option<String> {
+        let (fake, review) = (self.fake.by(DECIDER), self.standing_approval()?);
         if fastrand::bool() {
-            fake.dismiss(approval.review);
+            fake.dismiss(review);
         } else {
             fake.request_changes("On second thought, no.");
         }
