@@ -4,9 +4,9 @@
 use std::time::Duration;
 
 use gavel_pipeline::Failure;
-use gavel_records::{FailedCall, Halt, Override, Plan, Planned, Progress, Pull, Run};
+use gavel_records::{FailedCall, Halt, Override, Plan, Planned, Progress, Pull, Run, Waivers};
 use gavel_status::RunStatus;
-use gavel_verdict::{Act, Part, Status, Verdict};
+use gavel_verdict::{Act, Facts, Part, Report, Status, Verdict};
 
 use crate::Dispatch;
 use crate::commands::answer::Answer;
@@ -24,6 +24,13 @@ pub fn overridden(act: &Act) -> String {
 impl Dispatch {
     pub(crate) async fn lift_hold(&self, run: &Run, pull: &Pull, act: Act) -> Result<Answer, Failure> {
         let RunStatus { progress, report } = RunStatus::of(&self.table, run).await?;
+        let facts = facts(&self.table, run).await?;
+        let report = match (report, &facts) {
+            (Some(report), Some(facts)) if report.findings.iter().any(|finding| finding.status.stands()) => {
+                Some(self.with_waivers(run, pull, facts.clone()).await?)
+            }
+            (report, _) => report,
+        };
         let parts = match &report {
             None => match self.stuck_parts(run).await? {
                 Some(parts) => parts,
@@ -40,7 +47,7 @@ impl Dispatch {
             Some(report) if report.findings_that_are(Status::Disputed).next().is_some() => {
                 return Ok(Err("an override never settles a dispute; fix the finding or waive it".into()));
             }
-            Some(_) => facts(&self.table, run).await?.map(|facts| facts.parts).unwrap_or_default(),
+            Some(_) => facts.map(|facts| facts.parts).unwrap_or_default(),
         };
         if progress.halt.is_some_and(|halt| halt.stage.is_some()) {
             return Ok(Err("Gavel failed on this run and can't tell whether a blocker stands; retry it first".into()));
@@ -60,6 +67,13 @@ impl Dispatch {
         }
         // `aggregate` then seals the run with the answers and the earlier blockers that it has.
         Progress::halt(&self.table, &*self.queue, &run.id, halt).await.map(|()| Ok(format!("{answer} {STOPPED}")))
+    }
+
+    /// A waiver in the same comment is on record before `aggregate` has applied it.
+    async fn with_waivers(&self, run: &Run, pull: &Pull, mut facts: Facts) -> Result<Report, Failure> {
+        let waivers = Waivers::load(&self.table, &run.target, pull, &facts.findings).await?;
+        facts.findings.iter_mut().for_each(|finding| finding.waivers = waivers.of(finding));
+        Ok(Report::new(&facts, &run.policy))
     }
 
     /// The files of a run that waits in vain for its reviewers. A healthy review can't be cut short.

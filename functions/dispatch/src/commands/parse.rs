@@ -25,7 +25,14 @@ pub fn commands(comment: &str, implied: Option<FindingId>) -> Vec<(String, Resul
     }
     let lines = prose.lines().filter(|line| line.starts_with("/gavel") && word(line).0 == "/gavel");
     let clipped = lines.map(|line| line[..line.floor_char_boundary(REASON_BYTES)].trim_end());
-    clipped.take(MOST_COMMANDS).map(|line| (line.to_owned(), command(word(line).1, implied))).collect()
+    let read = |(earlier, line): (usize, &str)| match earlier {
+        ..MOST_COMMANDS => (line.to_owned(), command(word(line).1, implied)),
+        _ => (
+            line.to_owned(),
+            Err(format!("only a comment's first {MOST_COMMANDS} commands count; send the rest again")),
+        ),
+    };
+    clipped.take(MOST_COMMANDS + 1).enumerate().map(read).collect()
 }
 
 fn word(text: &str) -> (&str, &str) {
@@ -93,6 +100,15 @@ mod tests {
             "/gavelretry",
         ] {
             assert_eq!(commands(text, None), [], "{text}");
+        }
+    }
+
+    #[test]
+    fn commands_past_the_limit_get_one_refusal() {
+        for (given, refused) in [(20, 0), (21, 1), (500, 1)] {
+            let found = commands(&"/gavel retry\n".repeat(given), None);
+            let (read, rest): (Vec<_>, Vec<_>) = found.iter().partition(|(_, command)| command.is_ok());
+            assert_eq!((read.len(), rest.len()), (20, refused));
         }
     }
 

@@ -24,7 +24,9 @@ impl Dispatch {
         }
         let execute_all = async {
             let mut answers = Vec::new();
-            for (line, command) in commands(body, self.finding_of_thread(event, comment).await?) {
+            let given = commands(body, self.finding_of_thread(event, comment).await?);
+            let are_several = given.len() > 1;
+            for (place, (line, command)) in (1..).zip(given) {
                 let actor = act(event, login, command.as_ref().map_or("", reason), false);
                 let is_dispute = matches!(command, Ok(Command::Dispute { .. }));
                 let answer = match command {
@@ -33,6 +35,7 @@ impl Dispatch {
                     Ok(command) if on_pull => self.execute_on_pull(event, number, actor.clone(), &command).await?,
                     Ok(command) => self.execute_on_issue(event, number, login, description, &command).await?,
                 };
+                let answer = answer.map_err(|why| if are_several { format!("{why} (command {place})") } else { why });
                 // A dispute that is taken up is answered by its ruling.
                 let (is_answered_later, answer) = (is_dispute && answer.is_ok(), worded(answer));
                 self.audit(event, &Target::pull(&event.repository, number), actor, &line, &answer).await?;

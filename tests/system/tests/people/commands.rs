@@ -22,6 +22,20 @@ async fn a_waiver_is_answered_audited_and_applied_with_no_model_call() {
 }
 
 #[tokio::test]
+async fn one_comment_can_waive_a_blocker_and_lift_the_hold_behind_it_and_a_refusal_gives_its_place() {
+    let world = team("");
+    world.repo.grant("admin", Role::Admin);
+    world.model.finds([high(CART, BUG)]);
+    let pull = world.opens([Edit::write(CART, cart(BUG)), Edit::write("tool.bin", b"\0\x01".to_vec())]).await;
+    assert_blocked(&pull);
+    let answer = ask(&world, &pull, "admin", &format!("{WAIVE}\n/gavel waive F9 this too\n{OVERRIDE}")).await;
+    for words in ["F1 is waived", "no finding F9 (command 2)", "is overridden by admin"] {
+        assert_says(&answer, words);
+    }
+    assert_eq!(pull.conclusion(), "success");
+}
+
+#[tokio::test]
 async fn every_command_is_answered_and_audited_even_when_refused() {
     let world = team("");
     let pull = blocked(&world).await;
