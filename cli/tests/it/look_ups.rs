@@ -113,6 +113,58 @@ fn a_caller_that_is_cut_escaped_exempt_or_moved_is_not_gone() {
     }
 }
 
+/// Moves the broken caller on the base, and has the reviewer claim a fix.
+fn blocks_after_moving_the_caller(to: &str, content: Vec<u8>) -> bool {
+    let world = renamed();
+    world.write("../policy.toml", "exempt = ['legacy/**']");
+    world.run("review --config ../policy.toml").exits(1);
+    world.git("stash -q");
+    world.git("rm -q bill.py");
+    world.write(to, content);
+    world.commit(&[]);
+    world.git("branch -f main");
+    world.git("stash pop -q");
+    let mut answer = approval([]);
+    answer["earlier_findings"] = json!([{"id": "F1", "status": "fixed", "path": "bill.py", "quote": "nonsense"}]);
+    world.model.script(move |_| Reply::json(answer.clone()));
+    world.run("review --json --config ../policy.toml").json()["verdict"] == "request_changes"
+}
+
+#[test]
+fn a_caller_that_moves_where_no_reviewer_can_look_is_not_gone_and_one_left_in_a_doc_is() {
+    let wide = format!("\u{feff}{CALLER}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (to, content, blocks) in [
+        ("legacy/bill.py", CALLER.into(), true),
+        ("legacy/bill.pyw", CALLER.into(), true),
+        ("wide.py", wide, true),
+        ("bill.py", format!("{CALLER}SEP = '\0'").into(), true),
+        ("CHANGELOG.md", CALLER.into(), false),
+    ] {
+        assert_eq!(blocks_after_moving_the_caller(to, content), blocks, "{to}");
+    }
+}
+
+#[test]
+fn a_diff_gets_no_exempt_or_credential_file_served_by_renaming_or_copying_it() {
+    let world = World::with_repository(&[("private/a.txt", "canary\n"), (".netrc", "canary\n"), ("sum.py", GOOD)]);
+    world.write("../policy.toml", "exempt = ['private/**']");
+    world.write("sum.py", RENAMED);
+    let mut diff = world.git("diff") + "\n";
+    world.git("checkout -q .");
+    for (verb, from, to) in
+        [("copy", "private/a.txt", "b.txt"), ("rename", "b.txt", "c.txt"), ("copy", ".netrc", "d.txt")]
+    {
+        diff += &format!("diff --git a/{from} b/{to}\nsimilarity index 100%\n{verb} from {from}\n{verb} to {to}\n");
+    }
+    let read = |path| json!({"kind": "read", "path": path});
+    let look_ups = json!([search("cana"), read("c.txt"), read("d.txt"), read("sum.py")]);
+    world.model.script(move |call| if has_looked(call) { Reply::json(approval([])) } else { asking(look_ups.clone()) });
+    world.gavel("review --config ../policy.toml --diff -").fed(&diff).exits(3);
+    let calls = world.review_calls();
+    assert!(calls.iter().any(|call| call.user.contains("Lines 1-2 of 2")), "look-ups were served");
+    assert!(calls.iter().all(|call| !call.user.contains("canary")));
+}
+
 #[test]
 fn a_committed_credential_file_is_never_served_and_utf16_is_named_as_not_searched() {
     let world = World::with_repository(&[(".netrc", "machine h login u password hunter2\n")]);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use gavel_pipeline::Failure;
-use gavel_records::{Batch, Run, Served};
+use gavel_records::{Batch, Run, Served, Withheld};
 use gavel_tree::Tree;
 
 #[async_trait]
@@ -13,16 +13,21 @@ pub trait Trees: Send + Sync {
     async fn of(&self, run: &Run) -> Result<Arc<Tree>, Failure>;
 
     /// One result for each batch. A search blocks, so it gets a thread of its own.
-    async fn serve(&self, run: &Run, batches: Vec<Batch>) -> Result<Vec<Served>, Failure> {
+    async fn serve(&self, run: &Run, withheld: Withheld, batches: Vec<Batch>) -> Result<Vec<Served>, Failure> {
         let (tree, run) = (self.of(run).await?, run.clone());
-        let served = tokio::task::spawn_blocking(move || serve(&tree, &run, batches)).await;
+        let served = tokio::task::spawn_blocking(move || serve(&tree, &run, &withheld, batches)).await;
         served.map_err(|error| Failure::permanent("the search broke off").caused_by(error))?
     }
 }
 
-pub fn serve(tree: &Tree, run: &Run, batches: Vec<Batch>) -> Result<Vec<Served>, Failure> {
+pub fn serve(tree: &Tree, run: &Run, withheld: &Withheld, batches: Vec<Batch>) -> Result<Vec<Served>, Failure> {
+    let for_models = (!withheld.0.is_empty()).then(|| tree.withholding(&withheld.0));
     let serve = |batch: Batch| {
-        let results = tree.serve(&batch.look_ups, &run.policy.exempt, batch.bytes)?;
+        let (tree, exempt) = match batch.covers_exempt {
+            true => (tree, &Default::default()),
+            false => (for_models.as_ref().unwrap_or(tree), &run.policy.exempt),
+        };
+        let results = tree.serve(&batch.look_ups, exempt, batch.bytes)?;
         let bytes = results.iter().map(gavel_tree::size).sum();
         Ok(Served { batch, results, bytes, unavailable: None, is_outage: false })
     };

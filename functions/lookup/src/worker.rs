@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use gavel_pipeline::{Delivery, Envelope, Failure, Queue, Recovery, Stage, Table, Worker};
-use gavel_records::{LookUpOrder, Run};
+use gavel_records::{LookUpOrder, Run, Withheld};
 
 use crate::Trees;
 
@@ -27,11 +27,12 @@ impl Worker for Lookup {
 
     async fn work(&self, Delivery { envelope, receives }: &Delivery) -> Result<(), Failure> {
         let table = &self.table;
-        let (run, order): (_, LookUpOrder) =
-            tokio::try_join!(Run::load(table, &envelope.run), table.load(envelope.payload()?))?;
+        let (run, withheld) = (Run::load(table, &envelope.run), Withheld::load(table, &envelope.run));
+        let (run, withheld, order): (_, _, LookUpOrder) =
+            tokio::try_join!(run, withheld, table.load(envelope.payload()?))?;
         if order.receipt(table).await?.is_none_or(|receipt| receipt.served.is_none()) {
             let served = match *receives {
-                ..=TRIES => self.trees.serve(&run, order.batches.clone()).await,
+                ..=TRIES => self.trees.serve(&run, withheld, order.batches.clone()).await,
                 // The earlier tries may have killed this worker.
                 _ => Err(Failure::retry(format!("the repository could not be read in {TRIES} tries"))),
             };

@@ -4,7 +4,9 @@
 use gavel_change::{Change, identifiers, is_common, squash};
 use gavel_ids::{Digest, digest};
 use gavel_records::{Anchor, Batch};
-use gavel_verdict::{LookUp, LookUpResult, Policy, Reported};
+use gavel_verdict::{LookUp, LookUpResult, Reported};
+
+use crate::tracker::can_affect;
 
 /// Room for a match of each search, with the lines around it.
 const SEARCH_BYTES: usize = 16_000;
@@ -32,7 +34,7 @@ pub(crate) fn related_edits(reported: &Reported, change: &Change) -> Option<Dige
     (!edits.is_empty()).then(|| digest(&(squash(&reported.quote), edits)))
 }
 
-/// Two searches for the finding's line: in its own file, and wherever it may have moved. See [`shows_gone`].
+/// Two searches for the finding's line: in the files of its type, and in all the others. See [`shows_gone`].
 pub fn search_for(reported: &Reported) -> Option<Batch> {
     let unmarked = |text: String, (open, close)| {
         let mut parts = text.split(open);
@@ -42,12 +44,20 @@ pub fn search_for(reported: &Reported) -> Option<Batch> {
     let intact = MARKS.into_iter().fold(reported.quote.clone(), unmarked);
     let text = intact.lines().map(str::trim).max_by_key(|text| text.len()).filter(|text| !text.is_empty())?;
     let search = |path| LookUp::Search { text: text[..text.floor_char_boundary(TEXT_BYTES)].to_owned(), path };
-    Some(Batch { look_ups: vec![search(Some(reported.path.clone())), search(None)], bytes: SEARCH_BYTES })
+    let look_ups = vec![search(Some(same_type(&reported.path))), search(None)];
+    Some(Batch { look_ups, bytes: SEARCH_BYTES, covers_exempt: true })
 }
 
-/// Whether the results of [`search_for`] show that the line has left the repository.
-pub fn shows_gone(reported: &Reported, results: &[LookUpResult], policy: &Policy) -> bool {
-    let [in_its_file, anywhere] = results else { return false };
-    let was_searched = !in_its_file.has_gap && !policy.exempt.matches(&reported.path);
-    was_searched && in_its_file.excerpts.is_empty() && anywhere.excerpts.is_empty()
+/// A glob for the files with this one's extension, or else the path itself.
+fn same_type(path: &str) -> String {
+    let extension = path.rsplit_once('.').map(|(_, last)| last).filter(|last| last.chars().all(char::is_alphanumeric));
+    extension.map_or_else(|| path.to_owned(), |extension| format!("*.{extension}"))
+}
+
+/// Whether the results of [`search_for`] show that the line has left the repository. Many repositories have some file
+/// that can't be searched, so only one of the finding's own type leaves that in doubt.
+pub fn shows_gone(reported: &Reported, results: &[LookUpResult]) -> bool {
+    let [of_its_type, _anywhere] = results else { return false };
+    let mut copies = results.iter().flat_map(|result| &result.excerpts);
+    !of_its_type.has_gap && !copies.any(|there| can_affect(&there.path, &reported.path))
 }

@@ -50,7 +50,7 @@ pub struct FindingState {
 }
 
 /// Prose never fixes code, and code that is copied into prose has not moved there.
-fn can_affect(edited: &str, faulty: &str) -> bool {
+pub(crate) fn can_affect(edited: &str, faulty: &str) -> bool {
     !is_prose(edited) || is_prose(faulty)
 }
 

@@ -7,7 +7,7 @@ use gavel_ask::{Meter, citations, prompt};
 use gavel_change::is_light;
 use gavel_ids::digest;
 use gavel_pipeline::{Failure, Retention, Step};
-use gavel_records::{FAN_OUT, LOOK_UP_BYTES, Ledger, Plan, PlannedTask, Task};
+use gavel_records::{FAN_OUT, LOOK_UP_BYTES, Ledger, Plan, PlannedTask, Task, Withheld};
 use gavel_verdict::{Obstacle, Reading, Reviewer};
 
 use crate::applicable::ApplicableStandards;
@@ -44,6 +44,7 @@ impl Planning<'_> {
         }
 
         self.plan.without_look_ups = source.without_look_ups().filter(|_| policy.look_ups && !workloads.is_empty());
+        Withheld::record(self.table, self.run, self.change).await?;
         let (ledger, _) = Ledger::read(self.table, &self.run.target).await?;
         if let Step::HandOver(order) = self.recall(&router, &ledger, &mut workloads).await? {
             return Ok(Step::HandOver(order));

@@ -40,7 +40,7 @@ impl Recheck {
         }
         let results: BTreeMap<&Batch, &[LookUpResult]> = served.iter().map(|one| (&one.batch, &*one.results)).collect();
         let is_gone = |(finding, search): &&(&Reported, Batch)| {
-            results.get(search).is_some_and(|results| shows_gone(finding, results, &run.policy))
+            results.get(search).is_some_and(|results| shows_gone(finding, results))
         };
         Ok(Step::Done(Self {
             tree,

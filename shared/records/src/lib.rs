@@ -30,6 +30,7 @@ mod run {
     pub mod progress;
     pub mod record;
     pub mod sealed;
+    pub mod withheld;
 }
 
 pub use answers::attempt::Attempt;
@@ -52,6 +53,7 @@ pub use run::plan::{Assignment, FailedJob, Plan, Planned, PlannedTask, Question,
 pub use run::progress::{Decided, Halt, Progress, Published, Wait};
 pub use run::record::{ADVISORY_CHECK, GATE_CHECK, Open, Origin, Queued, Run, SHADOW_CHECK};
 pub use run::sealed::Sealed;
+pub use run::withheld::Withheld;
 pub use target::{NO_REPOSITORY, ONLY, Subject, Target, scope};
 
 /// How many store calls one stage makes at once.

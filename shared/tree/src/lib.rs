@@ -6,6 +6,7 @@
 mod archive;
 mod changed;
 mod excerpt;
+mod lines;
 mod list;
 mod pack;
 mod rank;

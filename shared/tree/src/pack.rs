@@ -23,7 +23,7 @@ struct Contents {
     /// `None` for a binary, whose bytes are never served and so are not kept.
     places: HashMap<String, Option<Range<u64>>>,
     /// Those of them that are text all the same, so a search must say that it left them out.
-    utf16: HashSet<String>,
+    unsearchable: HashSet<String>,
 }
 
 pub(crate) enum Blob {
@@ -35,15 +35,17 @@ pub(crate) enum Blob {
 impl Pack {
     pub fn new() -> Result<Self, Failure> {
         let file = tempfile::tempfile().map_err(unusable)?;
-        Ok(Self(Mutex::new(Contents { file, end: 0, places: HashMap::new(), utf16: HashSet::new() })))
+        Ok(Self(Mutex::new(Contents { file, end: 0, places: HashMap::new(), unsearchable: HashSet::new() })))
     }
 
     /// The caller vouches that `id` is the id of `bytes`.
     pub fn add(&self, id: &str, bytes: &[u8]) -> Result<(), Failure> {
         let content = Content::unless_text(bytes);
         let is_text = content.is_none();
-        let Contents { file, end, places, utf16 } = &mut *self.contents();
-        utf16.extend(content.filter(|content| *content != Content::Binary).map(|_| id.to_owned()));
+        let is_unsearchable =
+            content.is_some_and(|content| content != Content::Binary || str::from_utf8(bytes).is_ok());
+        let Contents { file, end, places, unsearchable } = &mut *self.contents();
+        unsearchable.extend(is_unsearchable.then(|| id.to_owned()));
         if !places.contains_key(id) {
             let start = *end;
             if is_text {
@@ -66,10 +68,10 @@ impl Pack {
         (0..ids.len()).filter(|&at| !contents.places.contains_key(ids[at])).collect()
     }
 
-    /// The positions in `ids` of the blobs that are UTF-16.
-    pub(crate) fn utf16(&self, ids: &[&str]) -> Vec<usize> {
+    /// The positions in `ids` of the blobs that are UTF-16, or text with a NUL.
+    pub(crate) fn unsearchable(&self, ids: &[&str]) -> Vec<usize> {
         let contents = self.contents();
-        (0..ids.len()).filter(|&at| contents.utf16.contains(ids[at])).collect()
+        (0..ids.len()).filter(|&at| contents.unsearchable.contains(ids[at])).collect()
     }
 
     pub(crate) fn get(&self, id: &str) -> Result<Blob, Failure> {

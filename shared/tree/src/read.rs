@@ -4,7 +4,8 @@ use gavel_change::is_named_as_credentials;
 use gavel_pipeline::Failure;
 use gavel_verdict::Excerpt;
 
-use crate::excerpt::{Found, NOTE_BYTES, Shown, counted, fitting, line_size, shown_lines};
+use crate::excerpt::{Found, NOTE_BYTES, Shown, counted, fitting, line_size};
+use crate::lines::shown_lines;
 use crate::list::list;
 use crate::view::View;
 
@@ -34,7 +35,8 @@ pub(crate) fn read(view: &View, asked: &str, from: Option<u32>, to: Option<u32>)
         return Ok(Box::new(format!("The file has {}.", counted(in_file, "line"))));
     }
     let count = to.and_then(|to| to.checked_sub(first_line)).map_or(DEFAULT_LINES, |more| more.min(MAX_LINES - 1) + 1);
-    let lines = shown_lines(text.split_terminator('\n').skip(first_line as usize - 1).take(count as usize), "");
+    let start = first_line as usize - 1;
+    let lines = shown_lines(&text, start..start + count as usize, "");
     Ok(Box::new(Lines { excerpt: Excerpt { path: path.into(), first_line, lines }, in_file }))
 }
 

@@ -8,7 +8,8 @@ use gavel_pipeline::Failure;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{Searcher, SearcherBuilder, sinks};
 
-use crate::excerpt::{Found, counted, shown_lines};
+use crate::excerpt::{Found, counted};
+use crate::lines::shown_lines;
 use crate::rank::{Fit, Kind, rank};
 use crate::selection::{CONTEXT_LINES, DEFINITION_LINES, Match, Selection};
 use crate::tree::{BINARY, Entry, SUBMODULE};
@@ -51,7 +52,7 @@ pub(crate) fn search<'a>(view: &View<'a>, asked: &[(&'a str, &str)]) -> Result<V
         }
     }
     let ids: Vec<_> = stored.iter().map(|(id, ..)| *id).collect();
-    let unreadable = [view.tree.load(&ids)?, view.tree.pack.utf16(&ids)].concat();
+    let unreadable = [view.tree.load(&ids)?, view.tree.pack.unsearchable(&ids)].concat();
     unsearched.extend(unreadable.into_iter().map(|at| (stored[at].1, stored[at].2.clone())));
 
     let new_scanner = || Scanner::new(&valid);
@@ -116,8 +117,8 @@ impl<'a> Search<'a> {
             }
             let first_line = line.saturating_sub(CONTEXT_LINES).max(1);
             let last_line = line + if fit == Fit::Definition { DEFINITION_LINES } else { CONTEXT_LINES };
-            let around = texts[path].split_terminator('\n').take(last_line as usize).skip(first_line as usize - 1);
-            matches.push(Match { path: path.into(), line, first_line, lines: shown_lines(around, self.text) });
+            let lines = shown_lines(&texts[path], first_line as usize - 1..last_line as usize, self.text);
+            matches.push(Match { path: path.into(), line, first_line, lines });
         }
         let mut notes = self.notes.clone();
         if !unsearched.is_empty() {
@@ -125,15 +126,19 @@ impl<'a> Search<'a> {
             let (count, named) =
                 (counted(unsearched.len(), "file"), &unsearched[..unsearched.len().min(NAMED_UNSEARCHED)]);
             notes.push(format!(
-                "Not searched, as UTF-16, too large or unavailable: {count}, such as {}.",
+                "Not searched, as not plain text, too large or unavailable: {count}, such as {}.",
                 named.join(", ")
             ));
         }
         if hits.is_empty() && !view.exempt.is_empty() {
             notes.push("Paths that the policy exempts are not searched.".into());
         }
+        let skips_credentials = hits.is_empty() && self.files.iter().any(|(path, _)| is_named_as_credentials(path));
+        if skips_credentials {
+            notes.push("Files that are named as credentials are not searched.".into());
+        }
         let counts = hits.iter().map(|hits| (hits.file.0.to_owned(), hits.count)).collect();
-        Ok(Selection { matches, counts, notes, has_gap: !unsearched.is_empty() })
+        Ok(Selection { matches, counts, notes, has_gap: skips_credentials || !unsearched.is_empty() })
     }
 }
 

@@ -1,6 +1,6 @@
 //! The paths of one commit, and where their content is.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use gavel_change::{MAX_FILE_BYTES, TreeEntry, to_text};
@@ -16,6 +16,7 @@ pub(crate) const BINARY: &str = "is not a text file";
 pub(crate) const SUBMODULE: &str = "is a submodule, whose files are not in this commit";
 pub(crate) const UNAVAILABLE: &str = "is in the commit, but its content could not be had";
 const LINK: &str = "is a symbolic link, and links are not followed";
+const WITHHELD: &str = "comes from a path that is not served";
 const TOO_LARGE: &str = "is too large to read";
 
 /// Adds the blobs with these ids to the pack, as far as they exist.
@@ -70,6 +71,15 @@ impl Tree {
     #[must_use]
     pub fn loading(self, load: impl Fn(&[&str], &Pack) -> Result<(), Failure> + Send + 'static) -> Self {
         Self { load: Some(Arc::new(Mutex::new(load))), ..self }
+    }
+
+    /// This tree, with no content at these paths.
+    #[must_use]
+    pub fn withholding(&self, paths: &BTreeSet<String>) -> Self {
+        let mut tree = self.clone();
+        let withheld = tree.entries.iter_mut().filter(|(path, _)| paths.contains(*path));
+        withheld.for_each(|(_, entry)| *entry = Entry::Unread(WITHHELD));
+        tree
     }
 
     /// The size of each blob that a look-up could need and the pack lacks, by id.

@@ -105,6 +105,46 @@ fn long_lines_are_cut_other_encodings_escaped_and_credentials_masked() {
 }
 
 #[test]
+fn a_credential_is_masked_wherever_its_file_is_cut() {
+    let pod = "env:\n- name: DB_PASSWORD\n  value: Tr0ub4dor3xyz\n- name: MODE\n  value: needle\n";
+    let pod = tree(&[("pod.yaml", pod)]);
+    for look_up in [search("needle", ""), LookUp::Read { path: "pod.yaml".into(), from_line: Some(3), to_line: None }] {
+        assert_eq!(ask(&pod, look_up).excerpts[0].lines[0], "  value: [masked]");
+    }
+    for (lead, gap) in [0, 9000].into_iter().flat_map(|lead| (0..400).step_by(3).map(move |gap| (lead, gap))) {
+        let [lead, gap] = [lead, gap].map(|bytes| ".".repeat(bytes));
+        let secret = r#" "password": "Tr0ub4dor3xyz" "#;
+        let line = format!("{lead}{secret}{gap}needle{gap}{secret}{}", ".".repeat(600));
+        let tree = tree(&[("one.json", line)]);
+        for look_up in [search("needle", ""), search("Tr0ub", ""), read("one.json")] {
+            let shown = &ask(&tree, look_up).excerpts[0].lines[0];
+            assert!(!shown.contains("Tr0") && !shown.contains("xyz") && shown.len() < 560, "{shown}");
+        }
+    }
+}
+
+#[test]
+fn no_cut_off_part_of_a_credential_shows_when_masking_shrinks_a_long_line() {
+    let token = format!("ghp_{}", "a1B2".repeat(990));
+    for shift in 0..12 {
+        let near = format!("ghp_{}{}", "Zz".repeat(20), " ".repeat(shift + 1));
+        let tree = tree(&[("min.js", format!("{near}{token} needle {token} {near}"))]);
+        let shown = &ask(&tree, search("needle", "")).excerpts[0].lines[0];
+        assert!(!shown.contains("Zz"), "{shown}");
+    }
+}
+
+#[test]
+fn a_search_says_which_text_it_passed_over() {
+    let tree =
+        tree(&[("prod.tfvars", &b"old_name = 3"[..]), ("a.py", b"old_name('\0')"), ("a.png", b"\x89\0old_name")]);
+    let found = ask(&tree, search("old_name", ""));
+    assert!(found.excerpts.is_empty() && found.has_gap);
+    assert!(note(&found).contains("1 file, such as a.py. Files that are named as credentials"), "{found:?}");
+    assert!(ask(&tree, search("old_name", "*.tfvars")).has_gap);
+}
+
+#[test]
 fn a_list_gives_whole_paths_and_a_wrong_path_gets_a_hint() {
     let tree = tree(&[("src/a.rs", ""), ("src/pay/card.rs", ""), ("src/pay/cash.rs", ""), ("top", "")]);
 

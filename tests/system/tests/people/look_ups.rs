@@ -148,6 +148,19 @@ async fn served_text_is_marked_as_data_and_exempt_files_are_not_served() {
 }
 
 #[tokio::test]
+async fn a_file_that_is_moved_from_an_exempt_path_or_a_credentials_name_is_not_served() {
+    let world = team("exempt = ['private/**']");
+    world.repo.commit("main", [("private/a.txt", "canary one\n"), (".netrc", "canary two\n")]);
+    asks_once(&world, look_up([read("a.txt"), read("b.txt"), search("cana")]));
+    let moved = [Edit::delete("private/a.txt"), Edit::write("a.txt", "canary one\n")];
+    let renamed = [Edit::delete(".netrc"), Edit::write("b.txt", "canary two\n"), Edit::write(CART, cart(FIX))];
+    world.opens(moved.into_iter().chain(renamed)).await;
+    let calls = world.model.take_reviews();
+    assert!(calls.iter().any(|call| call.mentions("comes from a path that is not served")));
+    assert!(!calls.iter().any(|call| call.mentions("canary")));
+}
+
+#[tokio::test]
 async fn an_outage_is_waited_out_briefly_and_then_the_review_goes_on_and_says_so() {
     for (failures, is_served) in [(2, true), (1000, false)] {
         let world = team("");

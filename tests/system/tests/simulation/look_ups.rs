@@ -8,7 +8,7 @@ use gavel_change::TreeEntry;
 use gavel_ids::digest;
 use gavel_lookup::Trees;
 use gavel_pipeline::{Envelope, Failure, Key, Stage};
-use gavel_records::{Batch, PlannedTask, Run, Served};
+use gavel_records::{Batch, PlannedTask, Run, Served, Withheld};
 use gavel_system_tests::{Answer, Call, list, look_up, read};
 use gavel_tree::{Pack, Tree};
 
@@ -98,7 +98,7 @@ impl Trees for Shaky {
     }
 
     /// On this thread, so that the seed alone decides the order of all steps.
-    async fn serve(&self, run: &Run, batches: Vec<Batch>) -> Result<Vec<Served>, Failure> {
-        gavel_lookup::serve(&*self.of(run).await?, run, batches)
+    async fn serve(&self, run: &Run, withheld: Withheld, batches: Vec<Batch>) -> Result<Vec<Served>, Failure> {
+        gavel_lookup::serve(&*self.of(run).await?, run, &withheld, batches)
     }
 }
