@@ -104,6 +104,13 @@ impl Post {
         if has_failed(&progress) {
             return self.withdraw_reviews(run, number, &report).await.map(|()| true);
         }
+        // A run that was cut short is still decided, on the answers that it has. Its one review must wait for that.
+        if progress.halt.as_ref().is_some_and(|halt| halt.stage.is_none()) && progress.current().is_none() {
+            if progress.decided.is_none() {
+                self.withdraw_reviews(run, number, &report).await?;
+            }
+            return Ok(false);
+        }
         let left = progress.decided.as_ref().map(|decided| decided.summary_due.since(self.table.now()));
         if let Some(left) = left.filter(|left| !left.is_zero() && progress.summary.is_none()) {
             return Err(Failure::wait(left, "a summary may yet come"));

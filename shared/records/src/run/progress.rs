@@ -39,7 +39,7 @@ pub struct Wait {
 /// A failure that no stage could turn into facts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Halt {
-    /// `None` is the run's deadline.
+    /// `None` if the run was cut short, by its deadline or by a person.
     pub stage: Option<Stage>,
     pub cause: String,
 }

@@ -36,6 +36,23 @@ async fn one_comment_can_waive_a_blocker_and_lift_the_hold_behind_it_and_a_refus
 }
 
 #[tokio::test]
+async fn a_review_that_an_override_cuts_short_is_posted_once_it_is_decided() {
+    let world = team("");
+    world.repo.grant("admin", Role::Admin);
+    world.model.answers(gavel_pipeline::Failure::retry_after(Duration::from_mins(5), "the provider is down"));
+    let pull = world.author.open_pull([(CART, cart(FIX))]);
+    world.drain_for(Duration::from_secs(30)).await;
+    world.pause(Stage::Aggregate);
+    pull.by("admin").comment(OVERRIDE);
+    world.drain_for(Duration::from_secs(30)).await;
+    assert_eq!((&*pull.conclusion(), pull.review_states()), ("action_required", vec![]));
+
+    world.resume(Stage::Aggregate);
+    world.drain().await;
+    assert_eq!((&*pull.conclusion(), pull.review_states()), ("success", vec!["APPROVED"]));
+}
+
+#[tokio::test]
 async fn every_command_is_answered_and_audited_even_when_refused() {
     let world = team("");
     let pull = blocked(&world).await;
