@@ -102,12 +102,12 @@ impl Post {
         let RunStatus { progress, report } = RunStatus::of(&self.table, run).await?;
         let (Some(report), true) = (report, run.is_live(&self.table).await?) else { return Ok(false) };
         if has_failed(&progress) {
-            return self.withdraw_reviews(run, number, &report).await.map(|()| true);
+            return self.withdraw_reviews(run, &progress, number, &report).await.map(|()| true);
         }
         // A run that was cut short is still decided, on the answers that it has. Its one review must wait for that.
         if progress.halt.as_ref().is_some_and(|halt| halt.stage.is_none()) && progress.current().is_none() {
             if progress.decided.is_none() {
-                self.withdraw_reviews(run, number, &report).await?;
+                self.withdraw_reviews(run, &progress, number, &report).await?;
             }
             return Ok(false);
         }
@@ -115,7 +115,7 @@ impl Post {
         if let Some(left) = left.filter(|left| !left.is_zero() && progress.summary.is_none()) {
             return Err(Failure::wait(left, "a summary may yet come"));
         }
-        self.reconcile_review(run, number, &report).await?;
+        self.reconcile_review(run, &progress, number, &report).await?;
         ignoring_permanent_failure(ignoring_lock(self.mention_agent(run, number, &report).await))?;
         ignoring_permanent_failure(self.file_follow_ups(run, number, &report).await)?;
         Ok(true)

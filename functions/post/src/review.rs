@@ -6,7 +6,7 @@ use std::time::Duration;
 use gavel_app::Persona;
 use gavel_github::{Created, DiffSide, NewReview, Repo, Review, ReviewComment, ReviewEvent, ReviewState, is_locked};
 use gavel_pipeline::{Failure, Retention, RunId, Seen};
-use gavel_records::{FindingThread, GATE_CHECK, Run};
+use gavel_records::{FindingThread, GATE_CHECK, Progress, Run};
 use gavel_render::markdown::{self, InlineComment};
 use gavel_verdict::{FindingId, FindingsAs, Obstacle, Report, Status, Verdict};
 use serde::{Deserialize, Serialize};
@@ -53,14 +53,22 @@ struct ReviewPoster<'a> {
     post: &'a Post,
     repo: Repo,
     run: &'a Run,
+    /// What the report was made from.
+    progress: &'a Progress,
     number: u64,
     reviews: Reviews,
     seen: Seen,
 }
 
 impl Post {
-    pub(crate) async fn reconcile_review(&self, run: &Run, number: u64, report: &Report) -> Result<(), Failure> {
-        let mut poster = self.review_poster(run, number).await?;
+    pub(crate) async fn reconcile_review(
+        &self,
+        run: &Run,
+        progress: &Progress,
+        number: u64,
+        report: &Report,
+    ) -> Result<(), Failure> {
+        let mut poster = self.review_poster(run, progress, number).await?;
         // A draft that was not read gets no review, and its check says why.
         let is_draft = run.stopped_by() == Some(&Obstacle::Draft);
         if !is_draft && poster.reviews.last != Some((run.id.clone(), report.verdict)) {
@@ -77,15 +85,28 @@ impl Post {
     }
 
     /// Dismisses earlier reviews when a new one could not be posted, so that an old approval doesn't stay.
-    pub(crate) async fn withdraw_reviews(&self, run: &Run, number: u64, report: &Report) -> Result<(), Failure> {
-        ignoring_permanent_failure(async { self.review_poster(run, number).await?.dismiss(report).await }.await)
+    pub(crate) async fn withdraw_reviews(
+        &self,
+        run: &Run,
+        progress: &Progress,
+        number: u64,
+        report: &Report,
+    ) -> Result<(), Failure> {
+        let withdraw = async { self.review_poster(run, progress, number).await?.dismiss(report).await };
+        ignoring_permanent_failure(withdraw.await)
     }
 
     /// Loads the record of reviews. If any run left a draft, this first finds out whether it was posted.
-    async fn review_poster<'a>(&'a self, run: &'a Run, number: u64) -> Result<ReviewPoster<'a>, Failure> {
+    async fn review_poster<'a>(
+        &'a self,
+        run: &'a Run,
+        progress: &'a Progress,
+        number: u64,
+    ) -> Result<ReviewPoster<'a>, Failure> {
         let (reviews, seen) = self.table.read(&run.target.key("reviews")).await?;
         let repo = self.repo(&run.target.repository, Persona::Reviewer);
-        let mut poster = ReviewPoster { post: self, repo, run, number, reviews: reviews.unwrap_or_default(), seen };
+        let mut poster =
+            ReviewPoster { post: self, repo, run, progress, number, reviews: reviews.unwrap_or_default(), seen };
         if let Some(draft) = poster.reviews.draft.clone() {
             // The other worker starts the effect and then reads this count. Here the order is the reverse, so at least
             // one of the two sees the other.
@@ -108,13 +129,22 @@ impl<'a> ReviewPoster<'a> {
         let draft = Draft { run: self.run.id.clone(), verdict: report.verdict, findings, suggestions };
         self.reviews.draft = Some(draft.clone());
         self.save().await?;
-        // If a newer run posts after this check, it sees the saved draft. So an old review never follows a newer one.
-        if !self.run.is_live(&self.post.table).await? {
-            return Err(Failure::wait(Duration::from_secs(1), "the run was superseded"));
-        }
+        // Whoever posts after this check sees the saved draft. So an old review never follows a newer one.
+        self.check_not_overtaken().await?;
         let effect = self.effect(&draft);
         let posted = effect.once(self.find(&effect), self.create(&effect, report)).await?;
         self.record_posted(draft, posted).await
+    }
+
+    /// A worker that stood still may have lost its lease, to one with a newer run or a newer verdict of this run.
+    async fn check_not_overtaken(&self) -> Result<(), Failure> {
+        let table = &self.post.table;
+        let mut is_current = self.run.is_live(table).await?;
+        if is_current && self.reviews.last.as_ref().is_some_and(|(run, _)| *run == self.run.id) {
+            let (then, now) = (self.progress, Progress::load(table, &self.run.id).await?);
+            is_current = (&then.decided, &then.halt) == (&now.decided, &now.halt);
+        }
+        if is_current { Ok(()) } else { Err(Failure::wait(Duration::from_secs(1), "the verdict was superseded")) }
     }
 
     /// Tries again without inline comments, since one bad position makes GitHub refuse the whole review. The last try
@@ -204,6 +234,9 @@ impl<'a> ReviewPoster<'a> {
 
     /// Dismisses Gavel's earlier approvals and requests for changes, which a comment review doesn't replace.
     async fn dismiss(&mut self, report: &Report) -> Result<(), Failure> {
+        if self.reviews.last_stands && !self.reviews.standing.is_empty() {
+            self.check_not_overtaken().await?;
+        }
         let message = format!("Out of date: Gavel's verdict is now `{}`.", report.verdict);
         while let Some(id) = self.reviews.standing.pop() {
             // It is refused if someone has dismissed it already, or branch rules forbid it. The check still gates.

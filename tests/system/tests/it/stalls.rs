@@ -187,6 +187,23 @@ async fn a_post_that_lost_its_lease_does_not_put_an_old_review_last() {
 }
 
 #[tokio::test]
+async fn a_post_that_lost_its_lease_does_not_put_the_same_runs_old_verdict_last() {
+    let world = World::start();
+    world.model.finds([high(PATH, BUG)]);
+    let pull = world.opens([(PATH, format!("{BUG}\n"))]).await;
+    let run = world.run_of(&pull).await;
+
+    let meanwhile = async {
+        world.clock.advance(Duration::from_mins(3));
+        pull.by("admin").comment("/gavel waive F1 intended");
+        world.drain().await;
+    };
+    stall(&world, Envelope::nudge(Stage::Post, &run), |key| key.sort == "reviews", meanwhile).await;
+
+    assert_eq!(pull.review_states(), ["CHANGES_REQUESTED", "APPROVED"]);
+}
+
+#[tokio::test]
 async fn a_waiver_that_was_refused_is_not_recorded_by_the_worker_that_had_it_first() {
     let world = World::start();
     world.model.finds([high(PATH, BUG)]);

@@ -1,6 +1,7 @@
 //! The real stages, racing each other through every mishap, from a seed that decides all of it.
 //!
-//! `GAVEL_SEEDS=100000` tries more seeds. `GAVEL_SEED=7` tries one, and shows each of its steps.
+//! `GAVEL_SEEDS=100000` tries more seeds, and `GAVEL_FIRST_SEED` says which of them comes first. `GAVEL_SEED=7` tries
+//! one, and shows each of its steps.
 
 mod bases;
 mod chaos;
@@ -75,7 +76,8 @@ fn simulation_keeps_every_promise() {
         return assert_eq!(violation, None, "seed {seed}");
     }
     let seeds = number("GAVEL_SEEDS").unwrap_or(DEFAULT_SEEDS);
-    let Explored { failed, struck, reached } = explore(0..seeds);
+    let first = number("GAVEL_FIRST_SEED").unwrap_or(0).min(seeds);
+    let Explored { failed, struck, reached } = explore((first..seeds).chain(0..first));
     let failed: String = failed.iter().map(|(seed, violation)| format!("GAVEL_SEED={seed}: {violation:?}\n")).collect();
     assert!(failed.is_empty(), "set one of these to see its steps:\n{failed}");
     println!("{seeds} seeds: {struck:?}\n{reached:?}");
