@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import time
 import urllib.request
 from collections.abc import Callable
@@ -68,7 +69,8 @@ class World(ExitStack):
             "IOT_MTLS_ENABLED": "0",
         }
         log = self.enter_context((out / "emulator.log").open("w"))
-        self.spawn(["ministack"], env=self.env | emulator, stdout=log, stderr=log)
+        program = [sys.executable, str(Path(__file__).with_name("emulator.py"))]
+        self.spawn(program, env=self.env | emulator, stdout=log, stderr=log)
         fakes = self.spawn([str(programs / "gavel-fakes")], env=self.env, stdout=subprocess.PIPE)
         assert fakes.stdout
         urls = json.loads(fakes.stdout.readline())
