@@ -22,6 +22,7 @@ use gavel_verdict::Code;
 pub use crate::context::Post;
 use crate::context::{LEASE, ignoring_permanent_failure};
 use crate::effect::Effect;
+use crate::review::PullVerdict;
 
 #[async_trait]
 impl Worker for Post {
@@ -101,13 +102,14 @@ impl Post {
     async fn reconcile_pull(&self, run: &Run, number: u64) -> Result<bool, Failure> {
         let RunStatus { progress, report } = RunStatus::of(&self.table, run).await?;
         let (Some(report), true) = (report, run.is_live(&self.table).await?) else { return Ok(false) };
+        let verdict = PullVerdict { run, number, progress: &progress, report: &report };
         if has_failed(&progress) {
-            return self.withdraw_reviews(run, &progress, number, &report).await.map(|()| true);
+            return self.withdraw_reviews(&verdict).await.map(|()| true);
         }
         // A run that was cut short is still decided, on the answers that it has. Its one review must wait for that.
         if progress.halt.as_ref().is_some_and(|halt| halt.stage.is_none()) && progress.current().is_none() {
             if progress.decided.is_none() {
-                self.withdraw_reviews(run, &progress, number, &report).await?;
+                self.withdraw_reviews(&verdict).await?;
             }
             return Ok(false);
         }
@@ -115,7 +117,7 @@ impl Post {
         if let Some(left) = left.filter(|left| !left.is_zero() && progress.summary.is_none()) {
             return Err(Failure::wait(left, "a summary may yet come"));
         }
-        self.reconcile_review(run, &progress, number, &report).await?;
+        self.reconcile_review(&verdict).await?;
         ignoring_permanent_failure(ignoring_lock(self.mention_agent(run, number, &report).await))?;
         ignoring_permanent_failure(self.file_follow_ups(run, number, &report).await)?;
         Ok(true)

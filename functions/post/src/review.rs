@@ -49,11 +49,19 @@ struct Posted {
     stands: bool,
 }
 
+/// A run's verdict on its pull request, as one worker read it.
+pub(crate) struct PullVerdict<'a> {
+    pub run: &'a Run,
+    pub number: u64,
+    /// What the report was made from.
+    pub progress: &'a Progress,
+    pub report: &'a Report,
+}
+
 struct ReviewPoster<'a> {
     post: &'a Post,
     repo: Repo,
     run: &'a Run,
-    /// What the report was made from.
     progress: &'a Progress,
     number: u64,
     reviews: Reviews,
@@ -61,14 +69,9 @@ struct ReviewPoster<'a> {
 }
 
 impl Post {
-    pub(crate) async fn reconcile_review(
-        &self,
-        run: &Run,
-        progress: &Progress,
-        number: u64,
-        report: &Report,
-    ) -> Result<(), Failure> {
-        let mut poster = self.review_poster(run, progress, number).await?;
+    pub(crate) async fn reconcile_review(&self, verdict: &PullVerdict<'_>) -> Result<(), Failure> {
+        let PullVerdict { run, report, .. } = *verdict;
+        let mut poster = self.review_poster(verdict).await?;
         // A draft that was not read gets no review, and its check says why.
         let is_draft = run.stopped_by() == Some(&Obstacle::Draft);
         if !is_draft && poster.reviews.last != Some((run.id.clone(), report.verdict)) {
@@ -85,24 +88,13 @@ impl Post {
     }
 
     /// Dismisses earlier reviews when a new one could not be posted, so that an old approval doesn't stay.
-    pub(crate) async fn withdraw_reviews(
-        &self,
-        run: &Run,
-        progress: &Progress,
-        number: u64,
-        report: &Report,
-    ) -> Result<(), Failure> {
-        let withdraw = async { self.review_poster(run, progress, number).await?.dismiss(report).await };
-        ignoring_permanent_failure(withdraw.await)
+    pub(crate) async fn withdraw_reviews(&self, verdict: &PullVerdict<'_>) -> Result<(), Failure> {
+        ignoring_permanent_failure(async { self.review_poster(verdict).await?.dismiss(verdict.report).await }.await)
     }
 
     /// Loads the record of reviews. If any run left a draft, this first finds out whether it was posted.
-    async fn review_poster<'a>(
-        &'a self,
-        run: &'a Run,
-        progress: &'a Progress,
-        number: u64,
-    ) -> Result<ReviewPoster<'a>, Failure> {
+    async fn review_poster<'a>(&'a self, verdict: &PullVerdict<'a>) -> Result<ReviewPoster<'a>, Failure> {
+        let PullVerdict { run, number, progress, .. } = *verdict;
         let (reviews, seen) = self.table.read(&run.target.key("reviews")).await?;
         let repo = self.repo(&run.target.repository, Persona::Reviewer);
         let mut poster =
