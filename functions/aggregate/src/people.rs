@@ -11,10 +11,8 @@ use gavel_verdict::{Act, Facts, Given, Lapse, LapseCause, People, Signoff};
 pub async fn apply(table: &Table, mut facts: Facts, run: &Run, same_heads: &[String]) -> Result<Facts, Failure> {
     let pull = &Pull::load(table, &run.target).await?;
     let waivers = Waivers::load(table, &run.target, pull, &facts.findings).await?;
-    for finding in &mut facts.findings {
-        finding.waivers = waivers.of(finding);
-        facts.lapses.extend(waivers.lapses(finding));
-    }
+    waivers.apply(&mut facts.findings);
+    facts.lapses.extend(facts.findings.iter().flat_map(|finding| waivers.lapses(finding)));
     if facts.people.is_none() {
         return Ok(facts);
     }

@@ -71,8 +71,7 @@ impl Dispatch {
 
     /// A waiver in the same comment is on record before `aggregate` has applied it.
     async fn with_waivers(&self, run: &Run, pull: &Pull, mut facts: Facts) -> Result<Report, Failure> {
-        let waivers = Waivers::load(&self.table, &run.target, pull, &facts.findings).await?;
-        facts.findings.iter_mut().for_each(|finding| finding.waivers = waivers.of(finding));
+        Waivers::load(&self.table, &run.target, pull, &facts.findings).await?.apply(&mut facts.findings);
         Ok(Report::new(&facts, &run.policy))
     }
 

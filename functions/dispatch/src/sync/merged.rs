@@ -17,7 +17,7 @@ impl Dispatch {
         let mut facts: Facts = self.table.load(&sealed.facts).await?;
         let waivers = Waivers::load(&self.table, target, pull, &facts.findings).await?;
         facts.findings.retain(|finding| finding.fix.is_none());
-        facts.findings.iter_mut().for_each(|finding| finding.waivers = waivers.of(finding));
+        waivers.apply(&mut facts.findings);
         let report = Report::new(&facts, &run.policy);
         let waived: HashSet<_> = report.findings_that_are(Status::Waived).map(|finding| finding.id).collect();
         facts.findings.retain(|finding| waived.contains(&finding.id));

@@ -48,6 +48,10 @@ impl<'a> Waivers<'a> {
         self.judged(finding).filter(|(_, lapse)| lapse.is_none()).map(|(waiver, _)| waiver.act.clone()).collect()
     }
 
+    pub fn apply(&self, findings: &mut [Finding]) {
+        findings.iter_mut().for_each(|finding| finding.waivers = self.of(finding));
+    }
+
     /// Those that were given for it, and no longer do.
     pub fn lapses(&self, finding: &Finding) -> Vec<Lapse> {
         let lapse =
