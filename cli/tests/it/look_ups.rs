@@ -33,6 +33,13 @@ fn renamed() -> World {
     world
 }
 
+/// From then on the reviewer says that F1 is fixed, with a quote that proves nothing.
+fn claims_a_fix(world: &World) {
+    let mut answer = approval([]);
+    answer["earlier_findings"] = json!([{"id": "F1", "status": "fixed", "path": "bill.py", "quote": "nonsense"}]);
+    world.model.script(move |_| Reply::json(answer.clone()));
+}
+
 #[test]
 fn a_change_that_breaks_a_caller_in_an_untouched_file_is_blocked_after_a_search() {
     let world = renamed();
@@ -106,9 +113,7 @@ fn a_caller_that_is_cut_escaped_exempt_or_moved_is_not_gone() {
 
         world.git(git);
         world.write("../policy.toml", policy);
-        let mut answer = approval([]);
-        answer["earlier_findings"] = json!([{"id": "F1", "status": "fixed", "path": "bill.py", "quote": "nonsense"}]);
-        world.model.script(move |_| Reply::json(answer.clone()));
+        claims_a_fix(&world);
         world.run("review --config ../policy.toml").exits(1);
     }
 }
@@ -124,9 +129,7 @@ fn blocks_after_moving_the_caller(to: &str, content: Vec<u8>) -> bool {
     world.commit(&[]);
     world.git("branch -f main");
     world.git("stash pop -q");
-    let mut answer = approval([]);
-    answer["earlier_findings"] = json!([{"id": "F1", "status": "fixed", "path": "bill.py", "quote": "nonsense"}]);
-    world.model.script(move |_| Reply::json(answer.clone()));
+    claims_a_fix(&world);
     world.run("review --json --config ../policy.toml").json()["verdict"] == "request_changes"
 }
 

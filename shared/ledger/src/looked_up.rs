@@ -34,7 +34,7 @@ pub(crate) fn related_edits(reported: &Reported, change: &Change) -> Option<Dige
     (!edits.is_empty()).then(|| digest(&(squash(&reported.quote), edits)))
 }
 
-/// Two searches for the finding's line: in the files of its type, and in all the others. See [`shows_gone`].
+/// Two searches for the finding's line: in the files of its type, and everywhere. See [`shows_gone`].
 pub fn search_for(reported: &Reported) -> Option<Batch> {
     let unmarked = |text: String, (open, close)| {
         let mut parts = text.split(open);

@@ -25,14 +25,11 @@ pub fn commands(comment: &str, implied: Option<FindingId>) -> Vec<(String, Resul
     }
     let lines = prose.lines().filter(|line| line.starts_with("/gavel") && word(line).0 == "/gavel");
     let clipped = lines.map(|line| line[..line.floor_char_boundary(REASON_BYTES)].trim_end());
-    let read = |(earlier, line): (usize, &str)| match earlier {
-        ..MOST_COMMANDS => (line.to_owned(), command(word(line).1, implied)),
-        _ => (
-            line.to_owned(),
-            Err(format!("only a comment's first {MOST_COMMANDS} commands count; send the rest again")),
-        ),
+    let meaning = |earlier, line| match earlier {
+        ..MOST_COMMANDS => command(word(line).1, implied),
+        _ => Err(format!("only a comment's first {MOST_COMMANDS} commands count; send the rest again")),
     };
-    clipped.take(MOST_COMMANDS + 1).enumerate().map(read).collect()
+    clipped.take(MOST_COMMANDS + 1).enumerate().map(|(earlier, line)| (line.into(), meaning(earlier, line))).collect()
 }
 
 fn word(text: &str) -> (&str, &str) {
