@@ -5,9 +5,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, anyhow, ensure};
 use clap::Args;
+use gavel_appeals::Reviewed;
+use gavel_change::Change;
 use gavel_dispatch::GitHubSource;
 use gavel_pipeline::{EventId, RunId, Table};
-use gavel_plan::change_of;
 use gavel_records::{Audit, Run};
 use gavel_render::{terminal, wording};
 use gavel_verdict::{Act, FindingId, ReportedFinding};
@@ -17,7 +18,7 @@ use crate::output::{self, Format};
 use crate::remote_pull::RemotePull;
 use crate::review::{Files, Snapshot};
 use crate::stages::{self, Jobs, Stages};
-use crate::{checkout, local_act, place};
+use crate::{checkout, identity, local_act, place};
 
 /// As in a comment. A reason only says where to look.
 const REASON_BYTES: usize = 500;
@@ -78,14 +79,17 @@ impl Dispute {
             return stages.dispute(table, run, source, self.id, act).await;
         }
         let git = checkout::git_here()?;
-        if checkout::repository(git.as_ref()).id != run.target.repository.id {
+        if identity::repository(table, git.as_ref()).await?.id != run.target.repository.id {
             return Err(hinted(format!("run {} was made in another repository", run.id), "dispute it from there"));
         }
-        let change = change_of(table, run).await?.unwrap_or_default();
+        let (plan, change) = Reviewed::in_run(table, run).await?.map(|it| (it.plan, it.change)).unwrap_or_default();
+        let whole: Option<Change> = table.load_if_whole(plan.whole).await?;
         let files = match &git {
-            Some(git) if !run.base.is_empty() => Files::after(git, &run.base, &change),
+            Some(git) if !run.base.is_empty() => Files::after(git, &run.base, whole.as_ref().unwrap_or(&change)),
             git => Files::for_diff(git.as_ref(), &change),
         };
-        stages.dispute(table, run, Snapshot { change, committed: None, files }, self.id, act).await
+        stages
+            .dispute(table, run, Snapshot { change, whole, history: None, committed: None, files }, self.id, act)
+            .await
     }
 }

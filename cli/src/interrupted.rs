@@ -14,9 +14,6 @@ use gavel_records::{Halt, Open, Progress, Run};
 
 use crate::place;
 
-/// Another process may write the same ledger at the same moment.
-const SALVAGE_TRIES: usize = 5;
-
 /// Shows other processes that a run is at work, until it is dropped.
 pub struct RunLock {
     id: RunId,
@@ -55,7 +52,7 @@ pub async fn end_abandoned(table: &Table) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// A run with no decision becomes a hold. It stays on the list of open runs until its blockers are in the ledger.
+/// A run with no decision becomes a hold. It stays on the list of open runs until its blockers are on record.
 async fn end(table: &Table, id: &RunId) -> Result<(), Failure> {
     if Progress::load(table, id).await?.decided.is_none()
         && let Some(run) = Run::find(table, id).await?
@@ -67,13 +64,8 @@ async fn end(table: &Table, id: &RunId) -> Result<(), Failure> {
 }
 
 async fn salvage(table: &Table, run: &Run) -> Result<(), Failure> {
-    for _ in 1..SALVAGE_TRIES {
-        match gavel_aggregate::salvage(table, run).await {
-            Err(failure) if !failure.is_permanent() => {}
-            result => return result,
-        }
-    }
-    gavel_aggregate::salvage(table, run).await
+    gavel_migration::upgrade_run(table, &LocalQueue::new(), run).await?;
+    gavel_memory::enter_unfinished(table, run).await
 }
 
 fn is_at_work(id: &RunId) -> anyhow::Result<bool> {

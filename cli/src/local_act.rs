@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use gavel_dispatch::facts;
+use gavel_local::LocalQueue;
 use gavel_pipeline::{RunId, Table};
 use gavel_records::{Pull, Run};
 use gavel_verdict::{Act, Facts, FindingId};
 
 use crate::error::hinted;
-use crate::{checkout, output, review, stored};
+use crate::{checkout, identity, output, review, stored};
 
 pub async fn on_finding(table: &Table, run: Option<&RunId>, id: FindingId, why: &str) -> anyhow::Result<(Run, Act)> {
     let git = checkout::git_here()?;
@@ -16,8 +17,10 @@ pub async fn on_finding(table: &Table, run: Option<&RunId>, id: FindingId, why: 
         Some(id) => stored::find(table, id).await?,
         None => {
             // Every ledger has an F1, so the latest run of some other work will not do.
-            let (here, branch) =
-                (checkout::repository(git.as_ref()), git.as_ref().map(|git| git.branch()).transpose()?.flatten());
+            let (here, branch) = (
+                identity::repository(table, git.as_ref()).await?,
+                git.as_ref().map(|git| git.branch()).transpose()?.flatten(),
+            );
             let is_ours = |run: &Run| {
                 run.target.repository.id == here.id && review::is_ledger_of(&run.target.subject, branch.as_deref())
             };
@@ -26,6 +29,7 @@ pub async fn on_finding(table: &Table, run: Option<&RunId>, id: FindingId, why: 
         }
     };
     let run = newest_round(table, run, id).await?;
+    gavel_migration::upgrade_run(table, &LocalQueue::new(), &run).await?;
     let login = || ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok());
     let who = git.map(|git| git.user()).or_else(login).unwrap_or_else(|| "unknown".into());
     Ok((run, Act { who, when: table.now().to_string(), why: why.trim().into(), operator: true, ..Act::default() }))

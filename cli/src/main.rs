@@ -9,6 +9,7 @@ mod dispute;
 mod error;
 mod eval;
 mod explain;
+mod identity;
 mod input;
 mod interrupted;
 mod local_act;

@@ -1,19 +1,21 @@
 //! The stages that run in Lambda, wired to one queue in this process. Nothing is posted from here.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use clap::Args;
 use gavel_aggregate::Aggregate;
+use gavel_appeals::no_ruling;
 use gavel_ask::Asker;
 use gavel_decide::Decide;
 use gavel_local::{LocalQueue, SqliteStore};
 use gavel_lookup::Lookup;
 use gavel_model::{Activity, Model, ModelId, Prices, Provider, Providers, Roster, installed_agents};
 use gavel_pipeline::{Envelope, Failure, Patience, Queue, RunId, Stage, SystemClock, Table, Worker};
-use gavel_plan::{Forecast, LocalRun, Planner, Settings, Source, no_ruling};
-use gavel_records::{Dispute, DisputeState, FailedCall, Run};
+use gavel_plan::{Forecast, LocalRun, Planner, Settings, Source};
+use gavel_records::{Dispute, DisputeState, FailedCall, NotDone, Run};
 use gavel_review::Review;
 use gavel_status::RunStatus;
 use gavel_verdict::{Act, FindingId, Policy, Report, ReportedFinding};
@@ -21,9 +23,9 @@ use tokio::signal::ctrl_c;
 
 use crate::error::{Interrupted, hinted};
 use crate::interrupted::{self, RunLock};
-use crate::output;
 use crate::progress::Progress;
 use crate::review::Reviewable;
+use crate::{output, place};
 
 /// Silence ends a call long before this. A model on a laptop may have to finish every other shard first.
 const CALL_TIMEOUT: Duration = Duration::from_hours(6);
@@ -136,7 +138,7 @@ impl Stages {
         let reviewed = tokio::select! {
             biased;
             Ok(()) = ctrl_c() => Err(Interrupted.into()),
-            reviewed = self.work(table, run, source, progress) => reviewed,
+            reviewed = self.work(table, run, source, progress, Some(place::state_directory()?)) => reviewed,
         };
         progress.finish();
         // Listening for Ctrl-C has replaced its usual effect for the rest of the process.
@@ -157,7 +159,7 @@ impl Stages {
         progress: &Progress,
     ) -> anyhow::Result<Report> {
         let table = Table::new(Arc::new(SqliteStore::in_memory()?), Arc::new(SystemClock));
-        let reviewed = self.work(&table, run, source, progress).await;
+        let reviewed = self.work(&table, run, source, progress, None).await;
         progress.finish();
         Ok(reviewed?.1)
     }
@@ -173,9 +175,10 @@ impl Stages {
     ) -> anyhow::Result<Result<ReportedFinding, String>> {
         let (queue, progress) = (Arc::new(LocalQueue::new()), Progress::new());
         let (planner, review, lookup) = self.readers(table, &queue, source);
-        let dispute = match planner.dispute(run, id, act, None).await? {
+        let dispute = match planner.appeals().dispute(run, id, act, None).await {
             Ok(dispute) => dispute,
-            Err(why) => return Ok(Err(why)),
+            Err(NotDone::Refused(why)) => return Ok(Err(why)),
+            Err(NotDone::Failed(failure)) => return Err(failure.into()),
         };
         output::note(match dispute.state {
             DisputeState::Open => format!("asking a judge whether {id} is true"),
@@ -187,7 +190,7 @@ impl Stages {
         let dispute = Dispute::load(table, &run.target, &dispute.name).await?;
         Ok(match &dispute.state {
             DisputeState::Failed(why) => Err(no_ruling(id, Some(why))),
-            _ => planner.rule(run, dispute, id).await?.ok_or_else(|| no_ruling(id, None)),
+            _ => planner.appeals().rule(run, dispute, id).await?.ok_or_else(|| no_ruling(id, None)),
         })
     }
 
@@ -197,7 +200,7 @@ impl Stages {
         let source: Arc<dyn Source> = Arc::new(source);
         let (settings, sources, prices) = (self.settings.clone(), Arc::new(source), self.settings.prices.clone());
         let asker = Arc::new(Asker { table: table.clone(), model: self.model.clone(), prices });
-        let review = Review { table: table.clone(), queue: queue.clone(), asker, timeout: CALL_TIMEOUT };
+        let review = Review { table: table.clone(), queue: queue.clone(), asker, timeout: CALL_TIMEOUT, locks: None };
         (Planner { table: table.clone(), queue: queue.clone(), settings, sources }, review, lookup)
     }
 
@@ -207,6 +210,7 @@ impl Stages {
         run: LocalRun,
         source: impl Reviewable,
         progress: &Progress,
+        locks: Option<PathBuf>,
     ) -> anyhow::Result<(Run, Report)> {
         let queue = Arc::new(LocalQueue::new());
         let (planner, review, lookup) = self.readers(table, &queue, source);
@@ -214,7 +218,7 @@ impl Stages {
         let summary_model = self.settings.roster.fast.first().cloned();
         let workers = [
             progress.watch(table, planner),
-            progress.watch(table, review),
+            progress.watch(table, Review { locks, ..review }),
             progress.watch(table, lookup),
             progress.watch(table, Aggregate { table: table.clone(), queue: queue.clone() }),
             progress.watch(table, Decide { table: table.clone(), queue: queue.clone(), asker, summary_model }),

@@ -1,13 +1,13 @@
 //! Picks from a report the findings that count as blockers.
 
-use gavel_records::{Run, finding_key, scope};
+use gavel_records::{Run, scope};
 use gavel_verdict::{Report, Reported, ReportedFinding, Status};
 
 /// A finding that keeps its change from passing, or would if it were not fixed, waived or withdrawn.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Blocker {
     /// Names it in any round and any pull request of its repository.
-    pub(crate) key: (String, String),
+    pub(crate) key: (String, [String; 3]),
     pub(crate) finding: ReportedFinding,
 }
 
@@ -22,7 +22,7 @@ impl Blocker {
             let [path, quote, principle] =
                 [&finding.path, &finding.quote, &finding.cited_principle].map(|text| text.clone().unwrap_or_default());
             let reported = Reported { path, quote, principle, ..Reported::bare(&finding.description) };
-            let key = (scope(&run.target.repository), finding_key(&reported));
+            let key = (scope(&run.target.repository), reported.sameness());
             Self { key, finding: finding.clone() }
         })
     }

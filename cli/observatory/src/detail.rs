@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use gavel_change::Change;
-use gavel_ledger::{Files, served_files};
+use gavel_ledger::{Files, Round, Waiver, served_files};
 use gavel_pipeline::{Failure, RunId, Table};
-use gavel_records::{Audit, Ledger, Plan, Planned, Pull, Receipt, Round, Run, Turn, Waiver};
+use gavel_records::{Audit, Plan, Planned, Pull, Receipt, Run, Turn};
 use gavel_redact::mask;
 use gavel_status::{RunStatus, TranscriptEntry, masked, transcript};
 use gavel_verdict::{FindingId, Omitted, Report};
@@ -60,7 +60,7 @@ impl Detail {
             base_branch: mask(&run.base_branch).into(),
             successor: pull.run.filter(|_| row.standing == Standing::Superseded),
             timeline: timeline(&run, planned.as_ref(), &run_status.progress, calls, Receipt::of_run(table, id).await?),
-            rounds: masked(Ledger::read(table, &run.target).await?.0.rounds)?,
+            rounds: masked(gavel_migration::rounds(table, &run.target).await?)?,
             waivers: masked(pull.waivers)?,
             audits: masked(Audit::list(table, &run.target).await?)?,
             row,

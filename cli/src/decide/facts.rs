@@ -5,9 +5,8 @@ use std::path::Path;
 
 use gavel_ask::{AuthorityDoc, citations};
 use gavel_change::{Change, Content, FileChange, FileStatus};
-use gavel_ledger::{Files, check_citation};
+use gavel_ledger::{CheckedFinding, Files, check_citation};
 use gavel_plan::authority_paths;
-use gavel_records::CheckedFinding;
 use gavel_verdict::{Ballot, Evidence, Facts, Finding, FindingId, Part, Policy, Reading, Reply, Reported, Reviewer};
 
 use super::answers::AnswerFile;

@@ -50,10 +50,11 @@ impl Demo {
             head: change.digest().to_string().into(),
             base: Default::default(),
             base_branch: "main".into(),
+            branch: None,
             author: String::new(),
             policy: Policy { summary: false, look_ups: false, ..Policy::default() },
         };
-        let source = Snapshot { change, committed: None, files: Files::BARE_DIFF };
+        let source = Snapshot { change, whole: None, history: None, committed: None, files: Files::BARE_DIFF };
         let report = stages.review_afresh(run, source, &Progress::silent()).await?;
         // The run is not kept, so its id leads nowhere.
         let report = Report { run: None, ..report };

@@ -20,8 +20,9 @@ pub async fn past_run(git: &Git, base: &str, head: &str, policy: &Policy) -> any
         head: head.to_owned().into(),
         base: base.to_owned().into(),
         base_branch: git.default_branch()?.map(|branch| branch.name).unwrap_or_default(),
+        branch: None,
         author: String::new(),
         policy: policy.clone(),
     };
-    Ok((run, Snapshot { change, committed: Some(committed), files }))
+    Ok((run, Snapshot { change, whole: None, history: None, committed: Some(committed), files }))
 }

@@ -7,18 +7,19 @@ use async_trait::async_trait;
 use gavel_change::Change;
 use gavel_local::WorkingTree;
 use gavel_lookup::Trees;
-use gavel_pipeline::Failure;
-use gavel_plan::{LocalRun, QuotedFile, Source};
+use gavel_pipeline::{Failure, Table};
+use gavel_plan::{History, LocalRun, QuotedFile, Source};
 use gavel_records::{Run, Subject, Target};
 
 use super::files::{Files, Reviewable};
+use super::history::LocalHistory;
 use super::selected::Selected;
 use super::selection::{Selection, short};
-use crate::checkout::{self, Checkout};
+use crate::checkout::Checkout;
 use crate::committed::Committed;
 use crate::error::hinted;
 use crate::stages::new_run_id;
-use crate::{input, output};
+use crate::{identity, input, output};
 
 const DIFF_ID: usize = 24;
 const MOST_NAMED: usize = 50;
@@ -26,6 +27,9 @@ const MOST_NAMED: usize = 50;
 /// A change that has been read, and the commit that its standards come from.
 pub struct Snapshot {
     pub change: Change,
+    /// In a review of some paths, the change with the other edits that its look-ups see.
+    pub whole: Option<Change>,
+    pub history: Option<LocalHistory>,
     pub committed: Option<Committed>,
     pub files: Files,
 }
@@ -40,6 +44,14 @@ impl Reviewable for Snapshot {
 impl Source for Snapshot {
     async fn change(&self) -> Result<Change, Failure> {
         Ok(self.change.clone())
+    }
+
+    async fn whole(&self) -> Result<Option<Change>, Failure> {
+        Ok(self.whole.clone())
+    }
+
+    fn history(&self) -> Option<&dyn History> {
+        self.history.as_ref().map(|history| history as _)
     }
 
     fn without_look_ups(&self) -> Option<String> {
@@ -68,7 +80,7 @@ impl Source for Snapshot {
     }
 }
 
-pub async fn diff(path: &Path, config: Option<&Path>) -> anyhow::Result<(LocalRun, Snapshot)> {
+pub async fn diff(table: &Table, path: &Path, config: Option<&Path>) -> anyhow::Result<(LocalRun, Snapshot)> {
     let change = input::diff(path)?;
     let checkout = Checkout::here()?;
     let (policy, committed) = checkout.standards(config).await?;
@@ -76,17 +88,22 @@ pub async fn diff(path: &Path, config: Option<&Path>) -> anyhow::Result<(LocalRu
     let head = change.digest();
     let run = LocalRun {
         id: new_run_id(),
-        target: target(&checkout, format!("diff {}", &head[..DIFF_ID])),
+        target: target(table, &checkout, format!("diff {}", &head[..DIFF_ID])).await?,
         head: head.to_string().into(),
         base: Default::default(),
         base_branch: checkout.base_branch(),
+        branch: None,
         author: String::new(),
         policy,
     };
-    Ok((run, Snapshot { change, committed, files }))
+    Ok((run, Snapshot { change, whole: None, history: None, committed, files }))
 }
 
-pub async fn selected(selection: &Selection, config: Option<&Path>) -> anyhow::Result<(LocalRun, Snapshot)> {
+pub async fn selected(
+    table: &Table,
+    selection: &Selection,
+    config: Option<&Path>,
+) -> anyhow::Result<(LocalRun, Snapshot)> {
     let checkout = selection.checkout()?;
     let Some(git) = &checkout.git else {
         return Err(hinted(
@@ -101,20 +118,25 @@ pub async fn selected(selection: &Selection, config: Option<&Path>) -> anyhow::R
         move || selected.change(&git)
     });
     let (policy, committed) = checkout.standards(config).await?;
-    let WorkingTree { change, untracked } = reading.await??;
+    let (WorkingTree { change, untracked }, whole) = reading.await??;
     announce(&selected, &change, &untracked);
-    let files = selected.files(git, &change, untracked);
-    let Selected { base, base_branch, head, ledger, .. } = selected;
+    let files = selected.files(git, whole.as_ref().unwrap_or(&change));
+    let Selected { base, base_branch, branch, head, ledger, .. } = selected.clone();
+    let target = target(table, &checkout, ledger).await?;
+    let shared_commit = checkout.default_branch.as_ref().map_or(&head, |branch| &branch.commit);
+    identity::remember(table, git, &target.repository, shared_commit).await?;
     let run = LocalRun {
         id: new_run_id(),
-        target: target(&checkout, ledger),
+        target,
         head: head.into(),
         base: base.into(),
         base_branch,
+        branch,
         author: String::new(),
         policy,
     };
-    Ok((run, Snapshot { change, committed, files }))
+    let history = Some(LocalHistory { git: git.clone(), selected });
+    Ok((run, Snapshot { change, whole, history, committed, files }))
 }
 
 /// Tells the user before anything is sent.
@@ -140,6 +162,9 @@ fn note_files(what: &str, paths: &[String]) {
     }
 }
 
-fn target(checkout: &Checkout, ledger: String) -> Target {
-    Target { repository: checkout::repository(checkout.git.as_ref()), subject: Subject::Local(ledger) }
+async fn target(table: &Table, checkout: &Checkout, ledger: String) -> anyhow::Result<Target> {
+    Ok(Target {
+        repository: identity::repository(table, checkout.git.as_ref()).await?,
+        subject: Subject::Local(ledger),
+    })
 }

@@ -3,6 +3,7 @@
 mod comment;
 mod dry_run;
 mod files;
+mod history;
 mod local;
 mod pull;
 mod selected;
@@ -72,11 +73,12 @@ impl Review {
             if self.dry_run { Stages::for_forecasts(&self.jobs)? } else { Stages::from_env(&self.jobs).await? };
         let open_table = if self.dry_run { place::scratch_table } else { place::local_table };
         let Some(address) = self.pr.clone() else {
+            let table = open_table()?;
             let (run, source) = match &self.diff {
-                Some(path) => local::diff(path, config).await?,
-                None => local::selected(&self.selection, config).await?,
+                Some(path) => local::diff(&table, path, config).await?,
+                None => local::selected(&table, &self.selection, config).await?,
             };
-            return self.review(&stages, &open_table()?, run, source, None).await;
+            return self.review(&stages, &table, run, source, None).await;
         };
 
         let remote = RemotePull::open(address)?;

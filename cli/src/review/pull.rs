@@ -36,6 +36,8 @@ pub async fn open(
         base: base.clone(),
         policy: policy.map_err(broken)?,
         base_branch: pull.stack_base.unwrap_or(pull.base.branch),
+        // No merge is seen from here, so a branch that is used again would keep its findings for ever.
+        branch: None,
         author: pull.user.map(|user| user.login).unwrap_or_default(),
     };
     let head = pull.head.sha;

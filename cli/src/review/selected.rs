@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::sync::Arc;
 
 use gavel_change::{Change, FileStatus};
 use gavel_local::{Git, WorkingTree};
@@ -25,6 +24,8 @@ pub struct Selected {
     /// From the top of the working tree.
     pub paths: Vec<String>,
     pub ledger: String,
+    /// The branch whose findings the work owns.
+    pub branch: Option<String>,
 }
 
 /// Where the new version of the files is.
@@ -36,18 +37,29 @@ pub enum End {
 }
 
 impl Selected {
-    /// The change within the selected paths. A renamed file keeps its old name, and so its blockers.
-    pub fn change(&self, git: &Git) -> anyhow::Result<WorkingTree> {
-        let read = self.read(git, &self.paths)?;
+    /// The change within the selected paths and, if there are any, the change that its look-ups see. Of untracked
+    /// files that has only those under review. A renamed file keeps its old name, and so its blockers.
+    pub fn change(&self, git: &Git) -> anyhow::Result<(WorkingTree, Option<Change>)> {
+        let mut read = self.read(git, &self.paths)?;
         self.check_paths(git, &read.change)?;
+        if self.paths.is_empty() || read.change.over_limit.is_some() {
+            return Ok((read, None));
+        }
+        let WorkingTree { change: mut whole, untracked } = self.read(git, &[])?;
         let added = read.change.files.iter().filter(|file| file.status == FileStatus::Added);
         let added: HashSet<_> = added.map(|file| &file.path).collect();
-        if self.paths.is_empty() || added.is_empty() {
-            return Ok(read);
+        let renamed = whole.files.iter().filter(|file| added.contains(&file.path));
+        let paths: Vec<_> = renamed.filter_map(|file| file.old_path.clone()).chain(self.paths.clone()).collect();
+        if paths != self.paths {
+            read = self.read(git, &paths)?;
         }
-        let renamed = self.read(git, &[])?.change.files.into_iter().filter(|file| added.contains(&file.path));
-        let paths: Vec<_> = renamed.filter_map(|file| file.old_path).chain(self.paths.clone()).collect();
-        Ok(if paths == self.paths { read } else { self.read(git, &paths)? })
+        let unreviewed: HashSet<_> = &HashSet::from_iter(&untracked) - &HashSet::from_iter(&read.untracked);
+        whole.files.retain(|file| !unreviewed.contains(&file.path));
+        // A change that is too large to list has no files, and must still tell one version of these paths from another.
+        if whole.over_limit.is_some() {
+            whole.files.clone_from(&read.change.files);
+        }
+        Ok((read, Some(whole)))
     }
 
     /// With no `paths`, the whole change.
@@ -62,23 +74,15 @@ impl Selected {
         Ok(WorkingTree { change, untracked: Vec::new() })
     }
 
-    /// What look-ups see: the whole of the selected version, but of untracked files only those under review.
-    pub fn files(&self, git: &Git, change: &Change, reviewed_untracked: Vec<String>) -> Files {
-        if self.end == End::Commit {
-            return Files::commit(git, &self.head);
-        }
-        if self.paths.is_empty() {
-            return Files::after(git, &self.base, change);
-        }
-        let (git, selected) = (git.clone(), self.clone());
-        Files::lazily(move || {
-            let WorkingTree { mut change, untracked } = selected.read(&git, &[])?;
-            if let Some(limit) = change.over_limit {
-                return Err(Failure::permanent(format!("outside the named paths, {limit}")));
+    /// What look-ups see.
+    pub fn files(&self, git: &Git, whole: &Change) -> Files {
+        match (self.end, whole.over_limit) {
+            (End::Commit, _) => Files::commit(git, &self.head),
+            (_, Some(limit)) => {
+                Files::lazily(move || Err(Failure::permanent(format!("outside the named paths, {limit}"))))
             }
-            change.files.retain(|file| reviewed_untracked.contains(&file.path) || !untracked.contains(&file.path));
-            git.files_after(&selected.base, &change).map(Arc::new)
-        })
+            (_, None) => Files::after(git, &self.base, whole),
+        }
     }
 
     /// A path that is mistyped, ignored or behind a link would otherwise pass, as a change with nothing in it.

@@ -1,7 +1,6 @@
 //! Which work of a repository is reviewed: the working tree, the index, a branch or one commit, whole or by path.
 //!
-//! Each selection has a ledger of its own. To a shared one, a blocker outside the selection would look reverted.
-//! Blockers still pass between ledgers with their code, as they do between branches.
+//! Each selection has a ledger of its own, for its ids and rounds. The findings themselves belong to the repository.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -62,21 +61,23 @@ impl Selection {
         // Against `HEAD`, a merge is mostly other people's work, so the branch is reviewed as the merge will leave it.
         let merging = if end == End::Commit { None } else { git.merging()? };
         let is_merge_with_base = merging.is_some() && checkout.default_branch.is_some();
-        let (base, base_name, head, ledger, part);
+        let (base, base_name, head, ledger, part, branch);
         if let Some(commit) = &self.commit {
             head = git.resolve(commit)?;
             (base, base_name) = (git.before(&head)?, "its parent".into());
-            (ledger, part) = ("one commit".into(), Some(short(&head)));
+            (ledger, part, branch) = ("one commit".into(), Some(short(&head)), None);
         } else if self.staged && self.base.is_none() && !is_merge_with_base {
             head = git.commit("HEAD")?.map_or_else(|| git.empty_tree(), Ok)?;
             (base, base_name) = (head.clone(), "HEAD".into());
-            ledger = format!("{} at {}", git.branch()?.as_deref().unwrap_or(DETACHED), short(&head));
-            part = Some("what is staged");
+            let name = git.branch()?;
+            ledger = format!("{} at {}", name.as_deref().unwrap_or(DETACHED), short(&head));
+            (part, branch) = (Some("what is staged"), name.map(|name| stretch_of(name, checkout, &base)));
         } else {
             head = git.resolve(self.head.as_deref().unwrap_or("HEAD"))?;
             let (tip, name) = self.tip(git, checkout)?;
             (base, base_name) = (git.merge_base(&tip, &head, merging.as_deref())?, name);
-            (ledger, part) = (self.branch_ledger(git, checkout, &base)?, None);
+            branch = self.branch(git)?.map(|name| stretch_of(name, checkout, &base));
+            (ledger, part) = (self.branch_ledger(branch.as_deref(), &base), None);
         }
         let ledger = match (part, paths.join(", ")) {
             (None, named) if named.is_empty() => ledger,
@@ -84,7 +85,7 @@ impl Selection {
             (Some(part), named) if named.is_empty() => format!("{ledger}{ONLY}{part}"),
             (Some(part), named) => format!("{ledger}{ONLY}{named} in {part}"),
         };
-        Ok(Selected { base, base_name, base_branch, head, end, paths, ledger })
+        Ok(Selected { base, base_name, base_branch, head, end, paths, ledger, branch })
     }
 
     /// The commit and the name of the branch that the work is meant for.
@@ -99,22 +100,26 @@ impl Selection {
         }
     }
 
-    fn branch_ledger(&self, git: &Git, checkout: &Checkout, base: &str) -> anyhow::Result<String> {
-        let branch = match self.head.as_deref() {
+    fn branch(&self, git: &Git) -> anyhow::Result<Option<String>> {
+        Ok(match self.head.as_deref() {
             None | Some("HEAD") => git.branch()?,
             Some(named) => Some(named.trim_start_matches("refs/heads/").to_owned()),
-        };
-        // Work on the default branch or on none never ends with a merge, so each new base starts a new ledger.
-        let name = match branch {
-            Some(branch) if branch != checkout.base_branch() => branch,
-            branch => format!("{} at {}", branch.as_deref().unwrap_or(DETACHED), short(base)),
-        };
-        Ok(match self {
+        })
+    }
+
+    fn branch_ledger(&self, branch: Option<&str>, base: &str) -> String {
+        let name = branch.map_or_else(|| format!("{DETACHED} at {}", short(base)), str::to_owned);
+        match self {
             Self { staged: true, .. } => format!("{name} as staged"),
             Self { head: Some(_), .. } => format!("head {name}"),
             _ => name,
-        })
+        }
     }
+}
+
+/// Work on the default branch never ends with a merge, so each new base starts it afresh.
+fn stretch_of(branch: String, checkout: &Checkout, base: &str) -> String {
+    if branch == checkout.base_branch() { format!("{branch} at {}", short(base)) } else { branch }
 }
 
 pub fn short(id: &str) -> &str {

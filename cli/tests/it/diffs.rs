@@ -88,7 +88,7 @@ fn only_blank_text_is_an_empty_change() {
 
 #[test]
 fn unrelated_diffs_share_no_blocker_but_a_repositorys_do() {
-    let other = DIFF.replace("def total", "def difference");
+    let other = DIFF.replace("sum.py", "other.py");
     for (world, code) in [(World::new(), 0), (World::with_repository(&[]), 1)] {
         world.finds_the_bug("high");
         world.gavel(REVIEW).fed(DIFF).exits(1);

@@ -88,7 +88,8 @@ fn a_killed_run_shows_as_ended_and_its_blocker_follows_the_code_to_another_branc
 
     world.run("explain").prints("it was interrupted").prints("It subtracts.");
     world.git("checkout -q -b other");
-    edit_and_fall_silent(&world);
+    world.write("more.py", "print(1)\n");
+    world.model.script(|_| Reply::default());
     world.run("review").exits(1);
 }
 

@@ -93,16 +93,11 @@ fn a_pass_of_some_paths_does_not_stand_when_the_files_that_it_searched_have_chan
 }
 
 #[test]
-fn a_caller_that_is_cut_escaped_exempt_or_moved_is_not_gone() {
+fn a_caller_that_is_cut_escaped_or_newly_exempt_is_not_fixed() {
     let long = format!("{CALL}; {}\n", "pad(1); ".repeat(80)).into_bytes();
     let latin = [CALL.as_bytes(), b"  # caf\xe9\n"].concat();
-    let plain = || format!("{CALL}\n").into_bytes();
-    for (caller, git, policy) in [
-        (long, "status", ""),
-        (latin, "status", ""),
-        (plain(), "status", "exempt = ['bill.py']"),
-        (plain(), "mv bill.py b.py", ""),
-    ] {
+    let plain = format!("{CALL}\n").into_bytes();
+    for (caller, policy) in [(long, ""), (latin, ""), (plain, "exempt = ['bill.py']")] {
         let world = renamed();
         world.git("stash -q");
         world.write("bill.py", caller);
@@ -111,39 +106,9 @@ fn a_caller_that_is_cut_escaped_exempt_or_moved_is_not_gone() {
         world.git("stash pop -q");
         world.run("review").exits(1);
 
-        world.git(git);
         world.write("../policy.toml", policy);
         claims_a_fix(&world);
         world.run("review --config ../policy.toml").exits(1);
-    }
-}
-
-/// Moves the broken caller on the base, and has the reviewer claim a fix.
-fn blocks_after_moving_the_caller(to: &str, content: Vec<u8>) -> bool {
-    let world = renamed();
-    world.write("../policy.toml", "exempt = ['legacy/**']");
-    world.run("review --config ../policy.toml").exits(1);
-    world.git("stash -q");
-    world.git("rm -q bill.py");
-    world.write(to, content);
-    world.commit(&[]);
-    world.git("branch -f main");
-    world.git("stash pop -q");
-    claims_a_fix(&world);
-    world.run("review --json --config ../policy.toml").json()["verdict"] == "request_changes"
-}
-
-#[test]
-fn a_caller_that_moves_where_no_reviewer_can_look_is_not_gone_and_one_left_in_a_doc_is() {
-    let wide = format!("\u{feff}{CALLER}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for (to, content, blocks) in [
-        ("legacy/bill.py", CALLER.into(), true),
-        ("legacy/bill.pyw", CALLER.into(), true),
-        ("wide.py", wide, true),
-        ("bill.py", format!("{CALLER}SEP = '\0'").into(), true),
-        ("CHANGELOG.md", CALLER.into(), false),
-    ] {
-        assert_eq!(blocks_after_moving_the_caller(to, content), blocks, "{to}");
     }
 }
 

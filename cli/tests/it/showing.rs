@@ -3,7 +3,7 @@
 use gavel_fakes::model::Reply;
 use insta::assert_snapshot;
 
-use crate::world::{BAD, BUG, GOOD, World, approval, finding};
+use crate::world::{BAD, BUG, GOOD, World, all_fixed, approval, finding};
 
 fn blocked(severity: &'static str) -> World {
     let world = World::with_repository(&[("sum.py", GOOD)]);
@@ -33,7 +33,7 @@ fn a_fixed_finding_takes_one_line_and_explain_has_the_rest() {
     let ran = world.run("review").exits(0).prints("Fixed\n  F1 high sum.py: It subtracts.\n\n");
 
     assert!(!ran.stdout.contains(BUG), "{}", ran.stdout);
-    world.run("explain").prints(BUG).prints("its hunk was reverted");
+    world.run("explain").prints(BUG).prints("a reviewer");
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn runs_counts_what_became_of_the_blockers() {
     let mut other = finding("low", "other.py", "limit = None");
     other["cited_principle"] = "builtin#reliability".into();
     other["description"] = "There is no limit.".into();
-    world.model.script(move |_| Reply::json(approval([other.clone()])));
+    world.model.script(move |call| all_fixed(call, [other.clone()]));
     world.write("sum.py", GOOD);
     world.write("other.py", "limit = None\n");
     let run = world.run("review --json").exits(1).run_id();

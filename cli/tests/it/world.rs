@@ -28,6 +28,20 @@ pub fn finding(severity: &str, path: &str, quote: &str) -> Value {
     })
 }
 
+/// The earlier findings that a call asks about.
+pub fn questions(call: &Call) -> Vec<Value> {
+    let asked = call.user.lines().skip_while(|line| !line.starts_with("<earlier-")).skip(1);
+    asked.map_while(|line| serde_json::from_str(line).ok()).collect()
+}
+
+/// An approval with these findings, which also says that whatever it was asked about is fixed.
+pub fn all_fixed(call: &Call, findings: impl IntoIterator<Item = Value>) -> Reply {
+    let mut answer = approval(findings);
+    let fixed = |asked: &Value| json!({ "id": asked["id"], "status": "fixed", "path": asked["path"] });
+    answer["earlier_findings"] = questions(call).iter().map(fixed).collect();
+    Reply::json(answer)
+}
+
 pub fn approval(findings: impl IntoIterator<Item = Value>) -> Value {
     json!({"findings": Vec::from_iter(findings), "verdict": "approve", "confidence": 0.9, "summary": "Fine."})
 }
@@ -58,10 +72,13 @@ impl World {
         world
     }
 
-    /// The model approves, beside a finding of this severity wherever it is shown the bug.
+    /// The model approves, beside a finding of this severity wherever the change has the bug. Elsewhere it is fixed.
     pub fn finds_the_bug(&self, severity: &'static str) {
         self.model.script(move |call| match call.structured {
-            true => Reply::json(approval(call.user.contains(BUG).then(|| finding(severity, "sum.py", BUG)))),
+            true if call.user.contains(&format!("|     {BUG}")) => {
+                Reply::json(approval([finding(severity, "sum.py", BUG)]))
+            }
+            true => all_fixed(call, []),
             false => Reply::default(),
         });
     }

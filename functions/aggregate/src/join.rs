@@ -1,13 +1,19 @@
 //! Gathers exactly the answers that the plan names. One that never came is recorded as missing.
 
 use futures::future::try_join_all;
-use gavel_ledger::Answer;
 use gavel_pipeline::{Failure, Retention, RunId, Table, TaskId};
 use gavel_records::{Answered, Call, FAN_OUT, FailedCall, Opinion, Plan, Planned, PlannedTask, Received, Run, Tally};
 use gavel_verdict::Reply;
 
 /// With more tasks than this, the place reached is stored, so that the join stays linear.
 const FEW_TASKS: usize = 8;
+
+/// What one reviewer said of one shard, in this run or an earlier one.
+pub struct ShardAnswer {
+    pub ballot: String,
+    pub reviewer: String,
+    pub opinion: Opinion,
+}
 
 pub async fn all_answered(table: &Table, run: &RunId, planned: Option<&Planned>) -> Result<bool, Failure> {
     let Some(&Planned { tasks, .. }) = planned else { return Ok(false) };
@@ -29,18 +35,10 @@ pub async fn answers(
     run: &RunId,
     plan: &Plan,
     why_missing: &str,
-) -> Result<(Vec<Answer>, Tally), Failure> {
-    let (mut answers, paths) = (Vec::new(), plan.paths_by_ballot());
-    let mut add = |ballot: &TaskId, reviewer: &str, opinion, is_exact, is_kept| {
-        let paths = paths.get(ballot.as_str()).cloned().unwrap_or_default();
-        answers.push(Answer {
-            ballot: ballot.to_string(),
-            reviewer: reviewer.into(),
-            opinion,
-            is_exact,
-            is_kept,
-            paths,
-        });
+) -> Result<(Vec<ShardAnswer>, Tally), Failure> {
+    let mut answers = Vec::new();
+    let mut add = |ballot: &TaskId, reviewer: &str, opinion| {
+        answers.push(ShardAnswer { ballot: ballot.to_string(), reviewer: reviewer.into(), opinion });
     };
     let failed = FailedCall::of_run(table, run).await?;
     let mut calls: Vec<_> = failed.iter().filter_map(|failed| Some(failed.call.as_ref()?.tally())).collect();
@@ -49,14 +47,10 @@ pub async fn answers(
             // An earlier run may have paid for the first answer.
             calls.extend(answered.iter().flat_map(Answered::calls).filter(|call| call.run == *run).map(Call::tally));
             let missing = || Opinion::none(Reply::Missing(why_missing.into()));
-            add(&task.id, &task.reviewer, answered.map_or_else(missing, |answered| answered.opinion), true, false);
+            add(&task.id, &task.reviewer, answered.map_or_else(missing, |answered| answered.opinion));
         }
     }
-    for (earlier, is_kept) in [(&plan.remembered, false), (&plan.kept, true)] {
-        for old in earlier {
-            add(&old.memo.ballot, &old.reviewer, old.memo.opinion.clone(), old.is_exact && !is_kept, is_kept);
-        }
-    }
+    plan.remembered.iter().for_each(|old| add(&old.memo.ballot, &old.reviewer, old.memo.opinion.clone()));
     Ok((answers, calls.into_iter().sum()))
 }
 

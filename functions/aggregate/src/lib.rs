@@ -10,10 +10,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use gavel_ledger::Answer;
+use gavel_memory::enter_unfinished;
 use gavel_pipeline::{Delivery, Envelope, Failure, Queue, Retention, Stage, Table, Worker};
-use gavel_records::{Halt, Origin, Plan, Planned, Progress, Published, Run, RunAppeals, Sealed};
+use gavel_records::{Event, Halt, Origin, Plan, Planned, Progress, Published, Run, RunRulings, Sealed};
 use gavel_verdict::{Ballot, Facts, Obstacle};
+
+use crate::join::ShardAnswer;
 
 /// Outlasts the function's time-out.
 const CLAIM: Duration = Duration::from_secs(150);
@@ -33,11 +35,14 @@ impl Worker for Aggregate {
     async fn work(&self, delivery: &Delivery) -> Result<(), Failure> {
         let (table, id) = (&self.table, &delivery.envelope.run);
         let run = Run::load(table, id).await?;
+        if !gavel_migration::upgrade_run(table, &*self.queue, &run).await? {
+            return Ok(());
+        }
         let kept = Sealed::key(id);
         let sealed = match (run.is_live(table).await?, table.get(&kept).await?) {
             (false, sealed) => {
                 if sealed.is_none_or(|sealed: Sealed| sealed.halted) {
-                    salvage(table, &run).await?;
+                    enter_unfinished(table, &run).await?;
                 }
                 return late::announce_late_blockers(table, &*self.queue, &run).await;
             }
@@ -47,6 +52,10 @@ impl Worker for Aggregate {
                 if halt.is_none() && !join::all_answered(table, id, planned.as_ref()).await? {
                     return Ok(());
                 }
+                let has_disputes = halt.is_none() && planned.as_ref().is_some_and(|planned| planned.has_disputes);
+                if has_disputes && table.get::<bool>(&RunRulings::reheard_key(id)).await?.is_none() {
+                    return self.queue.send(&[RunRulings::rehearing(id)]).await;
+                }
                 let sealed = table.once(&Sealed::claim_key(id), CLAIM, self.seal(&run, planned, halt)).await?;
                 table.put(&kept, &sealed, Retention::Record).await?;
                 sealed
@@ -54,10 +63,13 @@ impl Worker for Aggregate {
         };
         self.publish(&run, &sealed).await?;
         if sealed.halted {
-            salvage(table, &run).await?;
+            enter_unfinished(table, &run).await?;
         }
         if sealed.halted || !run.is_live(table).await? {
             late::announce_late_blockers(table, &*self.queue, &run).await?;
+        }
+        if sealed.is_outdated {
+            Event::replace_run(table, &*self.queue, &run).await?;
         }
         self.queue.send(&[Envelope::nudge(Stage::Decide, id)]).await?;
         renew::renew_records(table, &run).await
@@ -66,15 +78,6 @@ impl Worker for Aggregate {
     async fn give_up(&self, envelope: &Envelope, failure: &Failure) -> Result<(), Failure> {
         Progress::halt(&self.table, &*self.queue, &envelope.run, Halt::at(Stage::Aggregate, failure)).await
     }
-}
-
-/// Enters in the ledger what the reviewers of an unfinished run have found so far. It is safe to repeat.
-pub async fn salvage(table: &Table, run: &Run) -> Result<(), Failure> {
-    let Some(planned) = Planned::find(table, &run.id).await? else { return Ok(()) };
-    let plan: Plan = table.load(&planned.plan).await?;
-    let Some(change) = &plan.change else { return Ok(()) };
-    let (answers, _) = join::answers(table, &run.id, &plan, "the run did not finish").await?;
-    round::salvage(table, run, change, &answers).await
 }
 
 impl Aggregate {
@@ -86,20 +89,25 @@ impl Aggregate {
             None => Plan::blocked_by(Obstacle::Failure(cause.clone())),
         };
         let (answers, cost) = join::answers(&self.table, &run.id, &plan, &cause).await?;
+        if halted {
+            enter_unfinished(&self.table, run).await?;
+        }
+        gavel_migration::upgrade_ledger(&self.table, run).await?;
         let round = round::close(&self.table, run, &plan, &answers).await?;
-        let ballot = |Answer { ballot: id, reviewer, opinion, .. }| Ballot {
+        let ballot = |ShardAnswer { ballot: id, reviewer, opinion }| Ballot {
             id,
             reviewer,
             model: opinion.model,
             reply: opinion.reply,
         };
-        let unserved = answers.iter().filter(|one| !one.is_kept).find_map(|one| one.opinion.without_look_ups.clone());
+        let unserved = answers.iter().find_map(|one| one.opinion.without_look_ups.clone());
         let facts = Facts {
             without_look_ups: plan.without_look_ups.or(unserved),
             base_branch: run.base_branch.clone(),
-            round: round.number,
+            round: round.ledger.round(),
+            last_unblocked: round.ledger.last_unblocked,
             parts: plan.parts,
-            ballots: answers.into_iter().filter(|answer| !answer.is_kept).map(ballot).collect(),
+            ballots: answers.into_iter().map(ballot).collect(),
             findings: round.findings,
             obstacles: plan.obstacles,
             people: (run.origin != Origin::Local).then(Default::default),
@@ -110,6 +118,7 @@ impl Aggregate {
             cost,
             same_heads: round.same_heads,
             halted,
+            is_outdated: round.is_outdated,
         })
     }
 
@@ -122,7 +131,7 @@ impl Aggregate {
             let (progress, seen) = table.read::<Progress>(&key).await?;
             let mut progress = progress.unwrap_or_default();
             let mut facts = people::apply(table, bare.clone(), run, &sealed.same_heads).await?;
-            RunAppeals::load(table, &run.id).await?.apply(&mut facts);
+            RunRulings::load(table, &run.id).await?.apply(&mut facts.findings);
             if facts != saved.0 {
                 let stored = table.save(&facts, Retention::Record).await?;
                 saved = (facts, stored);

@@ -4,8 +4,9 @@
 use std::collections::BTreeSet;
 
 use gavel_ids::Digest;
+use gavel_memory::Waivers;
 use gavel_pipeline::{Failure, Table};
-use gavel_records::{Approval, Pull, Run, Sealed, SpecOrPlan, Waivers};
+use gavel_records::{Approval, Pull, Run, Sealed, SpecOrPlan};
 use gavel_verdict::{Act, Facts, Given, Lapse, LapseCause, People, Signoff};
 
 pub async fn apply(table: &Table, mut facts: Facts, run: &Run, same_heads: &[String]) -> Result<Facts, Failure> {

@@ -1,6 +1,6 @@
 //! A change on GitHub, pinned to its commits, and the default branch's standards, pinned to their blobs.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -9,7 +9,7 @@ use gavel_change::{Change, MAX_FILES, to_text};
 use gavel_github::{GitHub, Repo};
 use gavel_ids::CommitSha;
 use gavel_pipeline::{Failure, Table};
-use gavel_plan::{Blobs, QuotedFile, Source, Sources, Standards};
+use gavel_plan::{BaseEdit, Blobs, History, QuotedFile, Source, Sources, Standards};
 use gavel_records::Run;
 use gavel_verdict::Policy;
 
@@ -51,6 +51,10 @@ impl Source for GitHubSource {
         Ok(self.repo.change(&self.base, &self.head, MAX_FILES, &self.table).await?.change)
     }
 
+    fn history(&self) -> Option<&dyn History> {
+        Some(self)
+    }
+
     async fn widen(&self, change: &mut Change, paths: &HashSet<String>) {
         self.repo.add_surroundings(change, &self.head, |file| paths.contains(&file.path)).await;
     }
@@ -74,6 +78,20 @@ impl Source for GitHubSource {
 
     fn policy_links(&self) -> &[String] {
         &self.standards.policy_links
+    }
+}
+
+#[async_trait]
+impl History for GitHubSource {
+    async fn commits(&self, run: &Run) -> Result<BTreeSet<CommitSha>, Failure> {
+        let Some(number) = run.target.number() else { return Ok(BTreeSet::new()) };
+        // A comparison would list them too, but GitHub gives up on that for a large change.
+        Ok(self.repo.pull_commits(number).await?.commits.into_iter().map(|commit| commit.sha).collect())
+    }
+
+    async fn base_edits(&self, earlier: &CommitSha) -> Result<BTreeMap<String, BaseEdit>, Failure> {
+        let files = self.repo.differing_files(earlier, &self.base).await?;
+        Ok(files.into_iter().map(|(path, [then, now])| (path, BaseEdit { then, now })).collect())
     }
 }
 

@@ -23,11 +23,7 @@ pub trait Trees: Send + Sync {
 pub fn serve(tree: &Tree, run: &Run, withheld: &Withheld, batches: Vec<Batch>) -> Result<Vec<Served>, Failure> {
     let for_models = (!withheld.0.is_empty()).then(|| tree.withholding(&withheld.0));
     let serve = |batch: Batch| {
-        let (tree, exempt) = match batch.covers_exempt {
-            true => (tree, &Default::default()),
-            false => (for_models.as_ref().unwrap_or(tree), &run.policy.exempt),
-        };
-        let results = tree.serve(&batch.look_ups, exempt, batch.bytes)?;
+        let results = for_models.as_ref().unwrap_or(tree).serve(&batch.look_ups, &run.policy.exempt, batch.bytes)?;
         let bytes = results.iter().map(gavel_tree::size).sum();
         Ok(Served { batch, results, bytes, unavailable: None, is_outage: false })
     };

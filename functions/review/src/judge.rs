@@ -3,7 +3,7 @@
 
 use gavel_ask::{Conversation, Ending, Talk, appeal_request};
 use gavel_pipeline::{Delivery, Envelope, Failure, Recovery, Retention, Step};
-use gavel_records::{AppealTask, Attempt, Dispute, DisputeState, FailedCall, Judgement, Run, Turn};
+use gavel_records::{AppealTask, Attempt, Dispute, DisputeState, FailedCall, Judgement, Run, RunRulings, Turn};
 use gavel_redact::Secrets;
 use gavel_verdict::{Ruling, read_json, read_look_ups};
 use serde::{Deserialize, Serialize};
@@ -119,6 +119,10 @@ impl Review {
         let dispute = Dispute::update(&self.table, &run.target, &task.dispute, close).await?;
         for disputer in dispute.waiting.iter().filter(|_| dispute.state != DisputeState::Open) {
             dispute.ended(&run.target.repository, disputer, self.table.now()).send(&self.table, &*self.queue).await?;
+        }
+        let runs = dispute.waiting_runs.iter().filter(|_| dispute.state != DisputeState::Open);
+        for rehearing in runs.map(RunRulings::rehearing) {
+            self.queue.send(&[rehearing]).await?;
         }
         Ok(())
     }

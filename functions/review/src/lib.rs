@@ -3,6 +3,7 @@
 mod claim;
 mod diagnose;
 mod judge;
+mod observe;
 mod opinion;
 mod remember;
 mod review;

@@ -13,7 +13,13 @@ const CALL_TIMEOUT: Duration = Duration::from_mins(14);
 async fn main() -> Result<(), lambda_runtime::Error> {
     let lambda = Lambda::start(Function::Review).await?;
     let asker = Arc::new(Asker::in_lambda(&lambda)?);
-    let review = Review { table: lambda.table()?, queue: lambda.queue()?, asker: asker.clone(), timeout: CALL_TIMEOUT };
+    let review = Review {
+        table: lambda.table()?,
+        queue: lambda.queue()?,
+        asker: asker.clone(),
+        timeout: CALL_TIMEOUT,
+        locks: None,
+    };
     let probe = async |model: &str| {
         // Whoever asks may just have changed the key.
         lambda.secrets().forget(&lambda.setting("GAVEL_MODEL_SECRET")?);

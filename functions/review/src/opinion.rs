@@ -6,9 +6,8 @@ mod conceal;
 use std::collections::BTreeSet;
 
 use gavel_change::{FileChange, squash};
-use gavel_ledger::{Files, check_served};
-use gavel_pipeline::RunId;
-use gavel_records::{Attempt, CheckedFinding, FixClaim, Opinion, Question, Task, Turn, finding_key};
+use gavel_ledger::{CheckedFinding, Files, Mention, check_served};
+use gavel_records::{Attempt, Opinion, Task, Turn};
 use gavel_verdict::{
     Answer, EarlierFinding, Evidence, ModelVerdict, Policy, Reply, Reported, Shapes, Standing, Vote, salvage,
     undecided_vote,
@@ -20,21 +19,20 @@ pub struct Parsed<F> {
     model: String,
     reply: Reply,
     findings: Vec<F>,
-    earlier: Vec<EarlierFinding>,
+    pub earlier: Vec<EarlierFinding>,
 }
 
 pub type Unchecked = Parsed<Reported>;
 pub type Read = Parsed<CheckedFinding>;
 
 impl Unchecked {
-    pub fn of(attempt: &Attempt, run: &RunId) -> Self {
+    pub fn of(attempt: &Attempt) -> Self {
         let model = attempt.call.model.clone();
         let read = || Answer::read(&attempt.text, Shapes::Native).map_err(|invalid| invalid.0);
         match attempt.stopped.clone().map_or_else(read, Err) {
             Ok(mut answer) => {
-                // Another run asked about other findings, which may have had the same ids. An answer that asks for
-                // look-ups has not judged them yet.
-                if attempt.call.run != *run || answer.asks_for_look_ups {
+                // An answer that asks for look-ups has not judged the earlier findings yet.
+                if answer.asks_for_look_ups {
                     answer.earlier.clear();
                 }
                 Self { model, reply: answer.reply(), findings: answer.findings, earlier: answer.earlier }
@@ -116,45 +114,20 @@ impl Read {
         Read { model: second.model, reply, findings, earlier: [self.earlier, second.earlier].concat() }
     }
 
+    /// It does not say yet what it establishes about findings on record.
     pub fn opinion(&self, task: &Task, turns: &[Turn]) -> Opinion {
-        let is_open = |id| self.earlier.iter().any(|earlier| earlier.id == id && earlier.standing == Standing::Open);
-        let fixes = self.earlier.iter().filter(|earlier| !is_open(earlier.id)).filter_map(|earlier| {
-            let asked = task.questions.iter().find(|question| question.id == earlier.id)?;
-            Some(FixClaim {
-                finding: finding_key(&asked.reported),
-                path: earlier.path.clone(),
-                quote: earlier.quote.clone(),
-            })
-        });
-        let mut reply = self.reply.clone();
-        let mut findings = self.findings.clone();
+        let (mut reply, mut findings) = (self.reply.clone(), self.findings.clone());
         findings.retain(|finding| holds(finding) || !is_invalid(&reply));
         conceal::conceal_credentials(&mut findings, &mut reply, task);
-        let without_look_ups = Turn::unavailable(turns).cloned();
         findings.dedup();
-        let key = |question: &Question| finding_key(&question.reported);
-        let open: Vec<_> = task.questions.iter().filter(|question| is_open(question.id)).map(key).collect();
-        let Reply::Cast(cast) = &mut reply else {
-            return Opinion {
-                model: Some(self.model.clone()),
-                findings,
-                open,
-                without_look_ups,
-                ..Opinion::none(reply)
-            };
-        };
-        // An earlier finding counts as listed only if the model was asked about it.
-        cast.lists_findings = !findings.is_empty() || !open.is_empty();
-        let asked = task.questions.iter().map(key).collect();
-        Opinion {
-            model: Some(self.model.clone()),
-            reply,
-            findings,
-            asked,
-            fixes: fixes.collect(),
-            open,
-            without_look_ups,
+        if let Reply::Cast(cast) = &mut reply {
+            // An earlier finding counts as listed only if the model was told of it.
+            let mut open = self.earlier.iter().filter(|reply| reply.standing == Standing::Open);
+            let was_told = |id| task.earlier.iter().any(|it| it.id == id && it.mention != Mention::None);
+            cast.lists_findings = !findings.is_empty() || open.any(|reply| was_told(reply.id));
         }
+        let without_look_ups = Turn::unavailable(turns).cloned();
+        Opinion { model: Some(self.model.clone()), findings, without_look_ups, ..Opinion::none(reply) }
     }
 }
 
@@ -191,11 +164,11 @@ fn repair(mut first: Vec<CheckedFinding>, second: Vec<CheckedFinding>) -> Vec<Ch
             if holds(&other) && !matches!(finding.evidence, Evidence::Holds(_)) {
                 (old.path, old.line) = (new.path.clone(), new.line);
                 (old.quote, old.principle) = (new.quote.clone(), new.principle.clone());
-                old.replacement = new.replacement.clone();
+                (old.replacement, old.broken_by) = (new.replacement.clone(), new.broken_by.clone());
                 finding.evidence = other.evidence.clone();
             }
             // A different description, or the same one on another line, may be a different bug. Both are kept.
-            if !same_words || (holds(&other) && old.sameness() != new.sameness()) {
+            if !same_words || (holds(&other) && (old.sameness(), old.line) != (new.sameness(), new.line)) {
                 others.push(other);
             }
         }

@@ -1,115 +1,96 @@
-//! Remembers an answer under each piece that it covers, and makes two runs that ask at once share one answer.
+//! Remembers an answer under its request, and makes runs that ask the same at once share one answer.
 
-use futures::future::try_join_all;
-use gavel_change::Piece;
-use gavel_ids::{Digest, digest};
-use gavel_pipeline::{Envelope, Failure, Key, PayloadRef, Step, Table};
-use gavel_records::{
-    Answered, Basis, CheckedFinding, FAN_OUT, Memo, Opinion, Run, Served, Task, Turn, finding_key, scope,
-};
-use gavel_verdict::{Evidence, Reply, Vote, undecided_vote};
+use std::fs::{self, File};
+use std::path::Path;
+
+use gavel_ids::digest;
+use gavel_ledger::Mention;
+use gavel_memory::Entries;
+use gavel_pipeline::{Failure, Key, PayloadRef, TaskId};
+use gavel_records::{Answered, Memo, Opinion, Plan, Planned, Run, Served, Task, Turn};
+use gavel_verdict::{Reply, Vote, undecided_vote};
 
 use crate::claim::CLAIM;
+use crate::review::Review;
 
-/// Equal for calls that ask the same about the same change, in any pull request.
-fn call_digest(task: &Task) -> Digest {
-    let pieces: Vec<_> = task.pieces.iter().map(|piece| &piece.digest).collect();
-    let questions: Vec<_> = task.questions.iter().map(|question| finding_key(&question.reported)).collect();
-    digest(&(&task.memory, task.prompt_digest(), &task.version, &task.intent, pieces, questions))
-}
-
-/// Runs `ask`, unless another run makes the same call at the same moment. Then this waits, and takes that answer.
-pub async fn unless_answered(
-    table: &Table,
-    run: &Run,
-    task: &Task,
-    ask: impl Future<Output = Result<Step<PayloadRef>, Failure>>,
-) -> Result<Step<PayloadRef>, Failure> {
-    // A local run has no check, and takes no claim: if it were killed, the next review would wait for that.
-    let (Some(piece), Some(_)) = (task.pieces.first(), run.check_name()) else { return ask.await };
-    let (call, tree) = (call_digest(task), task.version.tree(run));
-    let key = Key::new(format!("call#{}#{call}", scope(&run.target.repository)), "lease");
-    let answer = async {
-        let is_this_call = |basis: &Basis| basis.call == call && basis.holds_in(tree.as_ref());
-        let is_same = |memo: &Memo| memo.passes(&run.policy) && memo.basis.as_ref().is_some_and(is_this_call);
-        let memos = Memo::list(table, run, &task.memory, &piece.digest).await?;
-        let Some(same) = memos.into_iter().find(is_same) else { return ask.await };
-        let Some(answered) = table.load_if_kept(&same.answered).await? else { return ask.await };
-        with_raced_findings(table, run, task, answered, same.answered).await.map(Step::Done)
-    };
-    table.exclusively(&key, CLAIM, answer).await
-}
-
-/// `stored` refers to `answered`. Returns the answer that the run goes on with.
-pub async fn remember(
-    table: &Table,
-    run: &Run,
-    envelope: &Envelope,
-    task: &Task,
-    answered: Answered,
-    stored: PayloadRef,
-) -> Result<PayloadRef, Failure> {
-    let mut opinion = answered.opinion.clone();
-    let passes = undecided_vote(&opinion.reply, &run.policy) == Vote::Go;
-    // An answer that doesn't pass will be asked for again. Only its verified findings are remembered.
-    opinion.findings.retain(|finding| passes || matches!(finding.evidence, Evidence::Holds(_)));
-    if let Reply::Cast(cast) = &mut opinion.reply {
-        cast.summary.clear();
-    }
-    let (assignment, findings) = (*envelope.payload()?, std::mem::take(&mut opinion.findings));
-    let turns = &answered.turns;
-    let basis = task.change.map(|change| Basis {
-        change,
-        version: task.version.clone(),
-        task: assignment,
-        call: call_digest(task),
-        prompt: task.prompt_digest(),
-        intent: task.intent_digest(),
-        looked_at: Turn::served(turns).map(Served::looked_at).collect(),
-        tree: task.version.tree(run).filter(|_| !turns.is_empty() && Turn::unavailable(turns).is_none()),
-        at: table.now(),
-    });
-    let keep = async |piece: &Piece| {
-        // A finding on code that is not in these pieces could be about any of them.
-        let is_about = |finding: &&CheckedFinding| {
-            finding.evidence.is_looked_up()
-                || finding.reported.path == piece.path
-                || task.pieces.iter().all(|other| other.path != finding.reported.path)
-        };
-        let opinion = Opinion { findings: findings.iter().filter(is_about).cloned().collect(), ..opinion.clone() };
-        if !passes && opinion.findings.is_empty() {
-            return Ok(());
+impl Review {
+    /// Runs `ask` while no other worker has the same request with the same questions.
+    pub(crate) async fn alone<R>(
+        &self,
+        run: &Run,
+        task: &Task,
+        ask: impl Future<Output = Result<R, Failure>>,
+    ) -> Result<R, Failure> {
+        let owned: Vec<_> = owned(task).collect();
+        let name = digest(&(Memo::key(run, &task.request()).partition, owned));
+        match &self.locks {
+            Some(directory) => locked(&directory.join(format!("call-{name}.lock")), ask).await,
+            None => self.table.exclusively(&Key::new(format!("call#{name}"), "lease"), CLAIM, ask).await,
         }
-        let memo = Memo { ballot: envelope.task.clone(), answered: stored, opinion, basis: basis.clone() };
-        memo.record(table, run, &task.memory, &piece.digest).await
-    };
-    // The first piece goes last, since a waiting run takes it as the sign that all are stored.
-    for pieces in task.pieces.rchunks(FAN_OUT) {
-        try_join_all(pieces.iter().map(&keep)).await?;
     }
-    with_raced_findings(table, run, task, answered, stored).await
-}
 
-/// Adds what other runs have found in these pieces since this one was planned, so a parallel run can't dodge a finding.
-async fn with_raced_findings(
-    table: &Table,
-    run: &Run,
-    task: &Task,
-    mut answered: Answered,
-    stored: PayloadRef,
-) -> Result<PayloadRef, Failure> {
-    let (findings, own) = (&mut answered.opinion.findings, stored);
-    let before = findings.len();
-    for pieces in task.pieces.chunks(FAN_OUT) {
-        let memos =
-            try_join_all(pieces.iter().map(|piece| Memo::list(table, run, &task.memory, &piece.digest))).await?;
-        let raced =
-            memos.into_iter().flatten().filter(|memo| memo.answered != own && !task.known.contains(&memo.ballot));
-        for finding in raced.flat_map(|memo| memo.opinion.findings) {
-            if !findings.contains(&finding) {
-                findings.push(finding);
+    /// The answer that another run has had since this one was planned, after the same look-ups.
+    /// It answers no new question, so it serves only if this task's have been answered too.
+    pub(crate) async fn raced(&self, run: &Run, task: &Task, turns: &[Turn]) -> Result<Option<PayloadRef>, Failure> {
+        let looked_at: Vec<_> = Turn::served(turns).map(Served::looked_at).collect();
+        let is_same = |memo: &Memo| memo.looked_at == looked_at && is_vote(&memo.opinion, run);
+        let Some(memo) = Memo::list(&self.table, run, &task.request()).await?.into_iter().find(is_same) else {
+            return Ok(None);
+        };
+        let asked = Entries { table: &self.table, repository: &run.target.repository }.load(owned(task)).await?;
+        if !asked.is_empty() {
+            let plan: Option<Plan> =
+                self.table.load_if_whole(Planned::find(&self.table, &run.id).await?.map(|it| it.plan)).await?;
+            let work = plan.and_then(|plan| plan.work).unwrap_or_default();
+            if asked.iter().any(|entry| entry.said_of(&work).is_none()) {
+                return Ok(None);
             }
         }
+        Ok(Some(memo.answered))
     }
-    if findings.len() == before { Ok(stored) } else { table.save(&answered, stored.keep).await }
+
+    /// `stored` refers to `answered`, whose findings must be on record. An answer that is no vote will be asked for again.
+    pub(crate) async fn remember(
+        &self,
+        (run, id, task): (&Run, &TaskId, &Task),
+        Answered { opinion, turns, .. }: Answered,
+        stored: PayloadRef,
+    ) -> Result<(), Failure> {
+        if !is_vote(&opinion, run) {
+            return Ok(());
+        }
+        let mut opinion = Opinion { findings: Vec::new(), observations: Vec::new(), ..opinion };
+        if let Reply::Cast(cast) = &mut opinion.reply {
+            cast.summary.clear();
+        }
+        let looked_at = Turn::served(&turns).map(Served::looked_at).collect();
+        let tree = task.tree.clone().filter(|_| Turn::unavailable(&turns).is_none());
+        let memo = Memo { ballot: id.clone(), answered: stored, opinion, looked_at, tree };
+        memo.record(&self.table, run, &task.request()).await
+    }
+}
+
+fn is_vote(opinion: &Opinion, run: &Run) -> bool {
+    undecided_vote(&opinion.reply, &run.policy) == Vote::Go
+}
+
+fn owned(task: &Task) -> impl Iterator<Item = &gavel_ids::Digest> {
+    task.earlier.iter().filter(|earlier| matches!(earlier.mention, Mention::Owned(_))).map(|earlier| &earlier.key)
+}
+
+/// The system frees a file's lock however its process ends, so nobody waits for a review that was killed.
+async fn locked<R>(path: &Path, work: impl Future<Output = Result<R, Failure>>) -> Result<R, Failure> {
+    let unlockable = |error| Failure::permanent(format!("{} can't be locked", path.display())).caused_by(error);
+    let _lock = loop {
+        let file = File::create(path).map_err(unlockable)?;
+        match file.try_lock() {
+            Ok(()) => break file,
+            Err(fs::TryLockError::WouldBlock) => tokio::time::sleep(std::time::Duration::from_millis(25)).await,
+            Err(fs::TryLockError::Error(error)) => return Err(unlockable(error)),
+        }
+    };
+    let result = work.await;
+    // An empty file that is left behind does no harm.
+    let _ = fs::remove_file(path);
+    result
 }

@@ -1,18 +1,18 @@
 //! Gets one reviewer's answer about one shard, after any look-ups, and asks for one repair if that answer has faults.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use gavel_ask::{Asked, Asker, Conversation, Ending, Talk, prompt, review_request};
-use gavel_change::FileChange;
-use gavel_ledger::served_files;
+use gavel_ledger::{CheckedFinding, served_files};
 use gavel_model::Request;
 use gavel_pipeline::{Delivery, Failure, PayloadRef, Queue, Retention, Step, Table, Time};
-use gavel_records::{Answered, Attempt, CheckedFinding, Opinion, Received, Run, Task, Turn, Unrepaired};
+use gavel_records::{Answered, Attempt, Opinion, Received, Run, Task, Turn, Unrepaired};
 use gavel_verdict::{Evidence, Reply, Severity};
 
+use crate::observe::Replies;
 use crate::opinion::{Read, Unchecked};
-use crate::remember;
 
 /// A task stops waiting for a fully reserved budget after this many deliveries.
 const BUDGET_WAITS: u32 = 20;
@@ -23,6 +23,8 @@ pub struct Review {
     pub asker: Arc<Asker>,
     /// The time that all the model calls of one delivery have together.
     pub timeout: Duration,
+    /// For the command line: a directory whose file locks take the place of leases.
+    pub locks: Option<PathBuf>,
 }
 
 impl Review {
@@ -43,70 +45,80 @@ impl Review {
             may_wait: delivery.receives < BUDGET_WAITS,
         };
         let deadline = table.now() + self.timeout;
-        if let Some(received) = Received::find(table, &run.id, &envelope.task).await?
-            && let Answered { turns, attempts, .. } = table.load(&received).await?
-            && !attempts.is_empty()
-        {
-            return self.conclude(&conversation, task, turns, attempts, deadline).await.map(Step::Done);
+        let mut answered = match Received::find(table, &run.id, &envelope.task).await? {
+            Some(received) => table.load(&received).await?,
+            None => Answered { opinion: Opinion::none(Reply::unconcluded()), turns: Vec::new(), attempts: Vec::new() },
+        };
+        if !answered.attempts.is_empty() {
+            return self.conclude(&conversation, task, answered, deadline).await.map(Step::Done);
         }
         let Talk { turns, end } = match conversation.resume().await? {
             (turns, Some(order)) => Talk { turns, end: Ending::Waiting(order) },
-            (turns, None) => match Unrepaired::of(table, run, task, &turns).find().await? {
-                Some(first) => Talk { turns, end: Ending::Answered(Box::new(first)) },
-                None => conversation.ask(turns).await?,
-            },
+            (turns, None) => {
+                if let Some(answer) = self.raced(run, task, &turns).await? {
+                    return Ok(Step::Done(answer));
+                }
+                match Unrepaired::of(table, run, task, &turns).find().await? {
+                    Some(first) => Talk { turns, end: Ending::Answered(Box::new(first)) },
+                    None => conversation.ask(turns).await?,
+                }
+            }
         };
-        match end {
+        answered.turns = turns;
+        let (reply, order) = match end {
             Ending::Answered(first) => {
-                self.conclude(&conversation, task, turns, vec![*first], deadline).await.map(Step::Done)
+                answered.attempts.push(*first);
+                return self.conclude(&conversation, task, answered, deadline).await.map(Step::Done);
             }
-            Ending::Unaffordable(why) => {
-                let answered = self.unconcluded(run, task, turns, Reply::Unaffordable(why)).await?;
-                table.save(&answered, Retention::Source).await.map(Step::Done)
-            }
-            // It is recorded now, so that its findings and its cost count even if the run ends here.
-            Ending::Waiting(order) => {
-                let answered = self.unconcluded(run, task, turns, Reply::unconcluded()).await?;
-                Received::record(table, &run.id, &envelope.task, &answered).await.map(|_| Step::HandOver(order))
-            }
+            Ending::Unaffordable(why) => (Reply::Unaffordable(why), None),
+            Ending::Waiting(order) => (Reply::unconcluded(), Some(order)),
+        };
+        // It is recorded now, so that its findings and its cost count even if the run ends here.
+        if let Some(read) = self.read_turns(task, &answered.turns).await? {
+            replace_opinion(&mut answered, &read, task);
         }
+        answered.opinion.reply = reply;
+        let replies = Replies { said: &[], are_final: false };
+        let stored = self.receive((run, &envelope.task, task), &mut answered, replies).await?;
+        Ok(order.map_or(Step::Done(stored), Step::HandOver))
     }
 
+    /// `answered` has at least one attempt.
     async fn conclude(
         &self,
         conversation: &Conversation<'_>,
         task: &Task,
-        turns: Vec<Turn>,
-        attempts: Vec<Attempt>,
+        mut answered: Answered,
         deadline: Time,
     ) -> Result<PayloadRef, Failure> {
         let (table, Conversation { run, envelope, .. }) = (&self.table, conversation);
-        let unrepaired = Unrepaired::of(table, run, task, &turns);
-        let last = self.read(run, task, &turns, &attempts[0]).await?;
-        let mut read = self.read_turns(run, task, &turns).await?.into_iter().fold(last.clone(), Read::after);
+        let (unrepaired, this_task) = (Unrepaired::of(table, run, task, &answered.turns), (*run, &envelope.task, task));
+        let last = self.read(task, &answered.turns, &answered.attempts[0]).await?;
+        let mut read = self.read_turns(task, &answered.turns).await?.into_iter().fold(last.clone(), Read::after);
         // A reviewer that asks again after being told that no look-up is left has had its last call.
-        let faults = match last.asks_for_look_ups() && !turns.is_empty() {
+        let faults = match last.asks_for_look_ups() && !answered.turns.is_empty() {
             true => Vec::new(),
             false => [last.faults(&run.policy), read.earlier_faults(&last)].concat(),
         };
-        if let Some(second) = attempts.get(1) {
-            read = read.repaired_by(self.read(run, task, &turns, second).await?);
+        if let Some(second) = answered.attempts.get(1) {
+            read = read.repaired_by(self.read(task, &answered.turns, second).await?);
         }
-        let mut answered = Answered { opinion: read.opinion(task, &turns), turns, attempts };
+        replace_opinion(&mut answered, &read, task);
         let needs_repair = !faults.is_empty() && answered.attempts.len() == 1;
         if needs_repair && answered.opinion.findings.iter().any(|finding| blocks_only_if_repaired(finding, run)) {
             answered.opinion.reply = Reply::Missing("it never repaired the evidence of a finding".into());
         }
-        let mut stored = Received::record(table, &run.id, &envelope.task, &answered).await?;
-
+        let replies = Replies { said: &read.earlier, are_final: !needs_repair };
+        let mut stored = self.receive(this_task, &mut answered, replies).await?;
         if needs_repair {
             unrepaired.record(&stored).await?;
             match self.repair(conversation, task, &answered, &faults, deadline).await {
                 Ok(Asked::Answered(second)) => {
-                    let repaired = read.repaired_by(self.read(run, task, &answered.turns, &second).await?);
-                    answered.opinion = repaired.opinion(task, &answered.turns);
+                    let read = read.repaired_by(self.read(task, &answered.turns, &second).await?);
+                    replace_opinion(&mut answered, &read, task);
                     answered.attempts.push(*second);
-                    stored = Received::record(table, &run.id, &envelope.task, &answered).await?;
+                    let replies = Replies { said: &read.earlier, are_final: true };
+                    stored = self.receive(this_task, &mut answered, replies).await?;
                 }
                 // An answer that was never repaired is not remembered, so a later run can do better.
                 Ok(Asked::Unaffordable(why)) => {
@@ -121,7 +133,7 @@ impl Review {
         if !faults.is_empty() {
             unrepaired.forget().await?;
         }
-        remember::remember(table, run, envelope, task, answered, stored).await
+        self.remember(this_task, answered, stored).await.map(|()| stored)
     }
 
     async fn repair(
@@ -146,38 +158,32 @@ impl Review {
         self.asker.ask(run, &repair_order(&task.models, first), &request, conversation.may_wait).await
     }
 
-    /// A conversation that has no final answer, with the findings that it has stated so far.
-    async fn unconcluded(&self, run: &Run, task: &Task, turns: Vec<Turn>, reply: Reply) -> Result<Answered, Failure> {
-        let opinion = match self.read_turns(run, task, &turns).await? {
-            Some(read) => Opinion { reply, ..read.opinion(task, &turns) },
-            None => Opinion::none(reply),
-        };
-        Ok(Answered { opinion, turns, attempts: Vec::new() })
-    }
-
     /// All the answers that asked for look-ups, as one.
-    async fn read_turns(&self, run: &Run, task: &Task, turns: &[Turn]) -> Result<Option<Read>, Failure> {
+    async fn read_turns(&self, task: &Task, turns: &[Turn]) -> Result<Option<Read>, Failure> {
         let mut so_far = None;
         for turn in turns {
-            let read = self.read(run, task, turns, &turn.attempt).await?;
+            let read = self.read(task, turns, &turn.attempt).await?;
             so_far = Some(so_far.into_iter().fold(read, Read::after));
         }
         Ok(so_far)
     }
 
-    async fn read(&self, run: &Run, task: &Task, turns: &[Turn], attempt: &Attempt) -> Result<Read, Failure> {
+    async fn read(&self, task: &Task, turns: &[Turn], attempt: &Attempt) -> Result<Read, Failure> {
         let served = served_files(Turn::excerpts(turns));
-        let read = Unchecked::of(attempt, &run.id).check(task.files.iter(), &served, &task.citations);
+        let read = Unchecked::of(attempt).check(task.files.iter(), &served, &task.citations);
         // A huge file has many shards, so it is loaded only when a quote needs more of it.
         if task.large_files.is_empty() || read.quotes_only_changed_lines() {
             return Ok(read);
         }
-        let mut large: Vec<FileChange> = Vec::new();
-        for file in &task.large_files {
-            large.push(self.table.load(file).await?);
-        }
-        Ok(Unchecked::of(attempt, &run.id).check(large.iter().chain(&task.files), &served, &task.citations))
+        let large = self.large_files(task).await?;
+        Ok(Unchecked::of(attempt).check(large.iter().chain(&task.files), &served, &task.citations))
     }
+}
+
+/// The last opinion's observations stay for now, so that a finding which is repaired keeps its key.
+fn replace_opinion(answered: &mut Answered, read: &Read, task: &Task) {
+    let observations = std::mem::take(&mut answered.opinion.observations);
+    answered.opinion = Opinion { observations, ..read.opinion(task, &answered.turns) };
 }
 
 /// A model that stopped short is likely to do so again, so the next one gets the repair and it goes last.

@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use gavel_pipeline::{Delivery, Envelope, Failure, PayloadRef, Retention, Stage, Step, Worker};
-use gavel_records::{Answered, Assignment, Opinion, PlannedTask, Progress, Received, Run};
+use gavel_records::{Answered, Assignment, Opinion, PlannedTask, Progress, Received, Run, Task};
 use gavel_verdict::Reply;
 
 use crate::claim::CLAIM;
-use crate::remember;
 use crate::review::Review;
 
 #[async_trait]
@@ -22,14 +21,15 @@ impl Worker for Review {
         let run = Run::load(&self.table, &envelope.run).await?;
         match self.table.load(envelope.payload()?).await? {
             Assignment::Judge(task) => self.judge(&run, &task, delivery).await,
-            _ if !run.is_live(&self.table).await? => self.finish_unasked(envelope).await,
+            Assignment::Diagnose(_) if !run.is_live(&self.table).await? => Ok(()),
             Assignment::Diagnose(job) => self.diagnose(&run, &envelope.task, &job).await,
-            Assignment::Review(_) if Progress::load(&self.table, &run.id).await?.halt.is_some() => {
-                self.finish_unasked(envelope).await
-            }
+            Assignment::Review(_) if !gavel_migration::upgrade_run(&self.table, &*self.queue, &run).await? => Ok(()),
             Assignment::Review(task) => {
-                let ask = self.answer(&run, &task, delivery);
-                self.finish(envelope, remember::unless_answered(&self.table, &run, &task, ask)).await
+                if run.is_live(&self.table).await? && Progress::load(&self.table, &run.id).await?.halt.is_none() {
+                    self.finish(envelope, self.alone(&run, &task, self.answer(&run, &task, delivery))).await
+                } else {
+                    self.finish_unasked(&run, &task, envelope).await
+                }
             }
         }
     }
@@ -44,8 +44,9 @@ impl Worker for Review {
 
     /// A first answer whose repair never came still counts, so its blockers are not lost.
     async fn give_up(&self, envelope: &Envelope, failure: &Failure) -> Result<(), Failure> {
-        if let Some(Assignment::Judge(task)) = self.table.load_if_whole(envelope.payload_ref).await? {
-            return self.give_up_appeal(&task, envelope, failure).await;
+        let assignment = self.table.load_if_whole(envelope.payload_ref).await?;
+        if let Some(Assignment::Judge(task)) = &assignment {
+            return self.give_up_appeal(task, envelope, failure).await;
         }
         self.finish(envelope, async {
             let missing = Reply::Missing(failure.message.clone());
@@ -53,6 +54,10 @@ impl Worker for Review {
                 Some(received) => self.table.load(&received).await?,
                 None => Answered { opinion: Opinion::none(missing.clone()), turns: Vec::new(), attempts: Vec::new() },
             };
+            if let Some(Assignment::Review(task)) = &assignment {
+                let run = Run::load(&self.table, &envelope.run).await?;
+                gavel_memory::enter(&self.table, &run, &task.reviewer, &answered.opinion.observations).await?;
+            }
             if answered.attempts.is_empty() || matches!(answered.opinion.reply, Reply::Missing(_)) {
                 answered.opinion.reply = missing;
             }
@@ -76,8 +81,13 @@ impl Review {
     }
 
     /// Finishes a task of a run that is over, without a call. Blockers that were already received are kept.
-    async fn finish_unasked(&self, envelope: &Envelope) -> Result<(), Failure> {
+    async fn finish_unasked(&self, run: &Run, task: &Task, envelope: &Envelope) -> Result<(), Failure> {
         let Some(received) = Received::find(&self.table, &envelope.run, &envelope.task).await? else { return Ok(()) };
-        self.finish(envelope, async { Ok(Step::Done(received)) }).await
+        let enter = async {
+            let Answered { opinion, .. } = self.table.load(&received).await?;
+            gavel_memory::enter(&self.table, run, &task.reviewer, &opinion.observations).await?;
+            Ok(Step::Done(received))
+        };
+        self.finish(envelope, enter).await
     }
 }

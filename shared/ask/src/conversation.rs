@@ -128,5 +128,5 @@ fn batch(attempt: &Attempt, left: Allowance) -> Batch {
             look_ups.push(look_up);
         }
     }
-    Batch { look_ups, bytes: left.bytes, covers_exempt: false }
+    Batch { look_ups, bytes: left.bytes }
 }

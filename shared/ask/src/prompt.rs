@@ -1,8 +1,11 @@
 //! What models are told. No prompt holds a pull request's title, description or comments, and outside text
 //! stands between marks that it can't contain.
 
+use std::collections::BTreeMap;
+
 use gavel_ids::digest;
-use gavel_records::{FailedJob, Question, Task};
+use gavel_ledger::{Earlier, Mention};
+use gavel_records::{FailedJob, Task};
 use gavel_verdict::{BUILTIN_PRINCIPLES, Report, Reviewer, Role};
 use serde_json::{Value, json};
 
@@ -12,6 +15,8 @@ pub const SUMMARY: &str = include_str!("../prompts/summary.md");
 pub const DIAGNOSIS: &str = include_str!("../prompts/diagnosis.md");
 const REVIEWER: &str = include_str!("../prompts/reviewer.md");
 const LOOK_UPS: &str = include_str!("../prompts/look-ups.md");
+const EARLIER: &str = include_str!("../prompts/earlier.md");
+const KNOWN: &str = include_str!("../prompts/known.md");
 const NOTES_PER_SUMMARY: usize = 12;
 /// A longer list could be larger than its doc, so the rule that makes it is given instead.
 const LISTED_CITATION_BYTES: usize = 20_000;
@@ -48,15 +53,9 @@ pub fn system(reviewer: &Reviewer, docs: &[&AuthorityDoc]) -> String {
     prompt
 }
 
-/// A [`system`] prompt with the instructions on look-ups. Answers are filed under the prompt without them.
+/// A [`system`] prompt with the instructions on look-ups.
 pub fn with_look_ups(system: &str) -> String {
     system.replacen(REVIEWER, &format!("{REVIEWER}\n{LOOK_UPS}"), 1)
-}
-
-/// The same prompt with Gavel's own instructions as 0.1.0 had them. Remembered answers are filed under this, so their
-/// findings outlast each rewording.
-pub fn filed_as(system: &str) -> String {
-    system.replacen(REVIEWER, include_str!("../prompts/reviewer-0.1.0.md"), 1)
 }
 
 pub fn review(task: &Task) -> String {
@@ -65,14 +64,16 @@ pub fn review(task: &Task) -> String {
         prompt += "A person approved this intent. Judge scope and completeness by it, for these files only.\n";
         prompt += &marked("intent", &task.intent);
     }
-    if !task.questions.is_empty() {
-        prompt += "Say whether each earlier finding is open or fixed.\n";
-        prompt += &marked("earlier", &task.questions.iter().map(question).collect::<String>());
+    let questions: String = one_for_each_id(task.questions()).iter().map(|findings| question(findings)).collect();
+    if !questions.is_empty() {
+        prompt += EARLIER;
+        prompt += &marked("earlier", &questions);
     }
-    if !task.withdrawn.is_empty() {
-        prompt += "An earlier version of the change had these edits. Check that nothing shown still relies on them, \
-                   and never quote them in a finding.\n";
-        prompt += &marked("withdrawn", &task.withdrawn);
+    let known = one_for_each_id(task.earlier.iter().filter(|earlier| earlier.mention == Mention::Known));
+    if !known.is_empty() {
+        prompt += KNOWN;
+        prompt +=
+            &marked("known", &known.iter().map(|findings| format!("{}\n", finding(findings))).collect::<String>());
     }
     let mut shown: String = task.pieces.iter().map(|piece| format!("{}\n", piece.text)).collect();
     if !task.other_paths.is_empty() {
@@ -129,11 +130,34 @@ pub fn diagnosis_schema() -> Value {
     })
 }
 
-fn question(Question { id, reported, code }: &Question) -> String {
-    let mut asked =
-        json!({ "id": id, "path": reported.path, "quote": reported.quote, "description": reported.description });
-    if !code.is_empty() {
-        asked["code_now"] = code.as_str().into();
+fn one_for_each_id<'a>(findings: impl Iterator<Item = &'a Earlier>) -> Vec<Vec<&'a Earlier>> {
+    let mut by_id: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    findings.for_each(|earlier| by_id.entry(earlier.id).or_default().push(earlier));
+    by_id.into_values().collect()
+}
+
+fn finding(with_one_id: &[&Earlier]) -> Value {
+    let Earlier { id, reported, .. } = with_one_id[0];
+    let descriptions: Vec<_> = with_one_id.iter().map(|earlier| earlier.reported.description.as_str()).collect();
+    let mut finding = json!({
+        "id": id,
+        "severity": reported.severity,
+        "path": reported.path,
+        "line": reported.line,
+        "quote": reported.quote,
+        "description": descriptions.join("\n"),
+    });
+    if let Some(edit) = &reported.broken_by {
+        finding["broken_by"] = json!(edit);
+    }
+    finding
+}
+
+fn question(with_one_id: &[&Earlier]) -> String {
+    let mut asked = finding(with_one_id);
+    match &with_one_id[0].mention {
+        Mention::Owned(changed) => asked["changed_since"] = json!(changed),
+        _ => asked["from_another_change"] = true.into(),
     }
     format!("{asked}\n")
 }

@@ -8,11 +8,11 @@ use crate::{Change, Content, FileChange, LineKind};
 
 /// Each field is prefixed with its length, so one field can never hash like two.
 #[derive(Default)]
-pub(crate) struct Digester(Sha256);
+struct Digester(Sha256);
 
 impl Digester {
     /// Starts with the file's names, status and modes.
-    pub fn of(file: &FileChange) -> Self {
+    fn of(file: &FileChange) -> Self {
         let mut digester = Self::default();
         digester.field(&file.path);
         digester.field(file.old_path.as_deref().unwrap_or_default());
@@ -23,21 +23,21 @@ impl Digester {
         digester
     }
 
-    pub fn field(&mut self, bytes: impl AsRef<[u8]>) {
+    fn field(&mut self, bytes: impl AsRef<[u8]>) {
         self.0.update((bytes.as_ref().len() as u64).to_be_bytes());
         self.0.update(bytes);
     }
 
-    pub fn hunk(&mut self) {
+    fn hunk(&mut self) {
         self.field("@@");
     }
 
-    pub fn line(&mut self, kind: LineKind, text: &str) {
+    fn line(&mut self, kind: LineKind, text: &str) {
         self.field(kind.as_ref());
         self.field(text);
     }
 
-    pub fn finish(self) -> Digest {
+    fn finish(self) -> Digest {
         hex::encode(self.0.finalize()).into()
     }
 }

@@ -9,7 +9,6 @@ mod credential_files;
 mod digest;
 mod embedded;
 mod header;
-mod identifiers;
 mod kinds;
 mod limits;
 mod locate;
@@ -33,7 +32,6 @@ pub use change::{
 };
 pub use comments::{is_prose, without_comment};
 pub use credential_files::is_named_as_credentials;
-pub use identifiers::{declared_name, identifiers, is_common, is_compound, module_name};
 pub use kinds::{becomes_code, has_extension, is_light};
 pub use limits::{MAX_FILE_BYTES, MAX_FILES, MAX_LINES, OverLimit};
 pub use locate::{Location, Locator, has_row_prefix, squash};

@@ -14,11 +14,10 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use gavel_ids::Digest;
+use gavel_ids::{Digest, digest};
 use serde::{Deserialize, Serialize};
 
 use crate::compare::HEADING_CHARS;
-use crate::digest::Digester;
 use crate::embedded::without_media;
 use crate::lock_files::has_a_pin_on_each_line;
 use crate::{Content, FileChange, Hunk, Line, LineKind};
@@ -27,6 +26,8 @@ use crate::{Content, FileChange, Hunk, Line, LineKind};
 const ROW_BYTES: usize = 12;
 const HUNK_BYTES: usize = HEADING_CHARS + 4;
 const PART_BYTES: usize = 24;
+/// The longest line number that fits those bytes.
+const HIGHEST_NUMBER: u32 = 999_999;
 const LEAST_ROOM: usize = 256;
 /// Some languages and some readers end a line at these, so what follows one gets a prefix of its own.
 const LINE_BREAKS: [char; 6] = ['\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
@@ -40,8 +41,14 @@ pub struct Piece {
     /// Counted from 1.
     pub part: u32,
     pub parts: u32,
-    /// Covers the file's names and modes, the part, and the piece's share of the original hunks.
+    /// Of its text without the line numbers, so a rebase that only shifts the code keeps it.
     pub digest: Digest,
+    /// The most bytes that its text can have, wherever the code is shifted.
+    #[serde(default)]
+    pub size: usize,
+    /// The old and the new number of its first row.
+    #[serde(default)]
+    pub starts: (u32, u32),
     pub text: String,
 }
 
@@ -79,16 +86,13 @@ impl FileChange {
             if has_a_pin_on_each_line(&self.path) {
                 chosen.retain(|&index| rows[index].kind != LineKind::Context);
             }
-            let text = format!("{header}{label}{}", self.render(&rows, &texts, &chosen));
-            Piece { path: self.path.clone(), edit: 0, part, parts, digest: cut.digest(self, part, &rows), text }
+            let render = |number| format!("{header}{label}{}", self.render(&rows, &texts, &chosen, number));
+            let (text, unnumbered) = (render(|row| row.number), render(|_| HIGHEST_NUMBER));
+            let starts = chosen.first().map_or((0, 0), |&first| rows[first].starts);
+            let (digest, size) = (digest(&unnumbered), unnumbered.len().max(text.len()));
+            Piece { path: self.path.clone(), edit: 0, part, parts, digest, size, starts, text }
         };
         (1..).zip(&cuts).map(piece).collect()
-    }
-
-    /// The digest of each piece, without the cost of its text.
-    pub fn piece_digests(&self, max_bytes: usize) -> Vec<Digest> {
-        let (rows, cuts, _) = self.layout(max_bytes);
-        (1..).zip(&cuts).map(|(part, cut)| cut.digest(self, part, &rows)).collect()
     }
 
     /// For each piece, a copy of the file with only that piece's hunks. Quotes from the piece are looked for in it.
@@ -133,7 +137,7 @@ impl FileChange {
         self.hunks().iter().map(|hunk| hunk.lines.iter().map(|line| stretches(&line.text, width).len()).sum()).collect()
     }
 
-    fn render(&self, rows: &[Row], texts: &[Cow<str>], chosen: &[usize]) -> String {
+    fn render(&self, rows: &[Row], texts: &[Cow<str>], chosen: &[usize], number: fn(&Row) -> u32) -> String {
         let mut text = String::new();
         for run in chosen.chunk_by(|&a, &b| a + 1 == b && rows[a].shown == rows[b].shown) {
             let shown = rows[run[0]].shown;
@@ -144,7 +148,7 @@ impl FileChange {
             text.push('\n');
             for (row, shown) in run.iter().map(|&index| (&rows[index], &texts[index])) {
                 let separator = if row.continues { '~' } else { '|' };
-                text += &format!("{} {} {separator} {shown}\n", row.kind, row.number);
+                text += &format!("{} {} {separator} {shown}\n", row.kind, number(row));
             }
         }
         text
@@ -211,20 +215,6 @@ fn cut(rows: &[Row], hunk_lengths: &[usize], room: usize) -> Vec<Cut> {
 }
 
 impl Cut {
-    fn digest(&self, file: &FileChange, part: u32, rows: &[Row]) -> Digest {
-        let mut digester = Digester::of(file);
-        // Two parts of a repetitive file can hold the same text.
-        digester.field(part.to_be_bytes());
-        for hunk in &self.hunks {
-            digester.hunk();
-            for row in hunk.iter().map(|&index| &rows[index]) {
-                digester.field([u8::from(row.continues)]);
-                digester.line(row.kind, row.text);
-            }
-        }
-        digester.finish()
-    }
-
     /// Its own rows and the nearest surroundings that fit, in order.
     fn surrounded(&self, rows: &[Row], room: usize) -> Vec<usize> {
         let mut nearby = Vec::new();

@@ -22,7 +22,7 @@ impl Change {
 }
 
 impl Piece {
-    /// Says where the piece comes in its series, if it is in one. Its digest stays the same.
+    /// Says where the piece comes in its series, if it is in one.
     #[must_use]
     pub fn numbered(self, EditNumber { nth, of }: EditNumber) -> Self {
         if of == 1 {
@@ -30,6 +30,7 @@ impl Piece {
         }
         let label =
             format!("Edit {nth} of {of} to this file. Each applies on top of the one before; judge the result.");
-        Self { edit: nth, text: self.text.replacen('\n', &format!("\n{label}\n"), 1), ..self }
+        let (digest, size) = (gavel_ids::digest(&(&self.digest, &label)), self.size + label.len() + 1);
+        Self { edit: nth, digest, size, text: self.text.replacen('\n', &format!("\n{label}\n"), 1), ..self }
     }
 }

@@ -1,8 +1,10 @@
-//! Packs pieces into shards. Each piece is in exactly one, and the order that they came in makes no difference.
+//! Cuts a change's pieces into shards. Each piece is in exactly one, and the order that they came in makes no difference.
 //!
-//! A directory is split only if no shard could hold it, and the same goes for a source file with its tests.
+//! What doesn't fit one shard is cut in two at its widest gap, and so on. The names alone say which gap that is, so an
+//! edit disturbs only its own shard, or the two that it becomes. A directory is split only if no shard could hold it,
+//! and the same goes for a source file with its tests.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use gavel_ids::{Digest, digest};
 
 use crate::Piece;
 
@@ -12,72 +14,42 @@ const TEST_SUFFIXES: [&str; 6] = ["_tests", "_test", "_spec", "Tests", "Test", "
 
 /// A shard's texts come to at most `max_bytes`, unless it is a single piece.
 pub fn shard(mut pieces: Vec<Piece>, max_bytes: usize) -> Vec<Vec<Piece>> {
-    pieces.sort_by(|a, b| (&a.path, a.edit, a.part, &a.digest).cmp(&(&b.path, b.edit, b.part, &b.digest)));
-    let sources = sources_of_tests(pieces.iter().map(|piece| piece.path.as_str()).collect());
-    let mut directories: BTreeMap<String, BTreeMap<String, Vec<Piece>>> = BTreeMap::new();
-    for piece in pieces {
-        let source = sources.get(&piece.path).unwrap_or(&piece.path).clone();
-        // With its slash, a directory sorts next to those below it.
-        let directory = format!("{}/", split(&source).0);
-        directories.entry(directory).or_default().entry(source).or_default().push(piece);
-    }
-
-    let mut packer = Packer { shards: Vec::new(), open: Vec::new(), used: 0, max_bytes };
-    for families in directories.into_values() {
-        packer.keep_together(families.values().flatten());
-        for family in families.into_values() {
-            packer.keep_together(&family);
-            family.into_iter().for_each(|piece| packer.add(piece));
+    pieces.sort_by_cached_key(address);
+    let addresses: Vec<_> = pieces.iter().map(address).collect();
+    let gaps: Vec<Gap> = addresses.windows(2).map(|pair| Gap::between(&pair[0], &pair[1])).collect();
+    let (mut waiting, mut shards) = (Vec::new(), Vec::new());
+    waiting.extend((!pieces.is_empty()).then_some((0, pieces)));
+    while let Some((start, mut pieces)) = waiting.pop() {
+        let fits = pieces.iter().map(|piece| piece.size).sum::<usize>() <= max_bytes;
+        match (1..pieces.len()).filter(|_| !fits).min_by_key(|at| &gaps[start + at - 1]) {
+            Some(at) => waiting.extend([(start + at, pieces.split_off(at)), (start, pieces)]),
+            None => shards.push(pieces),
         }
     }
-    packer.close();
-    packer.shards
+    shards
 }
 
-struct Packer {
-    shards: Vec<Vec<Piece>>,
-    open: Vec<Piece>,
-    used: usize,
-    max_bytes: usize,
+/// The steps from the top of the repository to a piece. A test has the same ones as its source, but for the last two.
+fn address(piece: &Piece) -> Vec<String> {
+    let directories = package(&piece.path).into_iter().map(|directory| format!("{directory}/"));
+    // The empty step keeps a directory's own files together, ahead of those below it.
+    let file = [String::new(), subject(&piece.path).into(), piece.path.clone()];
+    directories.chain(file).chain([format!("{:010}.{:010}", piece.edit, piece.part)]).collect()
 }
 
-impl Packer {
-    fn keep_together<'a>(&mut self, pieces: impl IntoIterator<Item = &'a Piece>) {
-        let bytes: usize = pieces.into_iter().map(|piece| piece.text.len()).sum();
-        if bytes <= self.max_bytes && self.used + bytes > self.max_bytes {
-            self.close();
-        }
-    }
-
-    fn add(&mut self, piece: Piece) {
-        if self.used + piece.text.len() > self.max_bytes {
-            self.close();
-        }
-        self.used += piece.text.len();
-        self.open.push(piece);
-    }
-
-    fn close(&mut self) {
-        if !self.open.is_empty() {
-            self.shards.push(std::mem::take(&mut self.open));
-        }
-        self.used = 0;
-    }
+/// The widest sorts first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Gap {
+    shared_steps: usize,
+    /// Settles ties at random, and the same way in every version of the change.
+    lot: Digest,
 }
 
-/// Pairs each test with the source file of the same name: the one in the matching directory, or else the only one.
-fn sources_of_tests(paths: BTreeSet<&str>) -> HashMap<String, String> {
-    let (tests, sources): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| is_test(path));
-    let mut by_name: HashMap<&str, HashMap<Vec<&str>, &str>> = HashMap::new();
-    for source in sources {
-        by_name.entry(subject(source)).or_default().entry(package(source)).or_insert(source);
+impl Gap {
+    fn between(before: &[String], after: &[String]) -> Self {
+        let shared_steps = before.iter().zip(after).take_while(|(a, b)| a == b).count();
+        Self { shared_steps, lot: digest(&after.get(..=shared_steps)) }
     }
-    let source_of = |test: &str| {
-        let namesakes = by_name.get(subject(test))?;
-        let only = || namesakes.values().next().filter(|_| namesakes.len() == 1);
-        Some((test.to_owned(), namesakes.get(&package(test)).or_else(only)?.to_string()))
-    };
-    tests.into_iter().filter_map(source_of).collect()
 }
 
 fn split(path: &str) -> (&str, &str) {

@@ -1,6 +1,6 @@
 //! Which files a commit or a push edited. What it only took over from the base branch is no edit.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use futures::future::try_join;
 use gavel_change::{Change, Content, FileChange, Line, MAX_FILES};
@@ -19,8 +19,20 @@ pub struct Edited {
 impl Repo {
     /// Every path whose content or mode differs between two commits.
     pub async fn differing_paths(&self, old: &str, new: &str) -> Result<BTreeSet<String>, Failure> {
-        let difference = self.tree_difference(old, new).await?;
-        Ok(difference.old.into_keys().chain(difference.new.into_keys()).collect())
+        Ok(self.differing_files(old, new).await?.into_keys().collect())
+    }
+
+    /// The same paths, each with the ids of its old and its new content.
+    pub async fn differing_files(
+        &self,
+        old: &str,
+        new: &str,
+    ) -> Result<BTreeMap<String, [Option<String>; 2]>, Failure> {
+        let (difference, mut files) = (self.tree_difference(old, new).await?, BTreeMap::<_, [_; 2]>::new());
+        for (side, entries) in [difference.old, difference.new].into_iter().enumerate() {
+            entries.into_iter().for_each(|(path, entry)| files.entry(path).or_default()[side] = Some(entry.sha));
+        }
+        Ok(files)
     }
 
     /// How the change into `branch` differs between two heads. A clean merge or rebase edits nothing.

@@ -3,10 +3,17 @@
 use std::collections::{BTreeSet, HashMap};
 
 use gavel_change::{FileChange, Location, Side};
-use gavel_records::CheckedFinding;
 use gavel_verdict::{Evidence, Place, Reported};
+use serde::{Deserialize, Serialize};
 
 use crate::IndexedFile;
+
+/// A finding whose evidence has been checked against what its reviewer was shown.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckedFinding {
+    pub reported: Reported,
+    pub evidence: Evidence,
+}
 
 /// Files by every name that they have.
 pub struct Files<'a> {

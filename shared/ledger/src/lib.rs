@@ -1,29 +1,44 @@
-//! Findings across rounds: their evidence, where their code has gone, and whether they are fixed.
-//! Nothing here reads or writes the store.
+//! The rules for findings across versions of a change, as pure functions. Nothing here reads or writes the store.
+//!
+//! Code compares exactly, and where things differ a reviewer is asked. `standing` says who is asked, `observe` reads
+//! what they said, and `fix` is the one check that code makes on it. A guess, such as where a quote has gone, only
+//! chooses what to ask or show.
 
-mod anchor;
-mod cache;
-mod comparison;
-mod entries;
+mod entry;
 mod evidence;
-mod fingerprint;
-mod indexed_file;
-mod looked_up;
-mod new_lines;
+mod fix;
+mod hunk;
+mod late;
+mod numbering;
+mod observe;
 mod proof;
+mod recall;
 mod replacement;
-mod replies;
-mod round;
+mod rulings;
 mod served;
-mod tracker;
+mod standing;
+mod text;
+mod tie;
+mod version;
+mod view;
+mod waiver;
+mod work;
 
-pub use entries::IndexedLedger;
-pub use evidence::{Files, check_citation, place};
-pub use fingerprint::Fingerprint;
-pub use indexed_file::IndexedFile;
-pub use looked_up::{search_for, shows_gone};
-pub use proof::{ProofChecker, QuotedFile};
-pub use replies::Replies;
-pub use round::{Answer, Closed, Update, close_round, close_unread, could_block, keep_blockers};
+pub use entry::{Entry, FixedBy, Sighting, State};
+pub use evidence::{CheckedFinding, Files, check_citation, place};
+pub use fix::Versions;
+pub use gavel_change::Locator as IndexedFile;
+pub use hunk::{HunkPrint, HunkSpan};
+pub use late::was_shown_before;
+pub use numbering::{Ledger, Numbered, Round, commit_range};
+pub use observe::{Earlier, LONGEST_QUOTE, Mention, Observation, Observer, Said};
+pub use proof::{ProofChecker, Quoted, QuotedFile};
+pub use recall::{Recall, Recalled, still_open};
+pub use rulings::{Claims, Rulings};
 pub use served::{check_served, served_files};
-pub use tracker::{FindingState, FindingTracker};
+pub use standing::Standing;
+pub use tie::Tie;
+pub use version::{Version, VersionId};
+pub use view::{Anchor, Site, View};
+pub use waiver::Waiver;
+pub use work::{BaseEdit, Work};

@@ -1,12 +1,12 @@
-//! Checks a judge's quote against the reviewed commit. It is sound only if it is real code that the author did not
-//! put there, and that can be recognised again.
+//! Checks a judge's quote against the reviewed commit. It is sound only if it is real code that has been reviewed,
+//! whoever wrote it, and that can be recognised again.
 
 use std::ops::Range;
 
 use gavel_change::{Change, FileChange, FileStatus, LineKind, Side, is_prose, squash, without_comment};
-use gavel_ids::digest;
-use gavel_records::Quoted;
+use gavel_ids::{Digest, digest};
 use gavel_verdict::{Cause, Policy, Proof, ProofCheck, Reported};
+use serde::{Deserialize, Serialize};
 
 use crate::Files;
 
@@ -27,8 +27,17 @@ pub struct QuotedFile {
     pub on_branch: Option<String>,
 }
 
+/// Digests of the code that a ruling rests on. The ruling ends when either changes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Quoted {
+    pub lines: Digest,
+    pub around: Digest,
+}
+
 pub struct ProofChecker<'a> {
     pub change: &'a Change,
+    /// Whether a reviewer reads the change's edits to the quoted file.
+    pub is_reviewed: bool,
     pub policy: &'a Policy,
     pub finding: &'a Reported,
     pub path: &'a str,
@@ -64,25 +73,24 @@ impl ProofChecker<'_> {
         });
         // Under another name, or with no lines that could be read, old text may have a new role.
         let is_new = |file: &&FileChange| file.status != FileStatus::Modified || file.hunks().is_empty();
+        let is_from_change = is_edited || edited.iter().any(is_new);
         let is_merged =
             |branch: &String| !occurrences(&(1..).zip(branch.lines()).collect::<Vec<_>>(), &text).is_empty();
         let check = match () {
             _ if self.is_own(quoted) => ProofCheck::Own,
-            _ if is_edited || edited.iter().any(is_new) => ProofCheck::Added,
-            _ if !self.file.on_branch.as_ref().is_none_or(is_merged) => ProofCheck::Unmerged,
             _ if self.policy.exempt.matches(self.path) => ProofCheck::Exempt,
+            _ if is_from_change && !self.is_reviewed => ProofCheck::Added,
+            _ if !is_from_change && !self.file.on_branch.as_ref().is_none_or(is_merged) => ProofCheck::Unmerged,
             _ if !is_telling(self.quote) => ProofCheck::Trivial,
             _ if !self.is_about_words() && !self.is_code(&lines[..at.start], quoted) => ProofCheck::Prose,
             _ if found.len() > 1 => ProofCheck::Ambiguous,
             _ => ProofCheck::Sound,
         };
         let near = first.saturating_sub(NEIGHBOURS)..=last.saturating_add(NEIGHBOURS);
-        let edits: Vec<_> =
-            rows().filter(|(_, new, line)| line.is_changed() && near.contains(new)).map(|row| row.2).collect();
         let quote = text[..text.floor_char_boundary(SHOWN_BYTES)].to_owned();
         let proof = Proof { path: self.path.into(), line: Some(first), quote, check };
         let around: Vec<_> = lines.iter().filter(|line| near.contains(&line.0)).map(|line| line.1).collect();
-        Some((proof, Quoted { lines: digest(&text), edits: digest(&edits), around: digest(&around) }))
+        Some((proof, Quoted { lines: digest(&text), around: digest(&around) }))
     }
 
     /// A copy of the finding's line elsewhere only shows that the fault may be there too.

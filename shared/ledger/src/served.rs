@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use gavel_change::{Content, FileChange, FileStatus, Hunk, Line, LineKind};
-use gavel_records::CheckedFinding;
 use gavel_verdict::{Evidence, Excerpt, Place, Reported};
 
-use crate::Files;
+use crate::{CheckedFinding, Files};
 
 /// The excerpts as files of unchanged lines, in which quotes can be located. Those that meet or overlap are joined.
 pub fn served_files<'a>(excerpts: impl Iterator<Item = &'a Excerpt>) -> Vec<FileChange> {
@@ -33,15 +32,11 @@ pub fn check_served(checked: CheckedFinding, served: &Files, citations: &BTreeSe
         return checked;
     }
     let again = served.check(checked.reported.clone(), citations);
-    match (&again.evidence, served.locate(&again.reported)) {
-        // The quote becomes the whole lines as the file has them, so that a search can tell later if they are gone.
-        (Evidence::Holds(place), Some((_, found))) => {
-            let quote = found.lines.join("\n").trim().to_owned();
-            CheckedFinding {
-                evidence: Evidence::Holds(Place { commentable: false, looked_up: true, ..*place }),
-                reported: Reported { quote, replacement: String::new(), ..again.reported },
-            }
-        }
+    match again.evidence {
+        Evidence::Holds(place) => CheckedFinding {
+            evidence: Evidence::Holds(Place { commentable: false, looked_up: true, ..place }),
+            reported: Reported { replacement: String::new(), ..again.reported },
+        },
         _ if served.has(&again.reported.path) && !again.reported.quote.trim().is_empty() => again,
         _ => checked,
     }

@@ -1,5 +1,6 @@
 //! A local repository, read through git's plumbing and never written to.
 
+mod ancestry;
 mod change;
 mod default_branch;
 mod disk;

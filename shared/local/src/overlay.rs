@@ -5,7 +5,7 @@ use gavel_pipeline::{Expect, Failure, Item, Key, Store, Time, Written};
 
 use crate::SqliteStore;
 
-/// Conditions, deletions and counters see only its own writes.
+/// Deletions and counters see only its own writes, and nobody else can spoil a condition.
 pub struct Overlay {
     kept: SqliteStore,
     written: SqliteStore,
@@ -26,8 +26,8 @@ impl Store for Overlay {
         }
     }
 
-    async fn put(&self, key: &Key, item: Item, expect: Expect) -> Result<Written, Failure> {
-        self.written.put(key, item, expect).await
+    async fn put(&self, key: &Key, item: Item, _expect: Expect) -> Result<Written, Failure> {
+        self.written.put(key, item, Expect::Anything).await
     }
 
     async fn delete(&self, key: &Key) -> Result<(), Failure> {

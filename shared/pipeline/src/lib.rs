@@ -30,4 +30,4 @@ pub use table::{Seen, Table};
 pub use worker::{Delivery, Disposition, MAX_RECEIVES, Patience, Worker, deliver};
 
 /// Every envelope, record and payload carries this, so that a later release can tell what it reads.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;

@@ -1,6 +1,5 @@
 //! Payloads of any size: compressed, split below DynamoDB's item limit, and checked on every read.
 
-use std::collections::HashMap;
 use std::io::Read;
 
 use flate2::Compression;
@@ -72,20 +71,6 @@ impl Table {
             Err(failure) if failure.is_permanent() => Ok(None),
             loaded => loaded.map(Some),
         }
-    }
-
-    /// Loads each distinct payload once. The result is by SHA-256.
-    pub async fn load_each<T: DeserializeOwned>(
-        &self,
-        references: &[PayloadRef],
-    ) -> Result<HashMap<[u8; 32], T>, Failure> {
-        let mut loaded = HashMap::new();
-        for reference in references {
-            if let std::collections::hash_map::Entry::Vacant(slot) = loaded.entry(reference.sha256) {
-                slot.insert(self.load(reference).await?);
-            }
-        }
-        Ok(loaded)
     }
 
     pub async fn load<T: DeserializeOwned>(&self, reference: &PayloadRef) -> Result<T, Failure> {

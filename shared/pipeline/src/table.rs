@@ -37,7 +37,7 @@ pub(crate) fn decode<T: DeserializeOwned>(name: &str, data: &[u8]) -> Result<T, 
         Ok(stored) => stored.version,
         Err(_) => serde_json::from_slice::<Versioned<serde::de::IgnoredAny>>(data).map_err(unreadable)?.version,
     };
-    if version != FORMAT_VERSION {
+    if version > FORMAT_VERSION {
         return Err(Failure::permanent(format!(
             "the stored record {name} has format {version}; upgrade Gavel to read it"
         )));

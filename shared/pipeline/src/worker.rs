@@ -130,7 +130,7 @@ async fn abandon(
 }
 
 fn is_for(worker: &dyn Worker, envelope: &Envelope) -> bool {
-    envelope.stage == worker.stage() && envelope.version == FORMAT_VERSION
+    envelope.stage == worker.stage() && envelope.version <= FORMAT_VERSION
 }
 
 /// Hundreds of messages can wait for one lease. They back off, or some would run out of receives before their turn.

@@ -25,8 +25,6 @@ pub struct ApplicableStandards {
     pub attributes: Attributes,
     /// Each with the directory that it speaks for, outermost first.
     docs: Vec<(String, AuthorityDoc)>,
-    /// How many of them the policy names. The rest were imported, or found in another place.
-    named: usize,
 }
 
 pub fn is_standard(path: &str, authority: &[String]) -> bool {
@@ -77,9 +75,8 @@ impl ApplicableStandards {
         further.retain(|(directory, doc)| {
             !seen.contains(&(String::new(), doc.text.clone())) && seen.insert((directory.clone(), doc.text.clone()))
         });
-        let named = docs.len();
         docs.extend(further);
-        Ok(Self { attributes: Attributes::parse(&attributes), docs, named })
+        Ok(Self { attributes: Attributes::parse(&attributes), docs })
     }
 
     /// The docs that speak for a file with these names, as indexes for [`ApplicableStandards::docs`].
@@ -103,11 +100,6 @@ impl ApplicableStandards {
 
     pub fn docs(&self, indexes: &[usize]) -> Vec<&AuthorityDoc> {
         indexes.iter().map(|index| &self.docs[*index].1).collect()
-    }
-
-    /// Those of these docs that the policy names.
-    pub fn named_docs(&self, indexes: &[usize]) -> Vec<&AuthorityDoc> {
-        self.docs(&indexes[..indexes.partition_point(|index| *index < self.named)])
     }
 }
 

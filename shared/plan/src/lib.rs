@@ -2,31 +2,29 @@
 
 mod applicable;
 mod assign;
-mod differences;
-mod dispute;
+mod earlier;
 mod forecast;
+mod history;
 mod imports;
 mod local;
 mod planner;
 mod questions;
-mod recall;
-mod recheck;
+mod reuse;
 mod routing;
-mod rulings;
 mod settings;
+mod shards;
 mod source;
 mod standards;
 mod tasks;
 mod worker;
-mod workload;
 
 pub use applicable::authority_paths;
 pub use forecast::{ANSWER_TOKENS, Estimate, Forecast};
-pub use gavel_ledger::QuotedFile;
+pub use gavel_ledger::{BaseEdit, QuotedFile};
+pub use history::History;
 pub use local::LocalRun;
 pub use planner::Planner;
 pub use routing::unshown_parts;
-pub use rulings::{change_of, no_ruling};
 pub use settings::Settings;
 pub use source::{Source, Sources};
 pub use standards::{Blobs, BrokenPolicy, Standards};

@@ -14,6 +14,8 @@ pub struct LocalRun {
     pub head: CommitSha,
     pub base: CommitSha,
     pub base_branch: String,
+    /// The branch that the work is on, if any.
+    pub branch: Option<String>,
     pub author: String,
     /// As the settings admitted it.
     pub policy: Policy,
@@ -22,6 +24,8 @@ pub struct LocalRun {
 impl Planner {
     pub async fn start(&self, local: LocalRun) -> Result<Run, Failure> {
         let run = self.local_run(local);
+        // This reads the last run's change, so it comes before that run is replaced.
+        gavel_migration::upgrade_ledger(&self.table, &run).await?;
         run.record(&self.table).await?;
         Pull::update(&self.table, &run.target, |pull| {
             (pull.run, pull.head, pull.base_branch) = (Some(run.id.clone()), run.head.clone(), run.base_branch.clone());
@@ -32,9 +36,10 @@ impl Planner {
     }
 
     pub(crate) fn local_run(&self, local: LocalRun) -> Run {
-        let LocalRun { id, target, head, base, base_branch, author, policy } = local;
+        let LocalRun { id, target, head, base, base_branch, branch, author, policy } = local;
         Run {
             base,
+            branch,
             author,
             budgets: Budgets { author_daily: None, installation_daily: None, ..self.settings.budgets },
             ..self.settings.new_run(id, target, head, base_branch, policy, self.table.now())

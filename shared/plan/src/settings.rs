@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use gavel_ids::CommitSha;
 use gavel_model::{Efforts, ModelId, Prices, Roster};
-use gavel_pipeline::{Failure, RunId, Time};
+use gavel_pipeline::{FORMAT_VERSION, Failure, RunId, Time};
 use gavel_records::{Budgets, Origin, Run, Target};
 use gavel_verdict::{Floors, Policy, Reviewer, Role};
 
@@ -110,6 +110,8 @@ impl Settings {
             head,
             base: Default::default(),
             base_branch,
+            branch: None,
+            format: FORMAT_VERSION,
             author: String::new(),
             private: false,
             origin: Origin::Local,

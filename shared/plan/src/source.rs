@@ -9,10 +9,20 @@ use gavel_ledger::QuotedFile;
 use gavel_pipeline::Failure;
 use gavel_records::Run;
 
+use crate::History;
+
 #[async_trait]
 pub trait Source: Send + Sync {
     /// The whole change, or a failure.
     async fn change(&self) -> Result<Change, Failure>;
+
+    /// In a review of some paths, the change with the other edits that its look-ups see.
+    async fn whole(&self) -> Result<Option<Change>, Failure> {
+        Ok(None)
+    }
+
+    /// `None` for a diff.
+    fn history(&self) -> Option<&dyn History>;
 
     /// Adds the surroundings of these files, if the change came without them.
     async fn widen(&self, _change: &mut Change, _paths: &HashSet<String>) {}

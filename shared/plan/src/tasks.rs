@@ -1,82 +1,101 @@
-//! Packs the pieces that no answer covers into calls, and prices and stores those.
+//! Turns the shards that no answer covers into calls, and prices and stores those.
 
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use gavel_change::{Change, Piece, shard};
-use gavel_ids::Digest;
+use futures::future::try_join_all;
+use gavel_ask::Meter;
+use gavel_change::{Change, Piece, Side};
+use gavel_ledger::{Earlier, Mention, View};
 use gavel_pipeline::{Failure, Retention, TaskId};
-use gavel_records::{Assignment, ChangeVersion, PlannedTask, Task};
+use gavel_records::{Assignment, FAN_OUT, Plan, PlannedTask, Remembered, Task};
+use gavel_verdict::{Obstacle, Reading};
 
 use crate::planner::Planning;
-use crate::questions::Questions;
-use crate::workload::Workload;
+use crate::shards::{Shard, Workload};
 
-const OTHER_PATHS_BYTES: usize = 400;
-/// Half of what an answer can hold, so that it has room for new findings too.
+/// Half of what an answer can hold, so that it has room for fixes that name two files.
 const QUESTIONS_PER_CALL: usize = 30;
 /// For the estimate that refuses a review which could not be paid for in full.
 pub(crate) const BYTES_PER_TOKEN: usize = 4;
 const ANSWER_TOKENS: u64 = 300;
-/// For a partial review, which can't tell an edit that was undone from one that is outside its view.
-const PART_OF_MORE: &str = "(there may be more, since this is only part of a larger change)";
-const MAY_STILL_BE_THERE: &str = "Only part of the change is under review now, so these edits may still be in place.\n";
 
 impl Planning<'_> {
-    /// Also records in the plan which files each task covers.
-    pub async fn tasks(&mut self, workloads: Vec<Workload>, mut questions: Questions) -> Result<Vec<Task>, Failure> {
-        let (change, shard_bytes) = (&*self.change, self.settings.shard_bytes);
-        let (mut tasks, mut large_files, version) = (Vec::new(), HashMap::new(), ChangeVersion::of(change));
-        let is_partial = self.run.target.part().is_some();
-        let paths: HashSet<&str> = change.files.iter().map(|file| file.path.as_str()).collect();
-        let is_in_view = |path: &str| !is_partial || paths.contains(path);
-        for workload in workloads {
-            let (pieces, owners) = fresh_pieces(change, &workload, shard_bytes);
-            for pieces in shard(pieces, shard_bytes) {
-                let mut task = Task { change: self.plan.change, version: version.clone(), ..workload.blank.clone() };
-                let (mut owned, mut asked) = (BTreeSet::new(), BTreeMap::new());
-                for Piece { digest, part, parts, .. } in &pieces {
-                    owned.extend(owners[digest].iter().map(|index| (*index, *part as usize, *parts)));
-                    asked.extend(questions.remove(&(task.reviewer.clone(), digest.clone())).unwrap_or_default());
-                    task.known.extend(workload.known.get(digest).into_iter().flatten().cloned());
+    /// Also records in the plan which files each answer covers, whether it is remembered or still to come.
+    pub async fn tasks(
+        &self,
+        (change, view): (&Change, &View<'_>),
+        workloads: &[Workload],
+        shards: Vec<Shard>,
+        plan: &mut Plan,
+    ) -> Result<Vec<Task>, Failure> {
+        let mut files: HashMap<&str, Vec<usize>> = HashMap::new();
+        change.files.iter().enumerate().for_each(|(index, file)| files.entry(&file.path).or_default().push(index));
+        let file_of = |piece: &Piece| files[piece.path.as_str()][piece.edit.saturating_sub(1) as usize];
+        let (mut tasks, mut large_files) = (Vec::new(), HashMap::new());
+        for Shard { workload, mut task, memo } in shards {
+            // A call that was made up for questions may show files that are another reviewer's to pass.
+            let covered = task.pieces.iter().map(file_of);
+            let covered: Vec<_> =
+                covered.filter(|file| workloads[workload].files.binary_search(file).is_ok()).collect();
+            if let Some(memo) = memo {
+                covered.iter().for_each(|file| plan.cover(*file, &memo.ballot));
+                plan.remembered.push(Remembered { reviewer: task.reviewer, memo });
+                continue;
+            }
+            for piece in &task.pieces {
+                let file = &change.files[file_of(piece)];
+                if piece.parts == 1 {
+                    task.files.push(file.clone());
+                    task.hunks.extend(view.hunks_in(&file.path).cloned());
+                    continue;
                 }
-                for &(index, part, parts) in &owned {
-                    let file = &change.files[index];
-                    if parts == 1 {
-                        task.files.push(file.clone());
-                        continue;
-                    }
-                    if let Entry::Vacant(slot) = large_files.entry(index) {
-                        let whole = self.table.save(file, Retention::Source).await?;
-                        slot.insert((whole, file.excerpts(shard_bytes)));
-                    }
-                    let (whole, excerpts) = &large_files[&index];
-                    task.files.push(excerpts[part - 1].clone());
-                    if !task.large_files.contains(whole) {
-                        task.large_files.push(*whole);
-                    }
+                if let Entry::Vacant(slot) = large_files.entry(file_of(piece)) {
+                    slot.insert((
+                        self.table.save(file, Retention::Source).await?,
+                        file.excerpts(self.settings.shard_bytes),
+                    ));
                 }
-                let (mut other_paths, mut withdrawn) =
-                    (other_paths(change, &pieces), workload.withdrawn(&pieces, is_in_view));
-                if is_partial {
-                    other_paths = format!("{} {PART_OF_MORE}", other_paths.trim_end()).trim_start().into();
-                    withdrawn += if withdrawn.is_empty() { "" } else { MAY_STILL_BE_THERE };
-                }
-                let task = Task { other_paths, withdrawn, pieces, ..task };
-                let asked: Vec<_> = asked.into_values().collect();
-                let calls = asked.len().div_ceil(QUESTIONS_PER_CALL).max(1);
-                for (call, task) in std::iter::repeat_n(task, calls).enumerate() {
-                    let id = PlannedTask::nth(&self.run.id, tasks.len());
-                    owned.iter().for_each(|(index, ..)| self.plan.cover(*index, &id));
-                    let questions = asked.chunks(QUESTIONS_PER_CALL).nth(call).unwrap_or_default().to_vec();
-                    tasks.push(Task { questions, ..task });
-                }
+                let (whole, excerpts) = &large_files[&file_of(piece)];
+                let excerpt = &excerpts[piece.part as usize - 1];
+                let starts: Vec<_> = excerpt.hunks().iter().map(|hunk| hunk.new_start).collect();
+                let shown =
+                    view.hunks_in(&file.path).filter(|span| starts.iter().any(|at| span.distance(Side::New, *at) <= 1));
+                task.hunks.extend(shown.cloned());
+                task.files.push(excerpt.clone());
+                task.large_files.extend(Some(*whole).filter(|whole| !task.large_files.contains(whole)));
+            }
+            for task in with_few_questions(task) {
+                let id = PlannedTask::nth(&self.run.id, tasks.len());
+                covered.iter().for_each(|file| plan.cover(*file, &id));
+                tasks.push(task);
             }
         }
         Ok(tasks)
     }
 
-    pub fn estimate(&self, tasks: &[Task]) -> u64 {
+    /// A budget never buys part of a review.
+    pub async fn store_if_affordable(&self, tasks: Vec<Task>, plan: &mut Plan) -> Result<(), Failure> {
+        let (table, run) = (self.table, self.run);
+        let ids = (0..tasks.len()).map(|index| PlannedTask::nth(&run.id, index));
+        if let Some(why) = (Meter { table, run }).refusal(self.estimate(&tasks)).await? {
+            plan.obstacles.push(Obstacle::BudgetSpent(why));
+            let unpaid: HashSet<String> = ids.map(|id| id.to_string()).collect();
+            for part in &mut plan.parts {
+                if matches!(&part.reading, Reading::Routed(ballots) if ballots.iter().any(|id| unpaid.contains(id))) {
+                    part.reading = Reading::Unread("the budget has no room for it".into());
+                }
+            }
+            return Ok(());
+        }
+        let mut tasks = ids.zip(tasks).peekable();
+        while tasks.peek().is_some() {
+            plan.tasks.extend(try_join_all(tasks.by_ref().take(FAN_OUT).map(|(id, task)| self.store(id, task))).await?);
+        }
+        Ok(())
+    }
+
+    fn estimate(&self, tasks: &[Task]) -> u64 {
         let cost = |task: &Task| {
             let bytes = task.system.len() + task.pieces.iter().map(|piece| piece.text.len()).sum::<usize>();
             let input = (bytes / BYTES_PER_TOKEN) as u64;
@@ -86,34 +105,25 @@ impl Planning<'_> {
         tasks.iter().filter_map(cost).sum()
     }
 
-    pub async fn store(&self, id: TaskId, task: Task) -> Result<PlannedTask, Failure> {
+    async fn store(&self, id: TaskId, task: Task) -> Result<PlannedTask, Failure> {
         let reviewer = task.reviewer.clone();
         Ok(PlannedTask { id, reviewer, payload: self.table.save(&Assignment::Review(task), Retention::Source).await? })
     }
 }
 
-/// Also returns the files that have each piece. A series of patches can make the same edit twice.
-fn fresh_pieces(change: &Change, workload: &Workload, shard_bytes: usize) -> (Vec<Piece>, HashMap<Digest, Vec<usize>>) {
-    let (mut pieces, mut owners) = (Vec::new(), HashMap::<_, Vec<_>>::new());
-    let numbers = change.edit_numbers();
-    for (index, fresh) in &workload.fresh {
-        for piece in change.files[*index].pieces(shard_bytes).into_iter().filter(|it| fresh.contains(&it.digest)) {
-            owners.entry(piece.digest.clone()).or_default().push(*index);
-            pieces.push(piece.numbered(numbers[*index]));
-        }
+/// As many calls on the same pieces as their questions need. Each is told of the findings that the others ask about.
+fn with_few_questions(task: Task) -> Vec<Task> {
+    let ids: std::collections::BTreeSet<_> = task.questions().map(|earlier| earlier.id).collect();
+    if ids.len() <= QUESTIONS_PER_CALL {
+        return vec![task];
     }
-    (pieces, owners)
-}
-
-/// Tells a reviewer what else changed, so that it doesn't ask for a test or a doc that is there.
-fn other_paths(change: &Change, shown: &[Piece]) -> String {
-    let shown: HashSet<&str> = shown.iter().map(|piece| piece.path.as_str()).collect();
-    let mut text = String::new();
-    for (listed, file) in change.files.iter().filter(|file| !shown.contains(file.path.as_str())).enumerate() {
-        if text.len() + file.path.len() > OTHER_PATHS_BYTES {
-            return format!("{text}and {} more", change.files.len() - shown.len() - listed);
-        }
-        text += &format!("{:?} ", file.path);
-    }
-    text
+    let calls: BTreeMap<_, _> = ids.iter().enumerate().map(|(index, id)| (*id, index / QUESTIONS_PER_CALL)).collect();
+    let nth = |call: usize| {
+        let told = |earlier: &Earlier| match calls.get(&earlier.id) {
+            Some(other) if *other != call => Earlier { mention: Mention::Known, ..earlier.clone() },
+            _ => earlier.clone(),
+        };
+        Task { earlier: task.earlier.iter().map(told).collect(), ..task.clone() }
+    };
+    (0..ids.len().div_ceil(QUESTIONS_PER_CALL)).map(nth).collect()
 }

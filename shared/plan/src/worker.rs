@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use gavel_pipeline::{Delivery, Envelope, Failure, Retention, RunId, Stage, Step, Worker};
-use gavel_records::{Plan, Planned, PlannedTask, Progress, Pull, Run, Subject};
+use gavel_records::{Plan, Planned, PlannedTask, Progress, Pull, Run, RunRulings, Subject};
 use gavel_verdict::{Obstacle, POLICY_PATH};
 
 use crate::Planner;
@@ -24,6 +24,9 @@ impl Worker for Planner {
         if matches!(run.target.subject, Subject::Group(_)) || !run.is_live(&self.table).await? {
             return Ok(());
         }
+        if delivery.envelope.task == RunRulings::rehearing(&run.id).task {
+            return self.appeals().rehear(&run).await;
+        }
         if self.table.now() < run.not_before && run.stopped_by().is_none() {
             return Err(Failure::wait(run.not_before.since(self.table.now()), "more pushes may follow"));
         }
@@ -38,6 +41,9 @@ impl Worker for Planner {
     }
 
     async fn give_up(&self, envelope: &Envelope, failure: &Failure) -> Result<(), Failure> {
+        if envelope.task == RunRulings::rehearing(&envelope.run).task {
+            return self.appeals().end_rehearing(&envelope.run).await;
+        }
         let plan = Plan::blocked_by(Obstacle::Failure(failure.message.clone()));
         self.carry_out(&envelope.run, async { Ok(Step::Done(plan)) }, true).await
     }
@@ -57,7 +63,8 @@ impl Planner {
                 Step::HandOver(order) => return Ok(Step::HandOver(order)),
             };
             let stored = table.save(&plan, Retention::Source).await?;
-            Ok(Step::Done(Planned { plan: stored, tasks: plan.tasks.len(), at: table.now() }))
+            let (tasks, has_disputes) = (plan.tasks.len(), plan.has_disputes);
+            Ok(Step::Done(Planned { plan: stored, tasks, at: table.now(), has_disputes }))
         };
         let planned = match table.in_steps(&Planned::key(run), CLAIM, record).await? {
             Step::Done(planned) => planned,
@@ -90,20 +97,17 @@ impl Planner {
         let mut plan = match broken {
             Some(why) => Plan::blocked_by(Obstacle::PolicyUnreadable(why)),
             None => {
-                let (table, settings, plan) = (&self.table, &*self.settings, Plan::default());
+                let (table, settings, appeals) = (&self.table, &*self.settings, self.appeals());
                 let pull = Pull::load(table, &run.target).await?;
-                let planning = Planning { table, settings, run, pull, source: &*source, change: &mut change, plan };
-                match planning.assign().await? {
+                let planning = Planning { table, settings, appeals, run, pull, source: &*source };
+                match planning.assign(&mut change).await? {
                     Step::Done(plan) => plan,
                     hand_over => return Ok(hand_over),
                 }
             }
         };
         plan.obstacles.extend(run.obstacle.clone());
-        self.check_rulings(run, &*source, &change).await?;
-        if plan.change.is_none() {
-            plan.change = Some(self.table.save(&change, Retention::Source).await?);
-        }
+        plan.change = Some(self.table.save(&change, Retention::Source).await?);
         Ok(Step::Done(plan))
     }
 }

@@ -7,6 +7,8 @@ use gavel_pipeline::{
 use gavel_verdict::FindingId;
 use serde::{Deserialize, Serialize};
 
+use crate::Run;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Event {
     pub id: EventId,
@@ -50,7 +52,7 @@ pub enum EventKind {
         job: u64,
         name: String,
     },
-    /// The ledger has a blocker that came too late for this run.
+    /// A blocker came on record too late for this run.
     LateBlocker {
         number: u64,
         run: RunId,
@@ -145,6 +147,13 @@ impl Event {
     /// Has `dispatch` read a pull request again, no sooner than `at`.
     pub fn look_at(id: EventId, repository: &Repository, number: u64, at: Time) -> Self {
         Self { id, repository: repository.clone(), at, kind: EventKind::Pull { number, hint: None, pusher: None } }
+    }
+
+    /// Has `dispatch` start the run's pull request again, unless another run has replaced this one already.
+    pub async fn replace_run(table: &Table, queue: &dyn Queue, run: &Run) -> Result<(), Failure> {
+        let (Some(number), Some(_)) = (run.target.number(), run.check_name()) else { return Ok(()) };
+        let (id, kind) = (EventId::of(&("late", &run.id)), EventKind::LateBlocker { number, run: run.id.clone() });
+        Self { id, repository: run.target.repository.clone(), at: table.now(), kind }.send(table, queue).await
     }
 
     pub async fn send(&self, table: &Table, queue: &dyn Queue) -> Result<(), Failure> {

@@ -4,6 +4,7 @@
 
 mod comment_job;
 mod event;
+mod not_done;
 mod target;
 mod answers {
     pub mod attempt;
@@ -18,12 +19,10 @@ mod billing {
     pub mod usage;
 }
 mod pull {
-    pub mod blockers;
     pub mod disputes;
     pub mod ledger;
     pub mod record;
     pub mod threads;
-    pub mod waivers;
 }
 mod run {
     pub mod plan;
@@ -36,20 +35,19 @@ mod run {
 pub use answers::attempt::Attempt;
 pub use answers::failed_call::{FailedCall, FailedCalls};
 pub use answers::look_ups::{Batch, LOOK_UP_BYTES, LookUpOrder, LookedAt, Receipt, Served, Turn};
-pub use answers::memo::{Basis, ChangeVersion, Memo};
-pub use answers::opinion::{Answered, CheckedFinding, FixClaim, Opinion};
+pub use answers::memo::Memo;
+pub use answers::opinion::{Answered, Opinion};
 pub use answers::received::{Received, StoredTurn, Unrepaired};
 pub use billing::budgets::{Budgets, dollars};
 pub use billing::usage::{Call, Tally};
 pub use comment_job::{CommentJob, Diagnosis};
 pub use event::{Command, Commented, Event, EventKind, Hint, Reviewed};
-pub use pull::blockers::{forget_merged_fixes, index_blocker, indexed_blockers};
-pub use pull::disputes::{AppealTask, Claims, Dispute, DisputeState, Disputer, Judgement, Quoted, RunAppeals};
-pub use pull::ledger::{Anchor, Entry, Ledger, Round, Trail, finding_key};
-pub use pull::record::{Approval, Audit, ChangeSeen, Override, Pull, PullState, SpecOrPlan, Waiver};
+pub use not_done::NotDone;
+pub use pull::disputes::{AppealTask, Dispute, DisputeState, Disputer, Judgement, RunRulings};
+pub use pull::ledger::StoredLedger;
+pub use pull::record::{Approval, Audit, ChangeSeen, Override, Pull, PullState, SpecOrPlan};
 pub use pull::threads::FindingThread;
-pub use pull::waivers::Waivers;
-pub use run::plan::{Assignment, FailedJob, Plan, Planned, PlannedTask, Question, Remembered, Task};
+pub use run::plan::{Assignment, FailedJob, Plan, Planned, PlannedTask, Remembered, Task};
 pub use run::progress::{Decided, Halt, Progress, Published, Wait};
 pub use run::record::{ADVISORY_CHECK, GATE_CHECK, Open, Origin, Queued, Run, SHADOW_CHECK};
 pub use run::sealed::Sealed;

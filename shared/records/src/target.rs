@@ -6,7 +6,7 @@ use gavel_ids::{CommitSha, digest};
 use gavel_pipeline::{Key, Repository};
 use serde::{Deserialize, Serialize};
 
-/// The id that diffs from outside any repository share. They are unrelated, so no blocker passes between them.
+/// The id that diffs from outside any repository share. Only the very same hunk has the same findings in two of them.
 pub const NO_REPOSITORY: u64 = u64::MAX;
 /// In the name of a local ledger, what follows this says which part of the work it covers. No branch has a colon.
 pub const ONLY: &str = " only: ";
@@ -42,6 +42,11 @@ impl Target {
             Subject::Pull(number) => Some(number),
             _ => None,
         }
+    }
+
+    /// Such as `#7`.
+    pub fn pull_name(&self) -> Option<String> {
+        self.number().map(|number| format!("#{number}"))
     }
 
     /// What a partial review covers, in words.

@@ -1,7 +1,7 @@
 //! Everything that the judges of a run's findings said, with credentials masked.
 
 use gavel_pipeline::{Failure, Table};
-use gavel_records::{Attempt, Dispute, DisputeState, Run, RunAppeals, Turn};
+use gavel_records::{Attempt, Dispute, DisputeState, Run, RunRulings, Turn};
 use gavel_verdict::Act;
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +20,7 @@ pub struct AppealTranscript {
 
 pub async fn appeal_transcripts(table: &Table, run: &Run) -> Result<Vec<AppealTranscript>, Failure> {
     let mut transcripts = Vec::new();
-    for (name, (_, appeal)) in RunAppeals::load(table, &run.id).await?.0 {
+    for (name, (_, appeal)) in RunRulings::load(table, &run.id).await?.0 {
         let Some(dispute) = table.get::<Dispute>(&Dispute::key(&run.target, &name)).await? else { continue };
         let DisputeState::Ruled(judgement, _) = &dispute.state else { continue };
         let kept: Option<(Vec<Turn>, Attempt)> = match &judgement.transcript {

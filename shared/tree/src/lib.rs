@@ -5,6 +5,7 @@
 
 mod archive;
 mod changed;
+mod declarations;
 mod excerpt;
 mod lines;
 mod list;

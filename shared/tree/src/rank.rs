@@ -3,7 +3,9 @@
 use std::sync::LazyLock;
 
 use bstr::{ByteSlice, Finder};
-use gavel_change::{declared_name, has_extension, is_light, is_lock_file, is_test};
+use gavel_change::{has_extension, is_light, is_lock_file, is_test};
+
+use crate::declarations::declared_name;
 
 const GENERATED_DIRECTORIES: [&str; 7] =
     ["vendor", "vendored", "third_party", "node_modules", "dist", "generated", "__generated__"];

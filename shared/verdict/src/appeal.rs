@@ -56,8 +56,15 @@ pub struct ReportedAppeal {
 }
 
 impl Appeal {
-    pub(crate) fn is_of_other_code(&self) -> bool {
-        self.proof.iter().any(|proof| proof.check == ProofCheck::CodeChanged)
+    /// True for a refutation whose finding's code, or whose proof, has changed since.
+    pub fn has_lapsed(&self) -> bool {
+        let is_outdated = |proof: &Proof| matches!(proof.check, ProofCheck::CodeChanged | ProofCheck::QuoteChanged);
+        self.ruling == Ruling::Refuted && self.proof.as_ref().is_some_and(is_outdated)
+    }
+
+    /// True for a refutation whose proof is in the reviewed commit.
+    pub fn refutes(&self) -> bool {
+        self.ruling == Ruling::Refuted && self.proof.as_ref().is_some_and(|proof| proof.check.is_current())
     }
 }
 
@@ -70,7 +77,7 @@ impl ProofCheck {
     pub(crate) fn fault(self) -> Option<&'static str> {
         Some(match self {
             Self::Sound => return None,
-            Self::Added => "is code that this change adds, moves or renames",
+            Self::Added => "is new code that no reviewer has read",
             Self::Own => "is the finding's own line",
             Self::Unmerged => "is not on the branch that this change will merge into",
             Self::Exempt => "is in a file that is exempt from review",

@@ -12,6 +12,9 @@ pub struct Facts {
     pub base_branch: String,
     /// One for the first version of the change that was reviewed.
     pub round: u32,
+    /// The number of the last round that was not blocked, or zero.
+    #[serde(default)]
+    pub last_unblocked: u32,
     pub parts: Vec<Part>,
     pub ballots: Vec<Ballot>,
     pub findings: Vec<Finding>,

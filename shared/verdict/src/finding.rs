@@ -25,7 +25,7 @@ words!(
     }
 );
 
-/// Such as `F3`. Findings with the same path, quote and principle share one, in every round.
+/// Such as `F3`. It is the same in every round. Reviewers that fault the same line at the same time share one.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr, JsonSchema,
 )]
@@ -63,6 +63,15 @@ pub struct Reported {
     /// New code for the quoted lines, not yet checked against them.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub replacement: String,
+    /// For a finding on code that was looked up, the edit that breaks it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub broken_by: Option<Quote>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Quote {
+    pub path: String,
+    pub quote: String,
 }
 
 impl Reported {
@@ -79,6 +88,7 @@ impl Reported {
             description: description.into(),
             suggested_fix: String::new(),
             replacement: String::new(),
+            broken_by: None,
         }
     }
 
@@ -137,19 +147,19 @@ pub struct Replacement {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Fix {
+    /// Its code is no longer in the change.
+    #[serde(alias = "gone")]
     Reverted,
-    /// The reviewer confirmed the fix, and quoted a line that was added or removed since the finding.
-    Confirmed {
-        path: String,
-        quote: String,
-    },
-    /// The line that a look-up showed is no longer in its file, and the reviewer confirmed the fix.
-    Gone,
+    /// A reviewer confirmed the fix, and named the file that mends it.
+    Confirmed { path: String },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
     pub id: FindingId,
+    /// Names it in the whole repository. Empty in `gavel decide`, which remembers nothing.
+    #[serde(default)]
+    pub key: Digest,
     pub reviewer: String,
     /// The ballot that lists it. `None` when it is only carried from an earlier round.
     pub ballot: Option<String>,
@@ -161,6 +171,9 @@ pub struct Finding {
     /// True if it was first raised on unchanged lines that its reviewer had already read in an earlier round.
     pub late: bool,
     pub fix: Option<Fix>,
+    /// Why a reviewer's word that it is fixed did not count.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refused_fix: Option<String>,
     /// A digest of the code around it. A waiver lapses when this changes.
     pub code: Digest,
     pub waivers: Vec<Act>,
@@ -173,6 +186,7 @@ impl Finding {
     pub fn new(id: FindingId, reviewer: &str, ballot: &str, reported: Reported, evidence: Evidence) -> Self {
         Self {
             id,
+            key: Digest::default(),
             reviewer: reviewer.to_owned(),
             ballot: Some(ballot.to_owned()),
             reported,
@@ -180,6 +194,7 @@ impl Finding {
             replacement: None,
             late: false,
             fix: None,
+            refused_fix: None,
             code: Digest::default(),
             waivers: Vec::new(),
             appeal: None,

@@ -33,7 +33,7 @@ pub use decide::{decide, status, undecided_vote};
 pub use decision::{Code, Decision, FileStatus, Next, Reason, Status, Verdict, Vote};
 pub use facts::{Ballot, Cast, Facts, ModelVerdict, Obstacle, Part, People, Reading, Reply, Signoff};
 pub use finding::{
-    Cause, Evidence, Finding, FindingId, Fix, Place, REPLACEMENT_CHARS, Replacement, Reported, Severity,
+    Cause, Evidence, Finding, FindingId, Fix, Place, Quote, REPLACEMENT_CHARS, Replacement, Reported, Severity,
 };
 pub use lapse::{Given, Lapse, LapseCause};
 pub use policy::{

@@ -14,6 +14,8 @@ use crate::{
     Reading, Reason, Replacement, Reply, ReportedAppeal, Severity, Status, Verdict, Vote, Way, decide,
 };
 
+const AFTER_REFUSAL: &str = "Edit the code itself, dispute the finding, or have it waived";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
     pub version: u32,
@@ -83,7 +85,7 @@ pub struct ReportedFinding {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replacement: Option<Replacement>,
     pub reviewers: Vec<String>,
-    /// Why it is unverified, or how it was fixed.
+    /// Why it is unverified, how it was fixed, or why a fix did not count.
     pub note: Option<String>,
     pub waiver: Option<Act>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -160,7 +162,7 @@ impl Report {
 impl ReportedFinding {
     /// True if it counts against the change, and this version of its code has had no ruling.
     pub fn is_open_to_appeal(&self) -> bool {
-        self.status.stands() && self.appeal.as_ref().is_none_or(|ruled| ruled.appeal.is_of_other_code())
+        self.status.stands() && self.appeal.as_ref().is_none_or(|ruled| ruled.appeal.has_lapsed())
     }
 
     /// True if its evidence failed, whether or not that holds the change.
@@ -227,11 +229,12 @@ fn merge(mut group: Vec<Judged>, policy: &Policy) -> Option<ReportedFinding> {
         replacement: group.iter().find_map(|(_, one, _)| one.replacement.clone()).filter(|_| status != Status::Fixed),
         reviewers: group.iter().map(|(_, one, _)| one.reviewer.clone()).collect::<BTreeSet<_>>().into_iter().collect(),
         note: match (&lead.fix, &lead.evidence) {
-            (Some(Fix::Reverted), _) => Some("its hunk was reverted".into()),
-            (Some(Fix::Confirmed { path, .. }), _) => Some(format!("its reviewer confirmed the fix in {path}")),
-            (Some(Fix::Gone), _) => Some("its line is gone, and its reviewer confirmed the fix".into()),
+            (Some(Fix::Reverted), _) => Some("its code was reverted".into()),
+            (Some(Fix::Confirmed { path }), _) => Some(format!("its reviewer confirmed the fix in {path}")),
             (None, Evidence::Fails(fault)) => Some(fault.clone()),
-            (None, _) => None,
+            (None, _) => {
+                lead.refused_fix.as_ref().filter(|_| status.stands()).map(|why| format!("{why}. {AFTER_REFUSAL}"))
+            }
         },
         waiver: waiver.cloned(),
         appeal: lead.reported_appeal(policy),

@@ -48,13 +48,18 @@ impl Answer {
         self.listing("findings", finding.0)
     }
 
-    /// Says that an earlier finding is fixed, and quotes a line of the fix.
-    pub fn fixed(self, id: &str, path: &str, quote: &str) -> Self {
-        self.listing("earlier_findings", json!({ "id": id, "status": "fixed", "path": path, "quote": quote }))
+    /// Says that an earlier finding is fixed, and names the file that mends it.
+    pub fn fixed(self, id: &str, path: &str) -> Self {
+        self.listing("earlier_findings", json!({ "id": id, "status": "fixed", "path": path, "quote": "" }))
+    }
+
+    /// Says where an earlier finding is now.
+    pub fn open_at(self, id: &str, path: &str, quote: &str) -> Self {
+        self.listing("earlier_findings", json!({ "id": id, "status": "open", "path": path, "quote": quote }))
     }
 
     pub fn still_open(self, id: &str) -> Self {
-        self.listing("earlier_findings", json!({ "id": id, "status": "open", "path": "", "quote": "" }))
+        self.open_at(id, "", "")
     }
 
     pub fn set(mut self, field: &str, value: impl Into<Value>) -> Self {
@@ -99,6 +104,11 @@ impl Finding {
 
     pub fn saying(self, description: &str) -> Self {
         self.set("description", description)
+    }
+
+    /// For a finding on a caller: names the edit that breaks it.
+    pub fn broken_by(self, path: &str, quote: &str) -> Self {
+        self.set("edit_path", path).set("edit_quote", quote)
     }
 
     pub fn out_of_scope(self) -> Self {

@@ -51,7 +51,7 @@ impl Call {
         self.request.user.matches("\n<asked-").count()
     }
 
-    /// The marked text of that name: `change`, `earlier`, `intent`, `answer`, `served`, `notes` or `log`. Empty if there is none.
+    /// The marked text of that name: `change`, `earlier`, `known`, `intent`, `answer`, `served`, `notes` or `log`. Empty if there is none.
     pub fn section(&self, name: &str) -> &str {
         let inside = || {
             let (_, rest) = self.request.user.split_once(&format!("<{name}-"))?;
@@ -59,6 +59,11 @@ impl Call {
             Some(rest.split_once(&format!("</{name}-{mark}"))?.0)
         };
         inside().unwrap_or_default()
+    }
+
+    /// The findings in its `earlier` or its `known` section.
+    pub fn findings(&self, section: &str) -> Vec<Value> {
+        self.section(section).lines().map(|line| serde_json::from_str(line).expect("a finding")).collect()
     }
 
     /// Whether the change that it was given holds this text.

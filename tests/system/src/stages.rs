@@ -54,7 +54,13 @@ impl Stages {
         Self {
             intake: Intake { table: table("intake"), queue: queue.clone(), secrets },
             dispatch: Dispatch::new(table("dispatch"), queue.clone(), github.clone(), settings),
-            review: Review { table: table("review"), queue: queue.clone(), asker: asker("review"), timeout },
+            review: Review {
+                table: table("review"),
+                queue: queue.clone(),
+                asker: asker("review"),
+                timeout,
+                locks: None,
+            },
             lookup: Lookup {
                 table: table("lookup"),
                 queue: queue.clone(),

@@ -1,6 +1,7 @@
 //! A store in memory, which refuses an item that DynamoDB would find too large.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
 use async_trait::async_trait;
@@ -14,6 +15,7 @@ const MAX_ITEM_BYTES: usize = 400 * 1024;
 pub struct MemoryStore {
     items: Mutex<BTreeMap<Key, Item>>,
     counters: Mutex<BTreeMap<Key, i64>>,
+    touched: AtomicUsize,
 }
 
 impl MemoryStore {
@@ -21,11 +23,17 @@ impl MemoryStore {
     pub fn items(&self) -> MutexGuard<'_, BTreeMap<Key, Item>> {
         locked(&self.items)
     }
+
+    /// How many items have been read or written since this was last called.
+    pub fn take_touched(&self) -> usize {
+        self.touched.swap(0, Relaxed)
+    }
 }
 
 #[async_trait]
 impl Store for MemoryStore {
     async fn get(&self, key: &Key) -> Result<Option<Item>, Failure> {
+        self.touched.fetch_add(1, Relaxed);
         Ok(self.items().get(key).cloned())
     }
 
@@ -33,6 +41,7 @@ impl Store for MemoryStore {
         if key.partition.len() + key.sort.len() + item.data.len() > MAX_ITEM_BYTES {
             return Err(Failure::permanent(format!("an item of {} is larger than 400 KB", key.partition)));
         }
+        self.touched.fetch_add(1, Relaxed);
         let mut items = self.items();
         let found = items.get(key).map_or(Expect::Absent, |item| Expect::Revision(item.revision));
         if expect != Expect::Anything && expect != found {
@@ -51,6 +60,7 @@ impl Store for MemoryStore {
         let items = self.items();
         let from = items.range(Key::new(partition, prefix)..);
         let listed = from.take_while(|(key, _)| key.partition == partition && key.sort.starts_with(prefix));
+        self.touched.fetch_add(listed.clone().count().max(1), Relaxed);
         Ok(listed.map(|(key, item)| (key.sort.clone(), item.clone())).collect())
     }
 

@@ -47,6 +47,7 @@ async fn each_blocker_counts_once_by_its_last_status_however_many_rounds_carried
         world.pushes(&pull, [("src/d.py", format!("step = {round}\n"))]).await;
     }
     world.clock.advance(Duration::from_mins(5));
+    world.model.answers(approve().fixed("F1", "src/sum.py"));
     world.pushes(&pull, [gavel_fakes::github::Edit::delete("src/sum.py")]).await;
 
     let blockers = counted(&world).await;

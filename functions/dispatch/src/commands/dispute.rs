@@ -2,7 +2,7 @@
 
 use gavel_pipeline::{Failure, Retention, RunId};
 use gavel_plan::CLAIM;
-use gavel_records::{CommentJob, Dispute, DisputeState, Disputer, Event, EventKind, Pull, Run};
+use gavel_records::{CommentJob, Dispute, DisputeState, Disputer, Event, EventKind, NotDone, Pull, Run};
 use gavel_verdict::{Act, FindingId};
 
 use crate::Dispatch;
@@ -31,9 +31,10 @@ impl Dispatch {
         }
         let disputer =
             Disputer { event: event.id.clone(), run: run.id.clone(), finding, review_thread: comment.review_thread };
-        let dispute = match self.planner.dispute(run, finding, act, Some(disputer.clone())).await? {
+        let dispute = match self.planner.appeals().dispute(run, finding, act, Some(&disputer)).await {
             Ok(dispute) => dispute,
-            Err(why) => return Ok(Err(why)),
+            Err(NotDone::Refused(why)) => return Ok(Err(why)),
+            Err(NotDone::Failed(failure)) => return Err(failure),
         };
         self.answer_if_ended(event, &dispute, &disputer).await
     }
@@ -61,15 +62,18 @@ impl Dispatch {
         failure: Option<&str>,
     ) -> Result<(), Failure> {
         let run = Run::load(&self.table, run).await?;
+        gavel_migration::upgrade_run(&self.table, &*self.queue, &run).await?;
         let Some(number) = run.target.number() else { return Ok(()) };
         let repository = event.repository.clone();
         let answer = async {
             let finding = match failure {
                 Some(_) => None,
-                None => self.planner.rule(&run, Dispute::load(&self.table, &run.target, name).await?, id).await?,
+                None => {
+                    self.planner.appeals().rule(&run, Dispute::load(&self.table, &run.target, name).await?, id).await?
+                }
             };
             let Some(finding) = finding else {
-                let text = gavel_plan::no_ruling(id, failure);
+                let text = gavel_appeals::no_ruling(id, failure);
                 return self
                     .table
                     .save(&CommentJob::Reply { repository, number, review_thread, text }, Retention::Source)
@@ -77,7 +81,7 @@ impl Dispatch {
             };
             let newest = self.run(Pull::load(&self.table, &run.target).await?.run.as_ref()).await?;
             if let Some(newest) = newest.as_ref().filter(|newest| newest.id != run.id) {
-                self.planner.apply_rulings(newest).await?;
+                self.planner.appeals().apply_rulings(newest).await?;
             }
             self.revise(newest.as_ref().map(|newest| &newest.id)).await?;
             let earlier_head = newest.is_some_and(|newest| newest.head != run.head).then(|| run.head.clone());

@@ -1,7 +1,8 @@
 //! An earlier try of a command may have died after it recorded its act. That stands, whatever would refuse it now.
 
+use gavel_memory::Entries;
 use gavel_pipeline::Failure;
-use gavel_records::{Command, Dispute, DisputeState, Disputer, Event, Pull, Target};
+use gavel_records::{Command, Dispute, DisputeState, Disputer, Event, Pull, StoredLedger, Target};
 use gavel_verdict::{Act, FindingId};
 
 use crate::Dispatch;
@@ -37,7 +38,11 @@ impl Dispatch {
     async fn resume_dispute(&self, event: &Event, target: &Target, id: FindingId) -> Result<Option<Answer>, Failure> {
         // One comment may dispute several findings.
         let is_it = |disputer: &&Disputer| disputer.event == event.id && disputer.finding == id;
-        for dispute in Dispute::list(&self.table, target, "").await? {
+        let (stored, _) = StoredLedger::read(&self.table, target).await?;
+        let keys = stored.ledger.ids.iter().filter(|(_, numbered)| numbered.id == id).map(|(key, _)| key);
+        let entries = Entries { table: &self.table, repository: &target.repository }.load(Vec::from_iter(keys)).await?;
+        for (name, _) in entries.iter().flat_map(|entry| &entry.disputes) {
+            let Some(dispute) = self.table.get::<Dispute>(&Dispute::key(target, name)).await? else { continue };
             let Some(disputer) = dispute.waiting.iter().find(is_it) else { continue };
             if dispute.state == DisputeState::Open {
                 self.queue.send(&[dispute.envelope()]).await?;

@@ -3,8 +3,9 @@
 
 use std::time::Duration;
 
+use gavel_memory::Waivers;
 use gavel_pipeline::Failure;
-use gavel_records::{FailedCall, Halt, Override, Plan, Planned, Progress, Pull, Run, Waivers};
+use gavel_records::{FailedCall, Halt, Override, Plan, Planned, Progress, Pull, Run};
 use gavel_status::RunStatus;
 use gavel_verdict::{Act, Facts, Part, Report, Status, Verdict};
 

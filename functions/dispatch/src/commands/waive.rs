@@ -1,8 +1,10 @@
 //! Records a waiver, from a comment or from the command line.
 
+use gavel_ledger::Waiver;
+use gavel_memory::Waivers;
 use gavel_pipeline::{Failure, Table};
-use gavel_records::{Origin, Progress, Pull, Run, Waiver, Waivers};
-use gavel_verdict::{Act, Cause, Facts, FindingId};
+use gavel_records::{Origin, Progress, Pull, Run};
+use gavel_verdict::{Act, Facts, FindingId};
 
 use crate::context::push_new;
 
@@ -24,9 +26,7 @@ pub async fn waive(table: &Table, run: &Run, id: FindingId, act: Act) -> Result<
     }
     let add = |pull: &mut Pull| {
         for finding in &findings {
-            let (code, gravity) = (finding.code.clone(), finding.reported.gravity());
-            let excludes_security = finding.reported.cause != Cause::Security;
-            push_new(&mut pull.waivers, &Waiver { finding: id, code, gravity, excludes_security, act: act.clone() });
+            push_new(&mut pull.waivers, &Waiver::of(finding, act.clone()));
         }
     };
     if !record(table, run, add).await? {
@@ -35,7 +35,7 @@ pub async fn waive(table: &Table, run: &Run, id: FindingId, act: Act) -> Result<
     // No merge is ever seen on one machine, and all of its branches are one person's.
     if run.origin == Origin::Local {
         let pull = Pull::load(table, &run.target).await?;
-        Waivers::load(table, &run.target, &pull, []).await?.share(table, &run.target, &facts.findings).await?;
+        Waivers::of(&pull, []).share(table, &run.target, &facts.findings).await?;
     }
     Ok(Ok(waived(id, &act)))
 }

@@ -20,7 +20,7 @@ impl Dispatch {
             }
             EventKind::AppealEnded { run, finding, review_thread, .. } => {
                 let Some(number) = Run::load(&self.table, run).await?.target.number() else { return Ok(()) };
-                let text = gavel_plan::no_ruling(*finding, Some(&failure.message));
+                let text = gavel_appeals::no_ruling(*finding, Some(&failure.message));
                 return self.reply(event, number, *review_thread, text).await;
             }
             EventKind::Issue { number } => {

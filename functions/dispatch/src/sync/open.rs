@@ -57,6 +57,7 @@ impl Dispatch {
             .await?;
         run.base = pull.merge_base.clone();
         run.author = live.user.as_ref().map(|user| user.login.clone()).unwrap_or_default();
+        run.branch = live.head.repo_id.map(|repository| format!("{repository}:{}", live.head.branch));
         run.private = live.base.repo.private;
         if pushed {
             run.not_before = run.started + self.settings.settle;

@@ -51,8 +51,8 @@ impl Dispatch {
         for _ in 0..TRIES {
             if let Some(synced) = self.try_sync(event, &target, number, options).await? {
                 self.pass_on(event, &synced.pull).await?;
-                if synced.pull.state == PullState::Merged {
-                    self.settle_merged(&target, &synced.pull, synced.run.as_ref()).await?;
+                if let Some(run) = synced.run.as_ref().filter(|_| synced.pull.state == PullState::Merged) {
+                    self.settle_merged(&synced.pull, run).await?;
                 }
                 self.look_again(event, number, &synced).await?;
                 return Ok(synced);
@@ -85,8 +85,9 @@ impl Dispatch {
 
         let mut before = record.unwrap_or_default();
         let mut run = self.run(before.run.as_ref()).await?;
-        if let Some(run) = run.as_ref().filter(|_| before.merge_base.is_empty()) {
-            fill_in_merge_base(&repo, run, &mut before).await?;
+        if let Some(run) = &run {
+            gavel_migration::upgrade_run(&self.table, &*self.queue, run).await?;
+            gavel_migration::upgrade_pull(run, &mut before, repo.merge_base_of(&run.base, &run.head)).await?;
         }
         let mut pull = before.clone();
         pull.state = match (live.state, live.merged) {
@@ -190,14 +191,5 @@ async fn read_merge_base(repo: &Repo, before: &Pull, pull: &mut Pull) -> Result<
     let is_same_head = (&pull.head, &pull.base_branch) == (&before.head, &before.base_branch);
     pull.base_moved = is_same_head && (before.base_moved || sha != before.merge_base);
     (pull.merge_base, pull.base_tip) = (sha, base_tip);
-    Ok(())
-}
-
-/// A record of 0.1.0 has no merge base. It gets the one that its run read the change from.
-async fn fill_in_merge_base(repo: &Repo, run: &Run, pull: &mut Pull) -> Result<(), Failure> {
-    pull.merge_base = repo.merge_base_of(&run.base, &run.head).await?.unwrap_or_default();
-    for overridden in pull.overrides.iter_mut().filter(|overridden| overridden.head == run.head) {
-        overridden.merge_base.clone_from(&pull.merge_base);
-    }
     Ok(())
 }

@@ -2,13 +2,10 @@
 //! both, so it prepares each finding to be masked wherever it is shown.
 
 use gavel_change::squash;
-use gavel_ledger::Files;
-use gavel_records::{CheckedFinding, Task};
+use gavel_ledger::{CheckedFinding, Files, LONGEST_QUOTE};
+use gavel_records::Task;
 use gavel_redact::{Secrets, is_masked, mask};
 use gavel_verdict::Reply;
-
-/// A longer line, as in minified code, would not be a useful quote.
-const LONGEST_QUOTE: usize = 2_000;
 
 pub fn conceal_credentials(findings: &mut [CheckedFinding], reply: &mut Reply, task: &Task) {
     if findings.is_empty() {

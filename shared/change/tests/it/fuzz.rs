@@ -76,7 +76,7 @@ fn surroundings_keep_the_edits_and_number_every_line_rightly() {
 }
 
 #[test]
-fn pieces_fit_hold_every_changed_byte_once_and_ignore_surroundings() {
+fn pieces_fit_and_hold_every_changed_byte_once() {
     for seed in 0..300 {
         let mut rng = Rng::with_seed(seed);
         let (old, new) = random_edit(&mut rng);
@@ -93,9 +93,6 @@ fn pieces_fit_hold_every_changed_byte_once_and_ignore_surroundings() {
             shown.last_mut().unwrap().1.push_str(text);
         }
         assert!(shown.iter().map(|(kind, text)| (*kind, text.as_str())).eq(changed(file.hunks())), "seed {seed}");
-
-        let bare = FileChange { surroundings: Vec::new(), ..file }.pieces(max_bytes);
-        assert!(bare.iter().map(|piece| &piece.digest).eq(pieces.iter().map(|piece| &piece.digest)), "seed {seed}");
     }
 }
 

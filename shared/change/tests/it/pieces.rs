@@ -75,7 +75,6 @@ fn an_excerpt_finds_its_pieces_changed_lines_where_the_whole_file_does() {
     let file = edit(&old, &old.replace("3;\n", "3; edited;\n").replace("line 200;", &long));
     let (pieces, excerpts) = (file.pieces(700), file.excerpts(700));
     assert!(pieces.len() > 10 && excerpts.len() == pieces.len());
-    assert_eq!(file.piece_digests(700), pieces.iter().map(|piece| piece.digest.clone()).collect::<Vec<_>>());
     for (piece, excerpt) in pieces.iter().zip(&excerpts) {
         for row in piece.text.lines().filter(|row| row.starts_with(['+', '-'])) {
             let (prefix, quote) = row.split_once(['|', '~']).unwrap();

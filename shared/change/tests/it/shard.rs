@@ -1,7 +1,16 @@
 use gavel_change::{Piece, shard};
 
 fn piece(path: &str) -> Piece {
-    Piece { path: path.into(), edit: 0, part: 1, parts: 1, digest: Default::default(), text: "x".repeat(10) }
+    Piece {
+        path: path.into(),
+        edit: 0,
+        part: 1,
+        parts: 1,
+        digest: Default::default(),
+        size: 10,
+        starts: (1, 1),
+        text: "x".repeat(10),
+    }
 }
 
 fn packed(paths: &[&str], max_bytes: usize) -> Vec<String> {

@@ -22,7 +22,7 @@ pub(super) fn not_started(error: std::io::Error) -> Failure {
     Failure::permanent(format!("git could not be run: {error}")).caused_by(error)
 }
 
-fn succeeded(output: Output) -> Result<Vec<u8>, Failure> {
+pub(super) fn succeeded(output: Output) -> Result<Vec<u8>, Failure> {
     if output.status.success() {
         return Ok(output.stdout);
     }

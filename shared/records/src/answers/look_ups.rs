@@ -17,9 +17,6 @@ pub struct Batch {
     pub look_ups: Vec<LookUp>,
     /// The most that their results may hold together.
     pub bytes: usize,
-    /// True for Gavel's own searches, whose results no model sees.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub covers_exempt: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

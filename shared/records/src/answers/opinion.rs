@@ -1,6 +1,8 @@
 //! What a reviewer said: its raw text, and the opinion that code read from it.
 
-use gavel_verdict::{Evidence, Reply, Reported};
+use gavel_ids::Digest;
+use gavel_ledger::{CheckedFinding, Observation};
+use gavel_verdict::Reply;
 use serde::{Deserialize, Serialize};
 
 use crate::{Attempt, Call, Turn};
@@ -20,31 +22,18 @@ pub struct Opinion {
     pub model: Option<String>,
     pub reply: Reply,
     pub findings: Vec<CheckedFinding>,
-    /// The keys of the earlier findings that it was asked about.
-    pub asked: Vec<String>,
-    pub fixes: Vec<FixClaim>,
-    /// The keys of those that it says are still open.
+    /// What it establishes about findings, new and earlier.
     #[serde(default)]
-    pub open: Vec<String>,
+    pub observations: Vec<Observation>,
+    /// The keys of the findings that it reports.
+    #[serde(default)]
+    pub reported: Vec<Digest>,
+    /// The keys of those that it left out only because they were on record. Whoever reuses it owns them.
+    #[serde(default)]
+    pub left_out: Vec<Digest>,
     /// Why its look-ups were not served.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub without_look_ups: Option<String>,
-}
-
-/// A finding whose evidence has been checked against what its reviewer was shown.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct CheckedFinding {
-    pub reported: Reported,
-    pub evidence: Evidence,
-}
-
-/// A reviewer's word that an earlier finding is fixed. It counts only once its quote is verified.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct FixClaim {
-    /// The finding's key, which unlike its id holds across pull requests.
-    pub finding: String,
-    pub path: String,
-    pub quote: String,
 }
 
 impl Answered {
@@ -60,9 +49,9 @@ impl Opinion {
             model: None,
             reply,
             findings: Vec::new(),
-            asked: Vec::new(),
-            fixes: Vec::new(),
-            open: Vec::new(),
+            observations: Vec::new(),
+            reported: Vec::new(),
+            left_out: Vec::new(),
             without_look_ups: None,
         }
     }

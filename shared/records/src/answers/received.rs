@@ -41,10 +41,10 @@ pub struct Unrepaired<'a> {
 
 impl<'a> Unrepaired<'a> {
     pub fn of(table: &'a Table, run: &Run, task: &Task, turns: &[Turn]) -> Self {
-        let served = Turn::served(turns).map(|served| served.looked_at().digest.to_string());
-        let shown: Vec<String> = task.pieces.iter().map(|piece| piece.text.clone()).chain(served).collect();
+        let served: Vec<_> = Turn::served(turns).map(|served| served.looked_at().digest).collect();
+        let asked: Vec<_> = task.questions().map(|earlier| (earlier.id, &earlier.key)).collect();
         // The policy decides which answers need a repair.
-        let shard = digest(&(&task.memory, task.prompt_digest(), &task.intent, shown, &run.policy));
+        let shard = digest(&(task.request(), served, asked, &run.policy));
         Self { table, key: Key::new(format!("unrepaired#{}#{shard}", scope(&run.target.repository)), "first") }
     }
 

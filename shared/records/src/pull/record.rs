@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use gavel_change::is_prose;
 use gavel_ids::{CommitSha, Digest, digest};
+use gavel_ledger::{Waiver, commit_range};
 use gavel_pipeline::{EventId, Failure, Key, Retention, RunId, Table, Time};
-use gavel_verdict::{Act, Authorship, FindingId, LapseCause};
+use gavel_verdict::{Act, Authorship, LapseCause};
 use serde::{Deserialize, Serialize};
 
 use crate::Target;
@@ -24,7 +25,7 @@ pub struct Pull {
     pub started_by: Option<EventId>,
     pub head: CommitSha,
     pub base_branch: String,
-    /// Where the head parts from the base branch. Empty in a record of 0.1.0, until it is next read from GitHub.
+    /// Where the head parts from the base branch.
     #[serde(default)]
     pub merge_base: CommitSha,
     /// The base branch's tip when that was last confirmed.
@@ -98,19 +99,6 @@ pub struct SpecOrPlan {
     pub outdated: BTreeSet<String>,
     /// What reviewers are given. Empty until it is approved.
     pub approved_text: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Waiver {
-    pub finding: FindingId,
-    /// The code that the finding was about. Other code is not waived.
-    pub code: Digest,
-    /// Nor is anything graver that is found there later.
-    pub gravity: u8,
-    /// Nor is a security finding, if the waived one was none.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub excludes_security: bool,
-    pub act: Act,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -195,11 +183,6 @@ impl Pull {
     pub fn position(&self) -> (&str, &str, &str) {
         (&self.head, &self.base_branch, &self.merge_base)
     }
-}
-
-/// Names a change by its two ends, as git does. Records of 0.1.0 know only the head.
-pub(crate) fn commit_range(merge_base: &str, head: &str) -> String {
-    if merge_base.is_empty() { head.into() } else { format!("{merge_base}..{head}") }
 }
 
 impl Approval {

@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 
 use gavel_change::{FileChange, Piece};
 use gavel_ids::{Digest, digest};
+use gavel_ledger::{Earlier, HunkSpan, Mention, Work};
 use gavel_pipeline::{Failure, Key, PayloadRef, RunId, Table, TaskId, Time};
-use gavel_verdict::{Effort, FindingId, Obstacle, Part, Reading, Reported};
+use gavel_verdict::{Effort, Obstacle, Part, Reading};
 use serde::{Deserialize, Serialize};
 
-use crate::{AppealTask, ChangeVersion, Memo, Run};
+use crate::{AppealTask, Memo, Run};
 
 /// The result of planning. It is small, since `aggregate` reads it for every answer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,23 +17,31 @@ pub struct Planned {
     pub plan: PayloadRef,
     pub tasks: usize,
     pub at: Time,
+    /// A finding that it asks about has been disputed, so a refutation may need a rehearing once the answers are in.
+    #[serde(default)]
+    pub has_disputes: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
     /// A `Change`. `None` when it was not read.
     pub change: Option<PayloadRef>,
+    /// In a review of some paths, that `Change` with the other edits beside it.
+    #[serde(default)]
+    pub whole: Option<PayloadRef>,
+    /// `None` when the change was given to no reviewer.
+    #[serde(default)]
+    pub work: Option<Work>,
+    /// The keys of the findings that the change owned when it was planned.
+    #[serde(default)]
+    pub owned: BTreeSet<Digest>,
+    #[serde(default)]
+    pub has_disputes: bool,
     pub parts: Vec<Part>,
     pub tasks: Vec<PlannedTask>,
     /// One for each earlier answer that is used again.
     pub remembered: Vec<Remembered>,
-    /// Earlier answers about the same pieces that no longer count as votes. Their findings still do.
-    #[serde(default)]
-    pub kept: Vec<Remembered>,
     pub obstacles: Vec<Obstacle>,
-    /// The keys of earlier findings on looked-up lines that the reviewed commit no longer has.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub gone: BTreeSet<String>,
     /// Why its tasks offer no look-ups, though the policy allows them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub without_look_ups: Option<String>,
@@ -50,9 +59,6 @@ pub struct PlannedTask {
 pub struct Remembered {
     pub reviewer: String,
     pub memo: Memo,
-    /// It was given on this very change, so what it says of earlier findings applies.
-    #[serde(default)]
-    pub is_exact: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,8 +83,6 @@ pub struct Task {
     /// The most that its look-ups may be served. Zero offers none.
     #[serde(default)]
     pub look_up_bytes: usize,
-    /// Stands for the reviewer, its models, its instructions and the authority docs, in the keys of remembered answers.
-    pub memory: Digest,
     pub citations: BTreeSet<String>,
     pub pieces: Vec<Piece>,
     pub files: Vec<FileChange>,
@@ -88,28 +92,15 @@ pub struct Task {
     pub other_paths: String,
     /// The approved criteria and plan.
     pub intent: String,
-    pub questions: Vec<Question>,
-    /// Changed lines that an earlier version had, and that these pieces may have relied on.
+    /// The findings on record that bear on these pieces.
     #[serde(default)]
-    pub withdrawn: String,
-    /// The whole `Change`.
+    pub earlier: Vec<Earlier>,
+    /// The hunks that the pieces are part of.
     #[serde(default)]
-    pub change: Option<PayloadRef>,
+    pub hunks: Vec<HunkSpan>,
+    /// Equal for runs whose look-ups are served the same. `None` for a diff, which has no base to tell by.
     #[serde(default)]
-    pub version: ChangeVersion,
-    /// The ballots of the answers about these pieces that the plan already has.
-    #[serde(default)]
-    pub known: BTreeSet<TaskId>,
-}
-
-/// An open blocker that the reviewer is asked about.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Question {
-    pub id: FindingId,
-    pub reported: Reported,
-    /// Its code as it is now, unless the call shows that anyway.
-    #[serde(default)]
-    pub code: String,
+    pub tree: Option<Digest>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -158,12 +149,16 @@ impl Plan {
 }
 
 impl Task {
-    pub fn prompt_digest(&self) -> Digest {
-        digest(&(&self.system, self.effort))
+    /// Equal for tasks that ask the same. Line numbers, and whatever is said of earlier findings, are left out.
+    pub fn request(&self) -> Digest {
+        let pieces: Vec<_> = self.pieces.iter().map(|piece| &piece.digest).collect();
+        let Self { models, effort, system, look_up_bytes, other_paths, intent, .. } = self;
+        digest(&(models, effort, system, look_up_bytes, other_paths, intent, pieces))
     }
 
-    pub fn intent_digest(&self) -> Option<Digest> {
-        (!self.intent.is_empty()).then(|| digest(&self.intent))
+    /// The findings that the reviewer is asked about.
+    pub fn questions(&self) -> impl Iterator<Item = &Earlier> {
+        self.earlier.iter().filter(|earlier| matches!(earlier.mention, Mention::Owned(_) | Mention::Resembles))
     }
 }
 

@@ -1,5 +1,7 @@
 //! One review of one head against one base, under one policy. A run never changes; asking again makes another.
 
+use std::collections::BTreeSet;
+
 use gavel_ids::CommitSha;
 use gavel_pipeline::{Failure, Key, PayloadRef, Repository, Retention, RunId, Table, Time};
 use gavel_verdict::{Drafts, Obstacle, Policy};
@@ -29,6 +31,12 @@ pub struct Run {
     pub base: CommitSha,
     /// The branch whose rules apply: the base or, for a stack, its target.
     pub base_branch: String,
+    /// The branch that the work is on, in a form that tells it from all others. `None` on a detached head.
+    #[serde(default)]
+    pub branch: Option<String>,
+    /// The format of the release that opened it.
+    #[serde(default)]
+    pub format: u32,
     pub author: String,
     pub private: bool,
     #[serde(rename = "check")]
@@ -71,6 +79,11 @@ pub struct Open {
 impl Run {
     pub fn check_name(&self) -> Option<&str> {
         if let Origin::App(name) = &self.origin { Some(name) } else { None }
+    }
+
+    /// The names under which its work owns findings: its pull request's and its branch's.
+    pub fn branches(&self) -> BTreeSet<String> {
+        self.target.pull_name().into_iter().chain(self.branch.clone()).collect()
     }
 
     /// The obstacle that keeps the change from being read. A policy may have drafts read all the same.

@@ -15,6 +15,9 @@ pub struct Sealed {
     /// It was sealed without waiting for every answer, so more may come.
     #[serde(default)]
     pub halted: bool,
+    /// It owns a finding that was raised too late to be asked about, so another run must follow.
+    #[serde(default)]
+    pub is_outdated: bool,
 }
 
 impl Sealed {

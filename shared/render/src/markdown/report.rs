@@ -65,6 +65,8 @@ fn body(run: &Run, report: &Report, is_review: bool, worded: &dyn Fn(&ReportedFi
         page.add(&format!("> {}", text(summary)));
     }
     page.section("#### Blocking", report.findings_that_are(Status::Blocking).map(worded), "");
+    let refused = report.findings_that_are(Status::Blocking).filter_map(|one| Some((one.id, one.note.as_ref()?)));
+    page.section("", refused.map(|(id, why)| format!("**{id}** still blocks: {}.", text(why))), "");
     page.section("#### Unverified", report.findings_that_are(Status::Unverified).map(worded), "");
     page.section("#### Disputed", report.findings_that_are(Status::Disputed).map(in_full), "");
     page.section("#### Not blocking", report.findings.iter().filter(|one| one.is_serious_suggestion()).map(worded), "");

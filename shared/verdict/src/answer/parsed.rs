@@ -32,6 +32,8 @@ pub struct Answer {
 pub struct EarlierFinding {
     pub id: FindingId,
     pub standing: Standing,
+    /// For `open`, where the fault is now. For `fixed`, only the file that mends it.
     pub path: String,
+    pub line: Option<u32>,
     pub quote: String,
 }

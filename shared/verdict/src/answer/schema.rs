@@ -77,6 +77,11 @@ struct Finding {
     /// The exact code to put in place of the whole quoted lines, with its indentation.
     #[schemars(length(max = crate::REPLACEMENT_CHARS))]
     replacement: Option<String>,
+    /// For a finding outside the change: the file and the changed line that break it.
+    #[schemars(length(max = 1000))]
+    edit_path: Option<String>,
+    #[schemars(length(max = 500))]
+    edit_quote: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -85,9 +90,11 @@ struct EarlierFinding {
     #[schemars(length(max = 10))]
     id: String,
     status: Standing,
+    /// For `open`: where the fault is now. For `fixed`: the file that mends it.
     #[schemars(length(max = 1000))]
     path: String,
-    /// For `fixed`: a whole line that the fix added or removed.
+    line: Option<u32>,
+    /// For `open`: the changed line that is at fault now.
     #[schemars(length(max = 500))]
     quote: String,
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{Answer, Cause, EarlierFinding, ModelVerdict, Reported, Shapes, read_look_ups};
+use crate::{Answer, Cause, EarlierFinding, ModelVerdict, Quote, Reported, Shapes, read_look_ups};
 
 const NATIVE_KEYS: [&str; 5] = ["in_scope", "path", "line", "quote", "cited_principle"];
 const MIXED: &str = "it mixes the fields of two answer shapes";
@@ -87,12 +87,14 @@ pub fn finding(value: &Value) -> Result<Reported, String> {
         cause: category.parse().unwrap_or(Cause::Unknown),
         in_scope: !(marked_out || value["in_scope"] == false || value["inScope"] == false),
         path: text(&value["path"]),
-        line: value["line"].as_u64().and_then(|line| line.try_into().ok()),
+        line: line(&value["line"]),
         quote: text(&value["quote"]),
         principle: text(&value["cited_principle"]).trim().to_owned(),
         description: text(&value["description"]),
         suggested_fix: text(&value["suggested_fix"]),
         replacement: text(&value["replacement"]),
+        broken_by: Some(Quote { path: text(&value["edit_path"]), quote: text(&value["edit_quote"]) })
+            .filter(|edit| !edit.quote.trim().is_empty()),
     })
 }
 
@@ -102,8 +104,13 @@ fn earlier(value: &Value) -> Option<EarlierFinding> {
         id: text(&value["id"]).parse().ok()?,
         standing: text(&value["status"]).parse().ok()?,
         path: text(&value["path"]),
+        line: line(&value["line"]),
         quote: text(&value["quote"]),
     })
+}
+
+fn line(value: &Value) -> Option<u32> {
+    value.as_u64().and_then(|line| line.try_into().ok())
 }
 
 fn text(value: &Value) -> String {

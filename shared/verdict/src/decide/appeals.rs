@@ -30,7 +30,7 @@ impl Finding {
             (.., Some(kind)) if check.is_current() => format!("the judge refuted it, but only a person clears {kind}"),
             _ => match check.fault() {
                 Some(fault) => format!("the judge refuted it, but with a quote that {fault}"),
-                None => "the judge refuted it with code that was there before this change".into(),
+                None => "the judge refuted it with code that has been reviewed".into(),
             },
         };
         Some(ReportedAppeal { outcome, appeal: appeal.clone() })
@@ -38,7 +38,7 @@ impl Finding {
 
     /// True if the policy allows disputes, and this version of its code has had no ruling.
     pub(crate) fn is_open_to_appeal(&self, policy: &Policy) -> bool {
-        policy.appeals && self.appeal.as_ref().is_none_or(Appeal::is_of_other_code)
+        policy.appeals && self.appeal.as_ref().is_none_or(Appeal::has_lapsed)
     }
 
     /// The kind of finding that this is, if no model may clear that kind.

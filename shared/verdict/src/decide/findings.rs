@@ -75,9 +75,11 @@ pub(super) fn rows(facts: &Facts, policy: &Policy, names: &[Vec<String>], status
         let unknown = blocking.iter().filter(|(finding, _)| finding.reported.cause == Cause::Unknown);
         let unknown = Reason::new(Code::UnknownCause, "a blocker's cause is unknown, so a person decides what to do")
             .because(unknown.map(|(finding, _)| finding.id.to_string()));
-        let capped = Reason::new(Code::RoundCap, format!("this is round {} of {}", facts.round, policy.max_rounds));
+        let in_a_row = facts.round.saturating_sub(facts.last_unblocked);
+        let capped = format!("it has been blocked for {} in a row", count(in_a_row as usize, "round"));
+        let capped = Reason::new(Code::RoundCap, capped);
         let for_a_person: Vec<Reason> =
-            [(!unknown.because.is_empty()).then_some(unknown), (facts.round >= policy.max_rounds).then_some(capped)]
+            [(!unknown.because.is_empty()).then_some(unknown), (in_a_row >= policy.max_rounds).then_some(capped)]
                 .into_iter()
                 .flatten()
                 .collect();

@@ -31,7 +31,7 @@ pub struct Policy {
     pub min_confidence: f64,
     /// What a `request_changes` with no finding counts as.
     pub empty_objection: EmptyObjection,
-    /// From this round on, a blocked change asks for a person.
+    /// A change that is blocked for this many rounds in a row asks for a person.
     pub max_rounds: u32,
     /// Base branches that are gated besides the default branch.
     pub branches: BranchGlobs,

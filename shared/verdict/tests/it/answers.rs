@@ -183,7 +183,13 @@ fn earlier_findings_are_read_by_id_and_an_unreadable_one_is_silence() {
     );
     assert_eq!(
         fixed.earlier,
-        [EarlierFinding { id: FindingId(3), standing: Standing::Fixed, path: "a".into(), quote: "b".into() }]
+        [EarlierFinding {
+            line: None,
+            id: FindingId(3),
+            standing: Standing::Fixed,
+            path: "a".into(),
+            quote: "b".into()
+        }]
     );
     assert_eq!(fixed.reply(), cast(ModelVerdict::Comment, None, false));
     assert_eq!(about(r#"{"id": "F3", "status": "open"}"#).reply(), cast(ModelVerdict::Comment, None, true));

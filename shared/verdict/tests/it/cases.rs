@@ -87,7 +87,7 @@ fn any_finding(rng: &mut Rng, ballots: &[Ballot]) -> Finding {
     finding.reported.description = pick(rng, &["It leaks.", "It races."]).into();
     finding.evidence = pick(rng, &[holds(true), holds(false), Evidence::FaceValue, fails()]);
     finding.late = one_in(rng, 3);
-    finding.fix = maybe(rng, 5, &[Fix::Reverted, Fix::Confirmed { path: "d.md".into(), quote: "x".into() }]);
+    finding.fix = maybe(rng, 5, &[Fix::Reverted, Fix::Confirmed { path: "d.md".into() }]);
     finding.waivers = acts(rng, 7);
     if one_in(rng, 8) {
         finding.reported.principle = "builtin#security".into();
@@ -146,7 +146,8 @@ fn facts(rng: &mut Rng) -> Facts {
         lapses: Vec::new(),
         without_look_ups: None,
         base_branch: pick(rng, &BRANCHES).into(),
-        round: rng.u32(1..=4),
+        round: rng.u32(1..=6),
+        last_unblocked: rng.u32(0..=2),
         parts: some(rng, 3, &PATHS).into_iter().map(|path| any_part(rng, path, &ballots)).collect(),
         findings: (0..pick(rng, &[0, 0, 1, 1, 2, 4])).map(|_| any_finding(rng, &ballots)).collect(),
         obstacles: some(rng, 80, &obstacles),

@@ -44,12 +44,13 @@ fn fits(value: &Value, schema: &Value) -> bool {
 }
 
 #[test]
-fn the_documented_answer_is_read_and_fits_the_schema_once_it_has_earlier_findings() {
+fn the_documented_answer_is_read_and_fits_the_schema_once_it_has_the_optional_fields() {
     let text = blocks(VERDICT_DOC, "json")[0];
     assert_eq!(Answer::read(text, Shapes::Native).unwrap().findings[0].severity, Some(Severity::High));
     let mut answer: Value = serde_json::from_str(text).unwrap();
     assert!(!fits(&answer, &answer_schema()));
-    answer["earlier_findings"] = json!([{"id": "F1", "status": "open", "path": "", "quote": ""}]);
+    answer["earlier_findings"] = json!([{"id": "F1", "status": "open", "path": "", "line": null, "quote": ""}]);
+    (answer["findings"][0]["edit_path"], answer["findings"][0]["edit_quote"]) = (json!(""), json!(""));
     answer["look_ups"] = json!([{"kind": "list", "text": null, "path": "src", "from_line": null, "to_line": null}]);
     assert!(fits(&answer, &answer_schema()));
     answer["findings"][0]["category"] = json!("unknown");

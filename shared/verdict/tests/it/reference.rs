@@ -212,7 +212,7 @@ impl Reference<'_> {
             facts.findings.iter().filter(|finding| self.status(finding) == Status::Blocking).collect();
         if !blockers.is_empty() {
             let unknown = blockers.iter().any(|finding| finding.reported.cause == Cause::Unknown);
-            let capped = facts.round >= self.settings.max_rounds;
+            let capped = facts.round.saturating_sub(facts.last_unblocked) >= self.settings.max_rounds;
             return (Verdict::RequestChanges, if unknown || capped { Next::Human } else { Next::Rework });
         }
         let mut names: Vec<String> = facts.parts.iter().flat_map(Self::names_of_part).collect();

@@ -66,7 +66,7 @@ fn the_most_pressing_finding_comes_first() {
     let facts = found(findings.into_iter().zip(1..).map(|(finding, id)| Finding { id: FindingId(id), ..finding }));
     let report = Report::new(&facts, &policy("threshold = 'medium'"));
     assert_eq!(report.findings.iter().map(|finding| finding.id.0).collect::<Vec<_>>(), [5, 4, 3, 2, 1]);
-    assert_eq!(report.findings_that_are(Status::Fixed).next().unwrap().note.as_deref(), Some("its hunk was reverted"));
+    assert_eq!(report.findings_that_are(Status::Fixed).next().unwrap().note.as_deref(), Some("its code was reverted"));
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn the_waiver_shown_is_the_one_that_counted() {
 fn copies_that_differ_only_in_their_history_merge_alike_in_either_order() {
     let waived = |who| Finding { waivers: vec![act(who)], ..finding(High) };
     let fixed = |fix| Finding { fix: Some(fix), ..finding(High) };
-    let confirmed = Fix::Confirmed { path: "a".into(), quote: "b".into() };
+    let confirmed = Fix::Confirmed { path: "a".into() };
     for [a, b] in [[waived("lead"), waived("member")], [fixed(Fix::Reverted), fixed(confirmed)]] {
         assert_eq!(Report::new(&found([a.clone(), b.clone()]), &policy("")), Report::new(&found([b, a]), &policy("")));
     }

@@ -20,7 +20,7 @@ fn waived_by_someone_who_may() {
 
 #[test]
 fn fixed_when_reverted_or_confirmed() {
-    for fix in [Fix::Reverted, Fix::Confirmed { path: "a.rs".into(), quote: "refresh()".into() }] {
+    for fix in [Fix::Reverted, Fix::Confirmed { path: "a.rs".into() }] {
         assert_eq!(status(Finding { fix: Some(fix), ballot: None, ..finding(High) }, ""), Status::Fixed);
     }
     assert_eq!(status(Finding { ballot: None, ..finding(High) }, ""), Status::Blocking);

@@ -26,6 +26,8 @@ fn a_blocker_of_unknown_cause_asks_for_a_person() {
 fn a_blocker_at_the_round_cap_asks_for_a_person() {
     let in_round = |round| verdict(&Facts { round, ..found([finding(High)]) }, "").1;
     assert_eq!([4, 5, 6].map(in_round), [Next::Rework, Next::Human, Next::Human]);
+    let after_four_passes = |round| verdict(&Facts { round, last_unblocked: 4, ..found([finding(High)]) }, "").1;
+    assert_eq!([5, 8, 9].map(after_four_passes), [Next::Rework, Next::Rework, Next::Human]);
     assert_eq!(verdict(&Facts { round: 9, ..answered([go()]) }, ""), MERGE);
 }
 

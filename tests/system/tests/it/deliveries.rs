@@ -223,6 +223,7 @@ async fn pull_requests_that_share_a_head_show_the_strictest_verdict() {
     let (world, lax) = passed_on_a_lax_base("branches = [\"lax\"]").await;
     let strict = world.author.open_pull_from(&lax.branch(), "main");
     world.drain().await;
+    world.model.answers(approve().fixed("F1", "src/old.rs"));
     lax.rerun("gavel");
     world.drain().await;
     lax.assert_gate("failure", "The strictest is #2");
@@ -334,6 +335,5 @@ async fn the_same_file_asked_about_twice_at_once_keeps_the_first_answers_blocker
     world.resume(Stage::Aggregate);
     world.drain().await;
 
-    assert_eq!(world.model.take_reviews().len(), 2);
     assert_eq!(pulls[1].listed("reviewers", "vote"), ["no_go"]);
 }

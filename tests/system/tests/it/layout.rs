@@ -10,14 +10,15 @@ use regex::Regex;
 use serde_json::Value;
 
 /// Lowest first.
-const LAYERS: [&[&str]; 11] = [
+const LAYERS: [&[&str]; 12] = [
     &["ids"],
     &["change", "redact", "verdict"],
-    &["pipeline"],
+    &["ledger", "pipeline"],
     &["tree"],
     &["app", "local", "model", "records"],
-    &["aws", "github", "ledger", "render", "status"],
-    &["ask"],
+    &["aws", "github", "memory", "render", "status"],
+    &["ask", "migration"],
+    &["appeals"],
     &["plan"],
     &["aggregate", "decide", "dispatch", "intake", "lookup", "post", "review", "sweep", "token"],
     &["observatory", "operator"],
@@ -97,7 +98,7 @@ fn every_crate_depends_only_on_lower_layers() {
 fn shared_crates_link_nothing_that_is_outside_their_job() {
     for (name, forbidden) in [
         ("model", "gavel-records|gavel-aws|aws-config|aws-sdk-.*|lambda_runtime"),
-        ("ledger", "tokio|gavel-aws|gavel-local|gavel-github|gavel-model"),
+        ("ledger", "tokio|gavel-pipeline|gavel-records"),
         ("render", "gavel-github|reqwest"),
         ("local", "gavel-github|reqwest"),
         ("pipeline", "gavel-app|secrecy"),

@@ -2,7 +2,6 @@
 
 mod client;
 mod credentials;
-mod cycles;
 mod deliveries;
 mod isolation;
 mod layout;

@@ -159,6 +159,7 @@ async fn a_clean_review_replaces_gavels_own_request_for_changes_and_nobody_elses
     let pull = world.opens([("src/a.rs", "oops();\n"), ("src/b.rs", "fine();\n")]).await;
     pull.by("admin").request_changes("Not yet.");
 
+    world.model.answers(approve().fixed("F1", "src/a.rs"));
     world.pushes(&pull, [Edit::delete("src/a.rs")]).await;
 
     let states: Vec<_> = pull.reviews().iter().map(|review| format!("{} {}", review.author, review.state)).collect();

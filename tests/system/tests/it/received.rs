@@ -44,7 +44,8 @@ async fn the_next_run_with_the_same_shard_pays_only_for_the_repair() {
     let world = World::start();
     let pull = awaiting_repair(&world).await;
 
-    world.pushes(&pull, [("README.md", "Hello\n")]).await;
+    pull.push_empty_commit();
+    world.drain().await;
 
     pull.assert_gate("failure", "1 blocker");
     let calls = world.model.take_reviews();

@@ -34,7 +34,7 @@ async fn a_blocker_that_is_carried_for_years_still_blocks_and_can_be_fixed() {
     }
 
     let fix = "let total = price + shipping_fee;";
-    world.model.answers(approve().fixed("F1", PATH, fix));
+    world.model.answers(approve().fixed("F1", PATH));
     world.pushes(&pull, [(PATH, format!("{fix}\n"))]).await;
     assert_eq!(pull.conclusion(), "success");
     for round in 0..2 {
@@ -48,6 +48,7 @@ async fn a_blocker_that_is_carried_for_years_still_blocks_and_can_be_fixed() {
 async fn a_blocker_that_passes_from_one_pull_request_to_the_next_for_years_still_blocks() {
     let world = World::start();
     blocked(&world).await;
+    world.model.answers(approve().open_at("F1", PATH, BUG));
 
     for round in 0..4 {
         months_pass(&world);

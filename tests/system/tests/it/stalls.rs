@@ -143,13 +143,18 @@ async fn a_late_blocker_outranks_the_waiver_of_a_milder_one() {
 }
 
 #[tokio::test]
-async fn a_late_blocker_in_code_that_is_gone_leaves_the_pass() {
+async fn a_late_blocker_in_code_that_is_gone_is_asked_about_and_leaves_the_pass() {
     let world = World::start();
     world.repo.commit("main", [(PATH, "start();\n")]);
     let pull = world.author.open_pull([(PATH, format!("start();\n{BUG}\n")), ("src/b.rs", "other();\n".into())]);
     let (_, review) = up_to(&world, Stage::Review, &pull).await;
 
-    stall(&world, review, is_first_answer, overtaken_by(&world, &pull, "start();\n")).await;
+    let overtake = async {
+        overtaken_by(&world, &pull, "start();\n").await;
+        let fixed = approve().fixed("F1", PATH);
+        world.model.reviews(move |call| if call.shows(BUG) { approve().with(high(PATH, BUG)) } else { fixed.clone() });
+    };
+    stall(&world, review, is_first_answer, overtake).await;
 
     assert_eq!((pull.conclusion(), pull.listed("findings", "status")), ("success".into(), vec!["fixed".into()]));
 }

@@ -62,6 +62,10 @@ async fn rewinding_the_lower_pull_request_takes_the_upper_ones_pass_back_with_or
             unsubscribe_from_push(&stack.world);
         }
 
+        stack
+            .world
+            .model
+            .reviews(|call| if call.shows(BUG) { approve().still_open("F1") } else { approve().fixed("F1", CART) });
         stack.rewind();
         stack.world.drain().await;
 

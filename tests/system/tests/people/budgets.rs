@@ -13,9 +13,9 @@ use tracing_subscriber::layer::{Context, SubscriberExt};
 
 use crate::scene::*;
 
-/// A call reserves about 34 cents and, when it uses all its tokens, costs a little over 32.
+/// A call reserves about 35 cents and, when it uses all its tokens, costs a little over 32.
 /// A budget with no room for that allows a shorter answer, which reserves 12 and costs 10.
-const FIVE_CALLS: u64 = 1_730_000;
+const FIVE_CALLS: u64 = 1_760_000;
 const AMPLE: Budgets = Budgets { run: 1_000_000_000, author_daily: None, installation_daily: None };
 
 /// Lets other calls start before it answers, and uses every token that it may.

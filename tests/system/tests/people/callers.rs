@@ -6,6 +6,7 @@ use crate::scene::*;
 
 const TOTAL: &str = "def grand_total(order):\n    return order.price\n";
 const TAXED: &str = "def grand_total(order, tax):\n    return order.price + tax\n";
+const SIGNATURE: &str = "def grand_total(order, tax):";
 const CALL: &str = "print(grand_total(basket))";
 const MENDED: &str = "print(grand_total(basket, vat))";
 
@@ -22,7 +23,11 @@ fn searches(world: &World, conclude: impl Fn(&Call) -> Answer + Send + Sync + 's
 }
 
 fn faults_the_caller(call: &Call) -> Answer {
-    if call.section("served").contains(CALL) { approve().with(high("bill.py", CALL)) } else { approve() }
+    if call.section("served").contains(CALL) {
+        approve().with(high("bill.py", CALL).broken_by("shop.py", SIGNATURE))
+    } else {
+        approve()
+    }
 }
 
 /// From then on the reviewer misses the caller, and says nothing of F1.
@@ -36,9 +41,9 @@ async fn broken(world: &World) -> FakePull {
 }
 
 /// The reviewer says that F1 is fixed, if it is asked.
-fn confirms(world: &World, path: &'static str, quote: &'static str) {
+fn confirms(world: &World, path: &'static str) {
     searches(world, move |call| match call.section("earlier").contains(CALL) {
-        true => approve().fixed("F1", path, quote),
+        true => approve().fixed("F1", path),
         false => approve(),
     });
 }
@@ -74,7 +79,7 @@ async fn it_stands_through_silence_a_move_of_its_cause_and_a_new_pull_request() 
 async fn editing_the_caller_fixes_it_until_that_edit_is_dropped() {
     let world = team("");
     let pull = broken(&world).await;
-    confirms(&world, "bill.py", MENDED);
+    confirms(&world, "bill.py");
     world.pushes(&pull, [("bill.py", bill(MENDED))]).await;
     assert_fixed(&pull);
     world.pushes(&pull, [("bill.py", bill(CALL))]).await;
@@ -84,33 +89,46 @@ async fn editing_the_caller_fixes_it_until_that_edit_is_dropped() {
 #[tokio::test]
 async fn editing_the_change_fixes_it_and_so_does_dropping_the_file_that_broke_it() {
     let optional = TAXED.replace("tax)", "tax=0)");
-    for (shop, quote) in [(&*optional, "def grand_total(order, tax=0):"), (TOTAL, "def grand_total(order):")] {
+    for shop in [&*optional, TOTAL] {
         let world = team("");
         let pull = broken(&world).await;
-        confirms(&world, "shop.py", quote);
+        confirms(&world, "shop.py");
         world.pushes(&pull, [("shop.py", shop)]).await;
         assert_fixed(&pull);
     }
 }
 
 #[tokio::test]
-async fn a_claim_of_a_fix_needs_an_edit_of_code() {
-    for (path, quote) in [("bill.py", CALL), ("shop.py", "def grand_total(order, tax):"), ("limits.py", "# Fixed.")] {
+async fn a_claim_of_a_fix_must_name_a_file_whose_code_has_changed() {
+    for (path, limits) in
+        [("bill.py", "RETRIES = 4\n"), ("shop.py", "RETRIES = 4\n"), ("limits.py", "RETRIES = 3 # Fixed.\n")]
+    {
         let world = team("");
         let pull = broken(&world).await;
-        confirms(&world, path, quote);
-        world.pushes(&pull, [("limits.py", "# Fixed.\nRETRIES = 4\n")]).await;
+        confirms(&world, path);
+        world.pushes(&pull, [("limits.py", limits)]).await;
         assert_blocked(&pull);
     }
 }
 
 #[tokio::test]
-async fn it_ends_unasked_once_no_code_is_left_in_the_change() {
+async fn its_reviewer_is_asked_though_it_has_no_code_left_to_read() {
     let world = team("");
     let pull = broken(&world).await;
+    confirms(&world, "shop.py");
     let edits = [Edit::write("shop.py", TOTAL), Edit::delete("limits.py"), Edit::write("NOTES.md", "No tax.\n")];
     world.pushes(&pull, edits).await;
     assert_fixed(&pull);
+}
+
+#[tokio::test]
+async fn one_that_names_no_edit_is_tied_to_all_of_its_shard() {
+    let world = team("");
+    world.repo.commit("main", [("shop.py", TOTAL.to_owned()), ("bill.py", bill(CALL))]);
+    searches(&world, |_| approve().with(high("bill.py", CALL)));
+    assert_blocked(&world.opens([("shop.py", TAXED), ("limits.py", "RETRIES = 3\n")]).await);
+    searches(&world, |_| approve());
+    assert_blocked(&world.opens([("shop.py", TAXED)]).await);
 }
 
 #[tokio::test]
@@ -119,7 +137,7 @@ async fn a_caller_that_the_base_mends_is_fixed_once_the_reviewer_says_so() {
         let world = team("");
         let pull = broken(&world).await;
         if is_confirmed {
-            confirms(&world, "bill.py", MENDED);
+            confirms(&world, "bill.py");
         }
         world.repo.commit("main", [("bill.py", bill(MENDED))]);
         pull.rebase();
@@ -131,32 +149,10 @@ async fn a_caller_that_the_base_mends_is_fixed_once_the_reviewer_says_so() {
 }
 
 #[tokio::test]
-async fn a_caller_that_was_served_masked_cut_or_escaped_is_gone_only_when_it_is() {
-    let long = format!("; note = '{}'", "and so on ".repeat(60));
-    let rests = [&b"; password = \"Tr0ub4dor$3xyz\""[..], long.as_bytes(), b"; note = 'caf\xe9'"];
-    for rest in rests {
-        let (world, line) = (team(""), [CALL.as_bytes(), rest].concat());
-        world.repo.commit("main", [Edit::write("shop.py", TOTAL), Edit::write("bill.py", line.clone())]);
-        searches(&world, faults_the_caller);
-        let pull = world.opens([("shop.py", TAXED)]).await;
-        let served = world.model.take_reviews().last().expect("a call").section("served").to_owned();
-        assert!(!served.contains(&*String::from_utf8_lossy(&line)), "{served}");
-
-        confirms(&world, "bill.py", MENDED);
-        for (path, is_gone) in [("other.py", false), ("bill.py", true)] {
-            world.repo.commit("main", [(path, "LIMIT = 3\n")]);
-            pull.rebase();
-            world.drain().await;
-            world.pushes(&pull, [("limits.py", format!("IS_GONE = {is_gone}\n"))]).await;
-            if is_gone { assert_fixed(&pull) } else { assert_blocked(&pull) }
-        }
-    }
-}
-
-#[tokio::test]
 async fn a_new_pull_request_that_mends_the_caller_too_passes() {
     let world = team("");
     broken(&world).await;
+    confirms(&world, "bill.py");
     assert_eq!(world.opens([("shop.py", TAXED.to_owned()), ("bill.py", bill(MENDED))]).await.conclusion(), "success");
 }
 
@@ -178,7 +174,7 @@ async fn a_doc_that_the_code_contradicts_is_fixed_in_the_doc() {
     searches(&world, faults_the_caller);
     let pull = world.opens([("GUIDE.md", "Every bill has tax.\n")]).await;
     assert_blocked(&pull);
-    confirms(&world, "GUIDE.md", "No bill has tax.");
+    confirms(&world, "GUIDE.md");
     world.pushes(&pull, [("GUIDE.md", "No bill has tax.\n")]).await;
     assert_fixed(&pull);
 }

@@ -148,7 +148,7 @@ async fn a_waiver_lasts_until_its_code_changes() {
         (file(BUG, "// Far away.\n"), false),
         (filler("ABOVE", 4) + &file(BUG, ""), false),
         (file(&format!("{BUG}\n    charge(total);"), ""), true),
-        (file(BUG, BUG), true),
+        (file(BUG, "").replace("    ", "\t"), false),
     ] {
         let world = team("");
         let pull = blocked(&world).await;
@@ -176,9 +176,25 @@ async fn a_waiver_does_not_cover_something_graver_on_the_same_line() {
     let world = team("");
     let pull = blocked(&world).await;
     ask(&world, &pull, "maintainer", WAIVE).await;
-    world.model.finds([critical(CART, BUG).saying("Anyone can be paid to shop.")]);
+    world.model.finds([critical(CART, BUG)]);
     world.pushes(&pull, [(CART, cart(BUG) + "// More.\n")]).await;
     assert_blocked(&pull);
+}
+
+#[tokio::test]
+async fn a_waiver_covers_neither_another_fault_on_its_line_nor_the_same_one_in_another_place() {
+    let file = |last: &str| cart(BUG) + &filler("LIMIT", 9) + last;
+    for (changed, reported) in
+        [(file("// More.\n"), high(CART, BUG).saying("It overflows.")), (file(BUG), high(CART, BUG).set("line", 21))]
+    {
+        let world = team("");
+        let pull = blocked(&world).await;
+        ask(&world, &pull, "maintainer", WAIVE).await;
+        world.model.finds([reported]);
+        world.pushes(&pull, [(CART, changed)]).await;
+        assert_eq!(findings(&pull), ["F2 blocking", "F1 waived"]);
+        assert_says(world.model.take_reviews()[0].section("known"), "This line gives the wrong result.");
+    }
 }
 
 #[tokio::test]

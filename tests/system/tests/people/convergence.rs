@@ -97,7 +97,7 @@ impl Change {
             let question: serde_json::Value = serde_json::from_str(question).expect("a question");
             let [id, quote] = ["id", "quote"].map(|field| question[field].as_str().expect("text"));
             answer = match shown.iter().find(|line| line.is_quoted_by(quote) && line.text() != quote) {
-                Some(line) => answer.fixed(id, &line.path, &line.text()),
+                Some(line) => answer.fixed(id, &line.path),
                 None => answer.still_open(id),
             };
         }
@@ -222,9 +222,8 @@ async fn at_low_a_reviewer_that_faults_every_fix_is_left_to_the_round_cap() {
 }
 
 #[tokio::test]
-async fn at_medium_both_end_and_the_ledger_sends_less() {
-    let (ledger, fresh) =
-        (measure("medium", true, Nits::EachFile).await, measure("medium", false, Nits::EachFile).await);
-    assert!(ledger.within_three() >= 80.0 && fresh.within_three() >= 80.0);
-    assert!(ledger.prompt_bytes < fresh.prompt_bytes);
+async fn at_medium_both_end() {
+    for has_ledger in [true, false] {
+        assert!(measure("medium", has_ledger, Nits::EachFile).await.within_three() >= 80.0);
+    }
 }

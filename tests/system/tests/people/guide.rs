@@ -38,7 +38,7 @@ async fn the_guide_quotes_what_gavel_says_from_blocked_to_merged() {
     assert_eq!(pull.conclusion(), "failure");
     let mut said = vec![latest_review(&pull)];
 
-    world.model.answers(request_changes().fixed("F1", SESSION, RENEWED).still_open("F2"));
+    world.model.answers(request_changes().fixed("F1", SESSION).still_open("F2"));
     world.pushes(&pull, [(SESSION, session(RENEWED))]).await;
     assert_eq!(findings(&pull), ["F2 blocking", "F1 fixed"]);
     said.push(latest_review(&pull));

@@ -8,6 +8,7 @@ mod budgets;
 mod callers;
 mod commands;
 mod convergence;
+mod costs;
 mod doctor;
 mod evasion;
 mod fixes;

@@ -28,7 +28,6 @@ async fn reverting_a_rename_has_its_caller_read_again() {
         let pull = rename_and_caller(&world, tail).await;
         world.pushes(&pull, [("a.py", OLD.to_owned() + &filler("A", 12) + tail)]).await;
         assert_blocked(&pull);
-        assert_says(world.model.take_reviews()[0].section("withdrawn"), "no longer adds: \"def grand_total(order):\"");
     }
 }
 
@@ -40,74 +39,21 @@ async fn a_new_pull_request_with_only_the_caller_is_read_again() {
 }
 
 #[tokio::test]
-async fn rewriting_a_declaration_has_its_users_read_again_and_nothing_else() {
-    let world = team("");
-    let pull = rename_and_caller(&world, "").await;
-    world.pushes(&pull, [("c.py", "retries = 3\n")]).await;
-    assert!(world.model.take_reviews().iter().all(|call| !call.shows(CALL)));
-
-    world.pushes(&pull, [("a.py", RENAMED.replace("(order)", "(order, tax)") + &filler("A", 12))]).await;
-    assert_blocked(&pull);
-    let call = &world.model.take_reviews()[0];
-    assert!(call.shows("(order, tax)") && !call.shows("retries"));
-}
-
-#[tokio::test]
-async fn files_are_linked_by_common_method_names_module_names_and_settings() {
-    for (path, before, after, user) in [
-        ("store.py", "class Db:\n    def get(self):\n", "class Db:\n    def lookup(self):\n", "row = cache.get()\n"),
-        ("user-card.js", "export default 1;\n", "export const a = 1;\n", "import Card from './user-card';\n"),
-        ("util/index.js", "export default 1;\n", "export const a = 1;\n", "import tools from './util';\n"),
-        ("app.yaml", "http:\n  timeout: 5\n", "http:\n  timeout: 5s\n", "wait(c['timeout'] + 1)\n"),
-    ] {
+async fn a_rebase_is_read_only_if_it_alters_what_the_reviewer_is_shown() {
+    for (first_line, near_line, calls) in [("mod tax;\n", "", 0), ("", "mod tax;", 1)] {
         let world = team("");
-        let pull = world.opens([(path, before), ("view.js", user)]).await;
+        let file = |first: &str, near: &str, line| format!("{first}{}{near}\n{}", filler("LIMIT", 200), cart(line));
+        world.repo.commit("main", [(CART, file("", "", ""))]);
+        let pull = world.opens([(CART, file("", "", FIX))]).await;
         world.model.take_reviews();
-        world.pushes(&pull, [(path, after)]).await;
-        assert!(world.model.take_reviews()[0].shows(user.trim()), "{path}");
-    }
-}
 
-#[tokio::test]
-async fn an_edit_that_leaves_has_what_was_read_beside_it_read_again_though_they_share_no_name() {
-    let world = team("");
-    let pull = world.opens([("schema.sql", "ALTER TABLE users ADD age INT;\n"), ("view.py", "show(row[7])\n")]).await;
-    world.model.take_reviews();
-    world.pushes(&pull, [Edit::delete("schema.sql")]).await;
-    assert!(world.model.take_reviews()[0].shows("row[7]"));
-    pull.push_empty_commit();
-    world.drain().await;
-    assert_no_review_call(&world);
-}
-
-#[tokio::test]
-async fn a_rebase_is_read_only_if_the_base_altered_what_the_edit_uses() {
-    for (first_line, calls) in [("const UNRELATED: u8 = 1;", 0), ("let shipping_fee = None;", 1)] {
-        let world = team("");
-        let file = |first: &str, line| format!("{first}\n{}{}", filler("LIMIT", 9), cart(line));
-        world.repo.commit("main", [(CART, file("", ""))]);
-        let pull = world.opens([(CART, file("", FIX))]).await;
-        world.model.take_reviews();
-        world.repo.commit("main", [(CART, file(first_line, ""))]);
-        world.author.commit("rebased", [(CART, file(first_line, FIX))]);
+        world.repo.commit("main", [(CART, file(first_line, near_line, ""))]);
+        world.author.commit("rebased", [(CART, file(first_line, near_line, FIX))]);
         world.author.set_branch(&pull.branch(), "rebased");
         world.drain().await;
+
         assert_eq!((pull.conclusion().as_str(), world.model.take_reviews().len()), ("success", calls));
     }
-}
-
-#[tokio::test]
-async fn a_caller_that_a_rebase_brings_into_view_is_read_with_the_edit_that_breaks_it() {
-    let world = team("");
-    let caller = |first: &str, limit: u8| format!("{first}\n{}LIMIT = {limit}\n", filler("B", 9));
-    world.repo.commit("main", [("a.py", OLD.to_owned()), ("b.py", caller("", 1))]);
-    let pull = world.opens([("a.py", OLD.replace("price", "cost")), ("b.py", caller("", 2))]).await;
-    world.model.take_reviews();
-    world.repo.commit("main", [("a.py", RENAMED.to_owned()), ("b.py", caller(CALL, 1))]);
-    world.author.commit("rebased", [("a.py", OLD.replace("price", "cost")), ("b.py", caller(CALL, 2))]);
-    world.author.set_branch(&pull.branch(), "rebased");
-    world.drain().await;
-    assert!(world.model.take_reviews().iter().any(|call| call.shows(CALL) && call.shows("def total")));
 }
 
 #[tokio::test]
@@ -145,7 +91,7 @@ async fn a_superseded_run_that_finds_a_fixed_blocker_again_reopens_it() {
     let world = team("");
     let pull = blocked(&world).await;
     let guarded = |tail: &str| [(CART, cart(&format!("{GUARD}\n    {BUG}")) + tail)];
-    world.model.answers(approve().fixed("F1", CART, GUARD));
+    world.model.answers(approve().fixed("F1", CART));
     world.pushes(&pull, guarded("")).await;
     assert_fixed(&pull);
 
@@ -165,7 +111,6 @@ async fn prose_never_fixes_code() {
     for edits in [
         vec![("NOTES.md", format!("{said}\n"))],
         vec![("NOTES.md", format!("{said}\n")), ("src/other.rs", filler("OTHER", 2))],
-        vec![("NOTES.md", format!("{said}\n{BUG}\n")), (CART, cart("total.set(minus(a, b));"))],
         vec![(CART, cart(&format!("// {said}\n    {BUG}")))],
         vec![(CART, cart(&format!("{BUG} // {said}")))],
         vec![(CART, cart(BUG).replace("close();", &format!("close(); //{said}")))],
@@ -173,11 +118,7 @@ async fn prose_never_fixes_code() {
     ] {
         let world = team("");
         let pull = blocked(&world).await;
-        world.model.answers(approve().fixed("F1", "NOTES.md", said).fixed("F1", CART, said).fixed(
-            "F1",
-            "NOTES.txt",
-            said,
-        ));
+        world.model.answers(approve().fixed("F1", "NOTES.md").fixed("F1", CART).fixed("F1", "NOTES.txt"));
         world.pushes(&pull, edits).await;
         assert_blocked(&pull);
         let calls = world.model.take_reviews();
@@ -186,56 +127,128 @@ async fn prose_never_fixes_code() {
 }
 
 #[tokio::test]
-async fn a_reviewer_that_is_asked_about_another_file_is_shown_the_blockers_code() {
-    let world = team("");
-    let pull = blocked(&world).await;
-    world.pushes(&pull, [("src/other.rs", filler("OTHER", 2))]).await;
-    let call = &world.model.take_reviews()[0];
-    assert!(call.shows(BUG));
-    assert_says(call.section("earlier"), "7 |     audit::record(order.id());");
-}
-
-#[tokio::test]
-async fn any_open_beats_any_fixed() {
-    let world = team("");
-    let pull = blocked(&world).await;
-    world.policy("[[reviewers]]\nname = \"security\"\n[[reviewers]]\nname = \"qa\"");
-    world.model.reviews(|call| match call.reviewer() {
-        "qa" => approve().fixed("F1", CART, FIX),
-        _ => approve().still_open("F1"),
-    });
-    world.pushes(&pull, [(CART, cart(FIX))]).await;
-    assert_eq!(world.model.take_reviews().iter().filter(|call| call.section("earlier").contains("F1")).count(), 2);
-    assert_blocked(&pull);
-    pull.push_empty_commit();
-    world.drain().await;
-    assert_blocked(&pull);
-    assert_no_review_call(&world);
-}
-
-#[tokio::test]
-async fn many_blockers_are_asked_about_only_where_their_code_changed_and_in_batches() {
+async fn a_blocker_in_a_remembered_shard_is_asked_about_beside_what_has_changed() {
     let world = World::with(|setup| setup.settings.shard_bytes = 4_000);
-    let line = |index: usize, value: &str| format!("let weight_{index} = scale({index}) - {value};");
-    let file = |edited: std::ops::Range<usize>| -> String {
-        (0..600).map(|index| line(index, if edited.contains(&index) { "tare" } else { "1" }) + "\n").collect()
+    let others = (0..12).map(|index| (format!("tools/part_{index}.rs"), filler("PART", 30)));
+    world.model.finds([high(CART, BUG)]);
+    let pull = world.opens(others.chain([(CART.into(), cart(BUG))])).await;
+    world.model.take_reviews();
+
+    world.model.answers(approve().fixed("F1", "tools/part_7.rs"));
+    world.pushes(&pull, [("tools/part_7.rs", filler("PART", 30) + GUARD)]).await;
+
+    assert_fixed(&pull);
+    let calls = world.model.take_reviews();
+    let asked: Vec<_> = calls.iter().filter(|call| !call.section("earlier").is_empty()).collect();
+    assert_eq!((calls.len(), asked.len()), (2, 1));
+    assert!(asked[0].shows(BUG) && asked[0].shows(GUARD));
+    assert_eq!(asked[0].findings("earlier")[0]["changed_since"], serde_json::json!(["tools/part_7.rs"]));
+}
+
+#[tokio::test]
+async fn any_open_beats_any_fixed_and_another_reviewer_speaks_for_one_that_has_left_the_panel() {
+    let world = team("");
+    let pull = blocked(&world).await;
+    world.policy("[[reviewers]]\nname = \"security\"");
+    world.model.answers(approve().fixed("F1", CART).still_open("F1"));
+    world.pushes(&pull, [(CART, cart(FIX))]).await;
+    assert_says(world.model.take_reviews()[0].section("earlier"), "F1");
+    assert_blocked(&pull);
+}
+
+#[tokio::test]
+async fn a_change_that_only_resembles_a_finding_is_blocked_only_by_open_on_a_changed_line() {
+    let other = |line: &str| filler("LIMIT", 5) + line + "\n";
+    for (answer, is_blocked) in [
+        (approve(), false),
+        (approve().fixed("F1", CART), false),
+        (approve().still_open("F1"), false),
+        (approve().open_at("F1", CART, BUG), true),
+    ] {
+        let world = team("");
+        blocked(&world).await;
+        world.model.answers(answer);
+        let pull = world.repo.by("colleague").open_pull([(CART, other(BUG))]);
+        world.drain().await;
+        assert_eq!(world.model.take_reviews()[0].findings("earlier")[0]["from_another_change"], true);
+        assert_eq!(findings(&pull), if is_blocked { vec!["F1 blocking"] } else { vec![] });
+    }
+}
+
+#[tokio::test]
+async fn only_a_merge_into_a_gated_branch_ends_a_finding() {
+    for (base, is_asked) in [("scratch", true), ("main", false)] {
+        let world = team("");
+        world.repo.set_branch("scratch", "main");
+        world.model.finds([high(CART, BUG)]);
+        let pull =
+            world.author.open_pull_with(NewPull { base: Some(base.into()), ..NewPull::default() }, [(CART, cart(BUG))]);
+        world.drain().await;
+        world.model.answers(approve().fixed("F1", "src/rules.rs"));
+        world.pushes(&pull, [("src/rules.rs", GUARD)]).await;
+        pull.merge();
+        world.drain().await;
+        world.model.answers(approve());
+        world.model.take_reviews();
+
+        let stranger = world.repo.by("colleague").open_pull([(CART, cart(BUG) + &filler("LIMIT", 9) + BUG)]);
+        world.drain().await;
+        assert_eq!(world.model.take_reviews()[0].section("earlier").contains("F1"), is_asked);
+        assert!(stranger.gate().passes());
+        if is_asked {
+            assert_blocked(&world.opens([(CART, cart(&BUG.replace('-', " -")))]).await);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_branch_that_is_used_again_owns_its_findings_until_they_have_merged() {
+    for is_merged in [false, true] {
+        let world = team("");
+        let pull = blocked(&world).await;
+        ask(&world, &pull, "maintainer", WAIVE).await;
+        if is_merged {
+            drop(pull.merge())
+        } else {
+            pull.close()
+        }
+        world.drain().await;
+        world.author.set_branch(&pull.branch(), "main");
+        let same_branch = NewPull { branch: Some(pull.branch()), ..NewPull::default() };
+        let next = world.author.open_pull_with(same_branch, [("src/till.rs", "let sum = price - shipping_fee;\n")]);
+        world.drain().await;
+        assert_eq!(next.gate().passes(), is_merged);
+    }
+}
+
+#[tokio::test]
+async fn a_change_owns_the_findings_of_the_commits_that_it_contains() {
+    let world = team("");
+    let pull = blocked(&world).await;
+    world.author.set_branch("renamed", &pull.branch());
+    world.author.commit("renamed", [(CART, cart("let sum = price - shipping_fee;"))]);
+    let renamed = world.author.open_pull_from("renamed", "main");
+    world.drain().await;
+    assert_blocked(&renamed);
+}
+
+#[tokio::test]
+async fn many_blockers_are_asked_about_once_each_and_in_batches() {
+    let world = World::with(|setup| setup.settings.shard_bytes = 4_000);
+    let file = |value: &str| {
+        String::from_iter((0..200).map(|index| format!("let weight_{index} = scale({index}) - {value};\n")))
     };
     world.model.reviews(|call| {
         let rows = call.section("change").lines().filter_map(|row| row.split_once(" | "));
         rows.fold(approve(), |answer, (_, text)| answer.with(high(CART, text)))
     });
-    let pull = world.opens([(CART, file(0..0))]).await;
-    pull.assert_gate("failure", "600 blockers");
-    let asked =
-        || world.model.take_reviews().iter().map(|call| call.section("earlier").lines().count()).collect::<Vec<_>>();
-    asked();
-    world.model.answers(approve());
+    let pull = world.opens([(CART, file("1"))]).await;
+    pull.assert_gate("failure", "200 blockers");
+    world.model.take_reviews();
 
-    world.pushes(&pull, [("src/other.rs", "pub fn other() {}\n")]).await;
-    assert_eq!(asked(), [0]);
-    world.pushes(&pull, [(CART, file(300..301))]).await;
-    assert_eq!(asked().iter().sum::<usize>(), 21);
-    world.pushes(&pull, [(CART, file(0..600))]).await;
-    let batches = asked();
-    assert_eq!((batches.iter().sum::<usize>(), batches.iter().max()), (600, Some(&30)));
+    world.model.answers(approve());
+    world.pushes(&pull, [(CART, file("tare"))]).await;
+
+    let batches: Vec<_> = world.model.take_reviews().iter().map(|call| call.findings("earlier").len()).collect();
+    assert_eq!((batches.iter().sum::<usize>(), batches.iter().max()), (200, Some(&30)));
 }

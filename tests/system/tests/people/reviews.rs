@@ -17,7 +17,7 @@ async fn a_draft_is_reviewed_on_request_but_passes_only_when_it_is_ready() {
     assert_blocked(&pull);
     assert_eq!(pull.only_review().comments.len(), 1);
 
-    world.model.answers(approve().fixed("F1", CART, FIX));
+    world.model.answers(approve().fixed("F1", CART));
     world.pushes(&pull, [(CART, cart(FIX))]).await;
     assert_waits_for(&pull, &["draft"]);
     assert!(!pull.review_states().contains(&"APPROVED"));

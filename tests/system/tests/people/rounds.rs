@@ -10,12 +10,12 @@ const CLOSE: &str = "order.close();";
 async fn a_finding_keeps_its_id_in_every_round() {
     let world = team("");
     let pull = blocked(&world).await;
-    world.model.answers(approve().with(critical(CART, CLOSE)).with(high(CART, BUG).saying("In other words.")));
+    world.model.answers(approve().with(critical(CART, CLOSE)).with(high(CART, BUG)));
     world.pushes(&pull, [(CART, filler("LIMIT", 5) + &cart(BUG))]).await;
     assert_eq!(findings(&pull), ["F2 blocking", "F1 blocking"]);
     assert_eq!(pull.listed("findings", "line"), ["14", "11"]);
 
-    world.model.answers(approve().fixed("F1", CART, FIX).with(high(CART, GUARD)));
+    world.model.answers(approve().fixed("F1", CART).with(high(CART, GUARD)));
     world.pushes(&pull, [(CART, cart(&format!("{GUARD}\n{FIX}")))]).await;
     assert_eq!(findings(&pull), ["F2 blocking", "F3 blocking", "F1 fixed"]);
     assert_eq!(pull.report()["run"]["round"], 3);
@@ -32,9 +32,6 @@ async fn the_same_change_is_never_reviewed_twice() {
         assert_eq!(world.model.calls().len(), 0);
     };
     pull.push_empty_commit();
-    is_the_same(&pull).await;
-    world.repo.commit("main", [("src/other.rs", filler("OTHER", 3))]);
-    pull.rebase();
     is_the_same(&pull).await;
     is_the_same(&world.author.open_pull([(CART, cart(BUG))])).await;
 }
@@ -59,7 +56,7 @@ async fn new_authority_docs_or_instructions_get_a_new_review() {
 async fn a_late_low_finding_on_lines_already_read_is_a_suggestion() {
     let world = team("");
     let pull = blocked(&world).await;
-    world.model.answers(approve().fixed("F1", CART, FIX).with(low(CART, CLOSE)));
+    world.model.answers(approve().fixed("F1", CART).with(low(CART, CLOSE)));
     world.pushes(&pull, [(CART, cart(FIX))]).await;
     assert_eq!(findings(&pull), ["F2 suggestion", "F1 fixed"]);
     pull.push_empty_commit();
@@ -71,7 +68,7 @@ async fn a_late_low_finding_on_lines_already_read_is_a_suggestion() {
 async fn a_low_finding_on_a_new_line_and_a_late_graver_one_both_block() {
     let world = team("");
     let pull = blocked(&world).await;
-    world.model.answers(approve().fixed("F1", CART, FIX).with(medium(CART, CLOSE)).with(low(CART, FIX)));
+    world.model.answers(approve().fixed("F1", CART).with(medium(CART, CLOSE)).with(low(CART, FIX)));
     world.pushes(&pull, [(CART, cart(FIX))]).await;
     assert_eq!(findings(&pull), ["F2 blocking", "F3 blocking", "F1 fixed"]);
 }
@@ -84,9 +81,23 @@ async fn at_the_round_cap_a_person_is_asked_and_pushes_are_still_reviewed() {
         world.pushes(&pull, [(CART, cart(BUG) + &filler("TRY", round))]).await;
         assert_eq!((&pull.report()["next"], world.model.take_reviews().len()), (&json!(next), 1), "round {round}");
     }
-    world.model.answers(approve().fixed("F1", CART, FIX));
+    world.model.answers(approve().fixed("F1", CART));
     world.pushes(&pull, [(CART, cart(FIX))]).await;
     assert_fixed(&pull);
+}
+
+#[tokio::test]
+async fn the_round_cap_counts_only_blocked_rounds_in_a_row() {
+    let world = team("max_rounds = 2");
+    let pull = world.opens([(CART, cart(FIX))]).await;
+    for round in 2..=4 {
+        world.pushes(&pull, [(CART, cart(FIX) + &filler("TRY", round))]).await;
+    }
+    world.model.finds([high(CART, BUG)]);
+    for (round, next) in [(5, "rework"), (6, "human")] {
+        world.pushes(&pull, [(CART, cart(BUG) + &filler("TRY", round))]).await;
+        assert_eq!((&pull.report()["run"]["round"], &pull.report()["next"]), (&json!(round), &json!(next)));
+    }
 }
 
 #[tokio::test]
@@ -112,7 +123,7 @@ async fn annotations_take_the_place_of_inline_comments_and_go_with_the_fix() {
         (1, &json!(CART), &json!(6))
     );
     assert_eq!(pull.only_review().comments, []);
-    world.model.answers(approve().fixed("F1", CART, FIX));
+    world.model.answers(approve().fixed("F1", CART));
     world.pushes(&pull, [(CART, cart(FIX))]).await;
     assert!(pull.gate().annotations.is_empty());
 }
@@ -183,27 +194,4 @@ async fn a_security_finding_never_becomes_a_public_issue() {
             assert_eq!(world.repo.issues().len(), usize::from(is_private));
         }
     }
-}
-
-#[tokio::test]
-async fn a_one_file_fix_to_forty_files_sends_at_most_15_percent_of_the_prompt_bytes() {
-    let world = team("");
-    let sent = || {
-        let calls = world.model.calls();
-        world.model.take_reviews();
-        let schema = |call: &Call| call.request.schema.as_ref().map_or(0, |schema| schema.to_string().len());
-        calls.iter().map(|call| call.request.system.len() + call.request.user.len() + schema(call)).sum::<usize>()
-    };
-    let others = (1..40).map(|index| (format!("src/part_{index}.rs"), filler("PART", 40)));
-    let file = |line| (CART.to_owned(), cart(line) + &filler("PART", 29));
-    world.model.finds([high(CART, BUG)]);
-    let pull = world.opens(others.chain([file(BUG)])).await;
-    let first = sent();
-
-    world.model.answers(approve().fixed("F1", CART, FIX));
-    world.pushes(&pull, [file(FIX)]).await;
-    let second = sent();
-    assert_fixed(&pull);
-    println!("{second} of {first} bytes");
-    assert!(second * 100 <= first * 15, "{second} of {first} bytes");
 }

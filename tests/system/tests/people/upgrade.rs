@@ -82,16 +82,3 @@ async fn an_override_stored_without_a_merge_base_ends_when_its_base_is_rewound()
 
     assert_waits_for(&overridden, &["pull_approval"]);
 }
-
-#[tokio::test]
-async fn an_answer_of_format_1_keeps_its_findings_and_is_no_pass() {
-    let (world, _) = before_the_upgrade().await;
-    restore(&world, &std::fs::read_to_string(fixture(1)).unwrap()).await;
-    // Only the remembered answer is left to tell of the bug.
-    world.store.items().retain(|key, _| key.partition.starts_with("memo#"));
-    world.queue.waiting().clear();
-    world.model.take_reviews();
-
-    assert_blocked(&world.opens([(CART, cart(BUG))]).await);
-    assert_eq!(world.model.take_reviews().len(), 1);
-}

@@ -46,7 +46,7 @@ async fn it_clears_nothing_with_a_line_that_the_change_removes() {
 }
 
 #[tokio::test]
-async fn it_clears_nothing_with_a_line_that_the_change_adds_moves_or_renames() {
+async fn reviewed_code_is_proof_though_the_change_adds_moves_or_renames_it() {
     let (new, other) = ("let fee = fee.min(order.price());", "src/charges.rs");
     let moved = format!("{}{PROOF}\n", fees("let fee = listed_fee;"));
     for (edits, path, quote) in [
@@ -60,9 +60,19 @@ async fn it_clears_nothing_with_a_line_that_the_change_adds_moves_or_renames() {
         let world = world_with_proof("");
         judge_says(&world, refuted(path, &quote));
         let pull = world.opens(edits.into_iter().chain([Edit::write(CART, cart(BUG))])).await;
-        assert_says(&ask(&world, &pull, "author", DISPUTE).await, "adds, moves or renames");
-        assert_is(&pull, "disputed");
+        assert_says(&ask(&world, &pull, "author", DISPUTE).await, "code that has been reviewed");
+        assert_is(&pull, "withdrawn");
     }
+}
+
+#[tokio::test]
+async fn it_clears_nothing_with_new_code_that_no_reviewer_reads() {
+    let (world, generated) = (world_with_proof(""), "src/generated.rs");
+    world.repo.commit("main", [(".gitattributes", "src/generated.rs linguist-generated\n")]);
+    judge_says(&world, refuted(generated, PROOF));
+    let pull = world.opens([(CART, cart(BUG)), (generated, fees(PROOF))]).await;
+    assert_says(&ask(&world, &pull, "author", DISPUTE).await, "new code that no reviewer has read");
+    assert_is(&pull, "disputed");
 }
 
 #[tokio::test]
@@ -120,7 +130,7 @@ async fn a_line_planted_lower_in_a_stack_counts_only_once_it_has_merged() {
 }
 
 #[tokio::test]
-async fn a_withdrawal_won_against_the_authors_own_branch_does_not_pass_on_main() {
+async fn a_withdrawal_won_against_the_authors_own_branch_holds_on_main_only_with_its_proof_reviewed() {
     let world = world_with_proof("");
     let planted = "src/planted.rs";
     judge_says(&world, refuted(planted, PROOF));
@@ -131,7 +141,10 @@ async fn a_withdrawal_won_against_the_authors_own_branch_does_not_pass_on_main()
     assert_says(&ask(&world, &pull, "author", DISPUTE).await, "F1 is withdrawn");
     pull.retarget("main");
     world.drain().await;
-    assert_is(&pull, "disputed");
+    assert!(world.model.take_reviews().iter().any(|call| call.shows(PROOF)));
+    assert_is(&pull, "withdrawn");
+
+    assert_is(&world.opens([(CART, cart(BUG))]).await, "blocking");
 }
 
 #[tokio::test]
@@ -140,11 +153,11 @@ async fn a_withdrawal_does_not_cover_another_fault_that_is_later_found_on_that_l
     let (pull, _) = disputed(&world).await;
     world.model.finds([medium(CART, BUG).saying("The tax is left out.")]);
     world.pushes(&pull, [(CART, cart(BUG) + &filler("MORE", 2))]).await;
-    assert_is(&pull, "blocking");
-    ask(&world, &pull, "author", DISPUTE).await;
+    assert_eq!(findings(&pull), ["F2 blocking", "F1 withdrawn"]);
+    ask(&world, &pull, "author", "/gavel dispute F2 There is no tax").await;
     let second = world.model.calls_for(Purpose::Appeal).remove(1);
     assert!(second.mentions("The tax is left out.") && !second.mentions("gives the wrong result"));
-    assert_is(&pull, "withdrawn");
+    assert_eq!(findings(&pull), ["F1 withdrawn", "F2 withdrawn"]);
 }
 
 #[tokio::test]

@@ -1,0 +1,202 @@
+//! Reads from one answer what it establishes about findings, new and earlier.
+
+use std::collections::{BTreeSet, HashMap};
+
+use gavel_change::squash;
+use gavel_ids::{Digest, digest};
+use gavel_verdict::{EarlierFinding, Evidence, FindingId, Reported, Standing};
+use serde::{Deserialize, Serialize};
+
+use crate::{CheckedFinding, Entry, HunkPrint, Site, State, Versions, View, Work};
+
+/// How many hunks of a fix are kept.
+const MOST_HUNKS: usize = 4;
+/// A longer line, as in minified code, would not be a useful quote.
+pub const LONGEST_QUOTE: usize = 2_000;
+
+/// A finding on record that a call may speak of.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Earlier {
+    pub key: Digest,
+    pub id: FindingId,
+    pub reviewer: String,
+    /// At its place in this version.
+    pub reported: Reported,
+    pub is_verified: bool,
+    pub site: Site,
+    pub mention: Mention,
+}
+
+/// What the reviewer is told of an earlier finding.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mention {
+    /// The change owns it. Holds the files that differ from the last version on which it was open.
+    Owned(Vec<String>),
+    Resembles,
+    /// It needs no answer, and should not be reported again.
+    Known,
+    /// Nothing. It is only there to be recognised if it is reported again.
+    None,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Observation {
+    pub key: Digest,
+    pub site: Site,
+    pub said: Said,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Said {
+    Reported(Box<CheckedFinding>),
+    Open,
+    /// It was asked, and did not say.
+    Nothing,
+    /// The files that mend it, and their first hunks.
+    Fixed(BTreeSet<String>, Vec<HunkPrint>),
+}
+
+pub struct Observer<'a, 'files> {
+    pub reviewer: &'a str,
+    /// What the reviewer was shown of the change.
+    pub view: &'a View<'files>,
+    pub earlier: &'a [Earlier],
+}
+
+impl Observer<'_, '_> {
+    /// One for each report, in order. `before` is what the same call's earlier answers established.
+    pub fn reports(&self, findings: &[CheckedFinding], before: &[Observation]) -> Vec<Observation> {
+        let mut by_words: HashMap<String, Vec<&Earlier>> = HashMap::new();
+        for earlier in self.earlier {
+            by_words.entry(squash(&earlier.reported.description)).or_default().push(earlier);
+        }
+        let mut unverified: HashMap<String, Vec<&Digest>> = HashMap::new();
+        for Observation { key, said, .. } in before.iter().rev() {
+            if let Said::Reported(finding) = said
+                && matches!(finding.evidence, Evidence::Fails(_))
+            {
+                unverified.entry(squash(&finding.reported.description)).or_default().push(key);
+            }
+        }
+        let (mut taken, own_keys) = (BTreeSet::new(), BTreeSet::from_iter(before.iter().map(|one| &one.key)));
+        let observe = |finding: &CheckedFinding| {
+            let (reported, site, words) =
+                (&finding.reported, self.site(finding), squash(&finding.reported.description));
+            let alike = by_words.get(&words).into_iter().flatten();
+            let here = alike.clone().filter(|earlier| place(&earlier.reported) == place(reported));
+            let repeated = here.min_by_key(|earlier| earlier.reviewer != self.reviewer).map(|earlier| &earlier.key);
+            // An unverified finding has no place, so it is known by its words alone, and only once.
+            let mut placeless = alike.filter(|earlier| !earlier.is_verified).map(|earlier| &earlier.key);
+            let new = self.new_key(finding, &site);
+            let key = repeated
+                .or_else(|| own_keys.get(&new).copied())
+                .or_else(|| unverified.get_mut(&words)?.pop())
+                .or_else(|| placeless.find(|key| !taken.contains(*key)))
+                .map_or(new.clone(), Clone::clone);
+            taken.insert(key.clone());
+            Observation { key, site, said: Said::Reported(Box::new(finding.clone())) }
+        };
+        findings.iter().map(observe).collect()
+    }
+
+    /// An `open` counts from any answer. A `fixed`, and silence, count only from one that `is_vote`.
+    pub fn replies(&self, replies: &[EarlierFinding], is_vote: bool) -> Vec<Observation> {
+        let observe = |earlier: &Earlier| {
+            let said =
+                |standing| replies.iter().filter(move |reply| reply.id == earlier.id && reply.standing == standing);
+            let pointed = said(Standing::Open).find_map(|reply| self.changed_line_of(reply, earlier));
+            let known = || match earlier.site.anchor {
+                Some(_) => earlier.site.clone(),
+                None => self.view.site_in(&earlier.reported.path),
+            };
+            let (is_open, is_fixed) = (said(Standing::Open).next().is_some(), said(Standing::Fixed).next().is_some());
+            let (said, site) = match earlier.mention {
+                Mention::Resembles => (Said::Open, pointed?),
+                Mention::Owned(_) if is_open => (Said::Open, pointed.unwrap_or_else(known)),
+                Mention::Owned(_) if is_vote && is_fixed => (self.fixed_in(said(Standing::Fixed), earlier), known()),
+                Mention::Owned(_) if is_vote => (Said::Nothing, known()),
+                Mention::Owned(_) | Mention::Known | Mention::None => return None,
+            };
+            Some(Observation { key: earlier.key.clone(), site, said })
+        };
+        self.earlier.iter().filter_map(observe).collect()
+    }
+
+    /// Where an `open` says that the fault now is, if that is a changed line.
+    fn changed_line_of(&self, reply: &EarlierFinding, earlier: &Earlier) -> Option<Site> {
+        let (path, near) = (plain_path(reply, earlier), reply.line.or(earlier.reported.line));
+        let found = self.view.files.named(&path).find_map(|file| file.locate(&reply.quote, near));
+        let lines = found.filter(|found| found.on_changed_line)?.lines.join("\n");
+        // A credential is recognised by the rest of its line, so a new quote is shown with that.
+        let quote = match squash(&lines).contains(&squash(&earlier.reported.quote)) && earlier.is_verified {
+            true => &earlier.reported.quote,
+            false if lines.len() <= LONGEST_QUOTE => lines.trim(),
+            false => &reply.quote,
+        };
+        self.view.site_of(&path, quote, near)
+    }
+
+    fn fixed_in<'r>(&self, replies: impl Iterator<Item = &'r EarlierFinding>, earlier: &Earlier) -> Said {
+        let named: BTreeSet<String> = replies.map(|reply| plain_path(reply, earlier)).collect();
+        let hunks = named.iter().flat_map(|path| self.view.hunks_in(path).take(MOST_HUNKS));
+        let hunks = hunks.map(|span| span.print.clone()).collect();
+        Said::Fixed(named, hunks)
+    }
+
+    fn site(&self, CheckedFinding { reported, evidence }: &CheckedFinding) -> Site {
+        let (path, found) = match (&reported.broken_by, evidence.is_looked_up()) {
+            (Some(edit), true) => (edit.path.as_str(), self.view.site_of(&edit.path, &edit.quote, None)),
+            (None, true) => ("", None),
+            (_, false) => (reported.path.as_str(), self.view.site_of(&reported.path, &reported.quote, reported.line)),
+        };
+        found.unwrap_or_else(|| self.view.site_in(path))
+    }
+
+    /// Runs that report the same thing on the same hunk at once come to the same key.
+    fn new_key(&self, CheckedFinding { reported, evidence }: &CheckedFinding, site: &Site) -> Digest {
+        let hunks: Vec<_> = site.hunks.iter().map(|hunk| &hunk.digest).collect();
+        let within =
+            (site.anchor.as_ref().map(|anchor| anchor.offset), reported.line.filter(|_| evidence.is_looked_up()));
+        let words = (&reported.path, squash(&reported.quote), squash(&reported.description));
+        digest(&(self.reviewer, words, hunks, within))[..32].into()
+    }
+}
+
+/// A reply that names no file means the finding's own.
+fn plain_path(reply: &EarlierFinding, earlier: &Earlier) -> String {
+    match reply.path.trim().trim_start_matches("./") {
+        "" => earlier.reported.path.clone(),
+        named => named.replace('\\', "/"),
+    }
+}
+
+fn place(reported: &Reported) -> (&str, Option<u32>, String) {
+    (&reported.path, reported.line, squash(&reported.quote))
+}
+
+impl Observation {
+    /// The finding's entry with this in it. Applying it again changes nothing.
+    ///
+    /// `versions` must have the work's own, and for a `fixed` those on which the finding was open.
+    pub fn apply(&self, entry: Option<Entry>, reviewer: &str, work: &Work, versions: &Versions) -> Option<Entry> {
+        let mut entry = match (entry, &self.said) {
+            (None, Said::Reported(finding)) => Entry::new(self.key.clone(), reviewer, (**finding).clone()),
+            (entry, _) => entry?,
+        };
+        let state = match &self.said {
+            Said::Fixed(named, hunks) => entry.judge_fix(named, hunks, &self.site, work, versions),
+            Said::Open | Said::Reported(_) => State::Open,
+            Said::Nothing => State::Unanswered,
+        };
+        if let Said::Reported(finding) = &self.said {
+            entry.repeat(finding);
+        }
+        if state == State::Open {
+            entry.end_fixes_that_carry_to(&versions[&work.version], work);
+        }
+        entry.note(work, state, &self.site);
+        Some(entry)
+    }
+}
