@@ -60,7 +60,12 @@ impl Checkout {
 
     /// The policy is the file that was named, else the default branch's, else the defaults.
     pub async fn standards(&self, named: Option<&Path>) -> anyhow::Result<(Policy, Option<Committed>)> {
-        let instead = named.map(input::policy).transpose()?;
+        self.standards_under(named.map(input::policy).transpose()?).await
+    }
+
+    /// The same, for a named policy that has been read already.
+    pub async fn standards_under(&self, instead: Option<Policy>) -> anyhow::Result<(Policy, Option<Committed>)> {
+        let is_named = instead.is_some();
         let (policy, committed) = match self.git.as_ref().zip(self.default_branch.as_ref()) {
             None => (instead.unwrap_or_default(), None),
             Some((git, Branch { name, commit, .. })) => {
@@ -72,7 +77,7 @@ impl Checkout {
                 (policy, Some(committed))
             }
         };
-        if let Some(git) = self.git.as_ref().filter(|_| named.is_none()) {
+        if let Some(git) = self.git.as_ref().filter(|_| !is_named) {
             self.note_unused(git, &policy);
             note_misplaced_policy(git.root());
         }

@@ -50,6 +50,7 @@ impl Jobs {
     }
 }
 
+#[derive(Clone)]
 pub struct Stages {
     settings: Arc<Settings>,
     model: Arc<dyn Model>,

@@ -98,7 +98,8 @@ def history(user: User, scale: int) -> Times:
         message = f"Change {n} (#{n})" + (f"\n\nA regression from #{n - 7}." if n % 50 == 0 else "")
         text = "".join(source(n, 20))
         stream.append(f"commit refs/heads/main\ncommitter bench <bench@example.com> {n} +0000\n")
-        stream.append(f"data {len(message)}\n{message}\nM 100644 inline src/{n % 1000}.py\ndata {len(text)}\n{text}\n")
+        path = f"src/{(n - 7 if n % 50 == 0 else n) % 1000}.py"
+        stream.append(f"data {len(message)}\n{message}\nM 100644 inline {path}\ndata {len(text)}\n{text}\n")
     subprocess.run(["git", "fast-import", "--quiet"], cwd=user.directory, input="".join(stream), text=True, check=True)
     assert "15 later reverted or blamed, and 15 ordinary" in user.run("eval --history", 2)
     return {"`eval --history` until it asks, on 2,000 commits": user.time("eval --history", 2)}

@@ -24,21 +24,31 @@ pub struct Share {
 }
 
 impl Share {
-    /// With Wilson's score interval, which stays honest for small counts and at 0% and 100%.
-    pub fn new(count: usize, of: usize) -> Self {
-        let (value, n) = (count as f64 / of as f64, of as f64);
-        let scale = 1.0 + Z * Z / n;
-        let centre = (value + Z * Z / (2.0 * n)) / scale;
-        let reach = Z * (value * (1.0 - value) / n + Z * Z / (4.0 * n * n)).sqrt() / scale;
-        let estimate =
-            || Estimate { value, low: (centre - reach).clamp(0.0, value), high: (centre + reach).clamp(value, 1.0) };
-        Self { count, of, estimate: (of > 0).then(estimate) }
+    /// Takes each change's count, and what that is out of. The findings of one change tend to be right or wrong
+    /// together, so the interval is as wide as if they always were: it is Wilson's, at Kish's effective sample size.
+    pub fn by_change(changes: impl IntoIterator<Item = (usize, usize)>) -> Self {
+        let (mut count, mut of, mut squares) = (0, 0, 0);
+        for (its_count, its_size) in changes {
+            count += its_count;
+            of += its_size;
+            squares += its_size * its_size;
+        }
+        let estimate = (of > 0).then(|| wilson(count as f64 / of as f64, (of * of) as f64 / squares as f64));
+        Self { count, of, estimate }
     }
 
+    /// Takes one outcome for each change.
     pub fn among(outcomes: impl IntoIterator<Item = bool>) -> Self {
-        let (count, of) = outcomes.into_iter().fold((0, 0), |(count, of), yes| (count + usize::from(yes), of + 1));
-        Self::new(count, of)
+        Self::by_change(outcomes.into_iter().map(|yes| (yes.into(), 1)))
     }
+}
+
+/// Wilson's score interval, which stays honest for small counts and at 0% and 100%.
+fn wilson(value: f64, n: f64) -> Estimate {
+    let scale = 1.0 + Z * Z / n;
+    let centre = (value + Z * Z / (2.0 * n)) / scale;
+    let reach = Z * (value * (1.0 - value) / n + Z * Z / (4.0 * n * n)).sqrt() / scale;
+    Estimate { value, low: (centre - reach).clamp(0.0, value), high: (centre + reach).clamp(value, 1.0) }
 }
 
 impl fmt::Display for Share {

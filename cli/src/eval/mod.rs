@@ -1,11 +1,13 @@
 //! `gavel eval`: the configured reviewers over past changes. Each has a fresh store, so no finding is carried over.
 
+mod billing;
 mod history;
 mod labels;
 mod measure;
-mod past_run;
+mod past_runs;
 mod score;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -13,9 +15,10 @@ use anyhow::Context;
 use clap::Args;
 use gavel_verdict::Policy;
 
+use self::billing::Billing;
 use self::history::Trial;
 use self::labels::Case;
-use self::past_run::past_run;
+use self::past_runs::PastRuns;
 use self::score::{Scored, Scores};
 use crate::input;
 use crate::output::{self, Format, Page, Tone};
@@ -35,7 +38,7 @@ pub struct Eval {
     history: bool,
     #[command(flatten)]
     trial: Trial,
-    /// The policy to measure [default: Gavel's defaults]
+    /// The policy to measure [default: .github/gavel.toml on the default branch]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// How many lines from a label or a fix a finding may be, and still be at it
@@ -50,34 +53,37 @@ pub struct Eval {
 impl Eval {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let stages = Stages::from_env(&self.jobs).await?;
-        let policy = self.config.as_deref().map(input::policy).transpose()?.unwrap_or_default();
-        let policy = stages.admit(Policy { summary: false, ..policy })?;
+        let instead = self.config.as_deref().map(input::policy).transpose()?;
         if let Some(clones) = &self.clones {
-            let scores = self.score(&stages, &policy, clones).await?;
+            let scores = self.score(&stages, instead, clones).await?;
             self.format.print(&scores, |page| scores.draw(page))?;
         } else {
-            let results = self.trial.run(stages, policy, self.slack).await?;
+            let results = self.trial.run(stages, instead, self.slack).await?;
             self.format.print(&results, |page| results.draw(page))?;
         }
         Ok(ExitCode::SUCCESS)
     }
 
-    async fn score(&self, stages: &Stages, policy: &Policy, clones: &Path) -> anyhow::Result<Scores> {
+    async fn score(&self, stages: &Stages, instead: Option<Policy>, clones: &Path) -> anyhow::Result<Scores> {
         let cases = labels::read(&self.labels, clones)?;
-        let mut changes = Vec::new();
-        for (index, case) in cases.iter().enumerate() {
+        let mut repositories = HashMap::new();
+        for Case { git, .. } in &cases {
+            if !repositories.contains_key(git.root()) {
+                let runs = PastRuns::of(git.clone(), instead.clone(), stages).await;
+                repositories.insert(git.root(), runs.with_context(|| git.root().display().to_string())?);
+            }
+        }
+        let (billing, mut changes) = (Billing::open()?, Vec::new());
+        for (index, Case { name, git, labels }) in cases.iter().enumerate() {
             output::to_stderr(
-                Page::for_stderr().line(Tone::Plain, format!("{} of {}: {}", index + 1, cases.len(), case.name)),
+                Page::for_stderr().line(Tone::Plain, format!("{} of {}: {name}", index + 1, cases.len())),
             );
-            changes.push(self.review(stages, case, policy).await.with_context(|| case.name.clone())?);
+            let review = async {
+                let (run, source) = repositories[git.root()].between(&labels.merge_base_sha, &labels.head_sha).await?;
+                billing.stages_for(stages, &run).review_afresh(run, source, &Progress::new()).await
+            };
+            changes.push(Scored::of(name, labels, review.await.with_context(|| name.clone())?, self.slack));
         }
         Ok(Scores::of(changes))
-    }
-
-    async fn review(&self, stages: &Stages, case: &Case, policy: &Policy) -> anyhow::Result<Scored> {
-        let Case { name, git, labels } = case;
-        let (run, source) = past_run(git, &labels.merge_base_sha, &labels.head_sha, policy).await?;
-        let report = stages.review_afresh(run, source, &Progress::new()).await?;
-        Ok(Scored::of(name, labels, report, self.slack))
     }
 }

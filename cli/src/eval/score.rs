@@ -79,19 +79,19 @@ pub struct Scores {
 
 impl Scores {
     pub fn of(changes: Vec<Scored>) -> Self {
-        let accuracy = |matches: fn(&Scored) -> Matches| {
-            let total = |number: fn(Matches) -> usize| changes.iter().map(matches).map(number).sum();
-            let findings = total(|one| one.findings);
-            Accuracy {
-                precision: Share::new(total(|one| one.at_faults), findings),
-                recall: Share::new(total(|one| one.faults_found), changes.iter().map(|one| one.faults).sum()),
-                at_rejected: Share::new(total(|one| one.at_rejected), findings),
-            }
+        let accuracy = |matches: fn(&Scored) -> Matches| Accuracy {
+            precision: Share::by_change(changes.iter().map(matches).map(|one| (one.at_faults, one.findings))),
+            recall: Share::by_change(changes.iter().map(|one| (matches(one).faults_found, one.faults))),
+            at_rejected: Share::by_change(changes.iter().map(matches).map(|one| (one.at_rejected, one.findings))),
         };
         let reports = || changes.iter().map(|one| &one.report);
         let verdicts =
             |bad: bool| changes.iter().filter(move |one| (one.faults > 0) == bad).map(|one| one.report.verdict);
-        let spoke = reports().flat_map(|report| &report.reviewers).filter(|one| one.model_verdict.is_some());
+        let overruled = |report: &Report| {
+            (report.overruled(), report.reviewers.iter().filter(|one| one.model_verdict.is_some()).count())
+        };
+        let unverified =
+            |report: &Report| (report.findings.iter().filter(|one| one.is_unverified()).count(), report.findings.len());
         let dollars: Option<Vec<_>> = reports().map(|report| report.run.as_ref()?.dollars).collect();
         let tokens = reports()
             .map(|report| report.run.iter().map(|run| run.input_tokens as f64 + run.output_tokens as f64).sum());
@@ -102,8 +102,8 @@ impl Scores {
             clean_blocked: Share::among(verdicts(false).map(|verdict| verdict == Verdict::RequestChanges)),
             held: Share::among(reports().map(|report| report.verdict == Verdict::Hold)),
             incomplete: Share::among(reports().map(|report| gap(report).is_some())),
-            overruled: Share::among(spoke.map(|reviewer| reviewer.overruled)),
-            unverified: Share::among(reports().flat_map(|report| &report.findings).map(ReportedFinding::is_unverified)),
+            overruled: Share::by_change(reports().map(overruled)),
+            unverified: Share::by_change(reports().map(unverified)),
             dollars_per_change: dollars.map(|dollars| mean(&dollars)),
             tokens_per_change: mean(&tokens.collect::<Vec<_>>()),
             changes,

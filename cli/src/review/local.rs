@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use gavel_change::Change;
-use gavel_local::WorkingTree;
+use gavel_local::{Git, WorkingTree};
 use gavel_lookup::Trees;
 use gavel_pipeline::Failure;
 use gavel_plan::{LocalRun, QuotedFile, Source};
 use gavel_records::{Run, Subject, Target};
+use gavel_verdict::Policy;
 
 use super::files::{Files, Reviewable};
-use super::selected::Selected;
+use super::selected::{End, Selected};
 use super::selection::{Selection, short};
 use crate::checkout::{self, Checkout};
 use crate::committed::Committed;
@@ -101,20 +102,52 @@ pub async fn selected(selection: &Selection, config: Option<&Path>) -> anyhow::R
         move || selected.change(&git)
     });
     let (policy, committed) = checkout.standards(config).await?;
-    let WorkingTree { change, untracked } = reading.await??;
-    announce(&selected, &change, &untracked);
+    let read = reading.await??;
+    announce(&selected, &read.change, &read.untracked);
+    Ok(run_of(&checkout, git, selected, read, policy, committed))
+}
+
+/// The change from one commit to another, for `gavel eval`.
+pub fn between(
+    checkout: &Checkout,
+    git: &Git,
+    [base, head]: [&str; 2],
+    policy: Policy,
+    committed: Committed,
+) -> anyhow::Result<(LocalRun, Snapshot)> {
+    let selected = Selected {
+        base: base.into(),
+        base_name: base.into(),
+        base_branch: checkout.base_branch(),
+        head: head.into(),
+        end: End::Commit,
+        paths: Vec::new(),
+        ledger: head.into(),
+    };
+    let read = selected.change(git)?;
+    Ok(run_of(checkout, git, selected, read, policy, Some(committed)))
+}
+
+fn run_of(
+    checkout: &Checkout,
+    git: &Git,
+    selected: Selected,
+    WorkingTree { change, untracked }: WorkingTree,
+    policy: Policy,
+    committed: Option<Committed>,
+) -> (LocalRun, Snapshot) {
     let files = selected.files(git, &change, untracked);
     let Selected { base, base_branch, head, ledger, .. } = selected;
     let run = LocalRun {
         id: new_run_id(),
-        target: target(&checkout, ledger),
+        target: target(checkout, ledger),
         head: head.into(),
         base: base.into(),
         base_branch,
         author: String::new(),
         policy,
     };
-    Ok((run, Snapshot { change, committed, files }))
+    (run, Snapshot { change, committed, files })
 }
 
 /// Tells the user before anything is sent.

@@ -22,7 +22,7 @@ use gavel_verdict::{Policy, Severity};
 use self::comment::OwnComment;
 use self::dry_run::DryRun;
 pub use self::files::{Files, Reviewable};
-pub use self::local::Snapshot;
+pub use self::local::{Snapshot, between};
 use self::selection::Selection;
 pub use self::selection::is_ledger_of;
 use crate::error::hinted;

@@ -75,11 +75,15 @@ fn a_reviewer_of_known_accuracy_gets_its_figures() {
     // Wilson's interval for 1 in 10, as tables give it.
     let interval = ["low", "value", "high"].map(|key| format!("{:.4}", scores["held"][key].as_f64().unwrap()));
     assert_eq!(interval, ["0.0179", "0.1000", "0.4042"]);
+    // The 12 labels are on six changes, so their interval is Wilson's for 2.5 in 6, not for 5 in 12.
+    let interval = ["low", "high"].map(|key| format!("{:.2}", scores["blocking"]["recall"][key].as_f64().unwrap()));
+    assert_eq!(interval, ["0.14", "0.76"]);
     assert_eq!(scores["dollars_per_change"], Value::Null);
 
     let exact = world.run(&format!("{EVAL} --slack 0 --json")).json();
     assert_eq!((counts(&exact["blocking"]["recall"]), counts(&exact["bad_approved"])), ((4, 12), (2, 6)));
-    assert!(!world.state().exists());
+    assert_eq!(world.run("runs --json").json()["runs"], json!([]));
+    assert_eq!(world.run("usage --json").json()["total"]["calls"], world.model.calls().len());
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod dispute;
 mod doctor;
 mod dry_run;
 mod eval;
+mod eval_withheld;
 mod history;
 mod interruptions;
 mod look_ups;

@@ -3,7 +3,7 @@
 use gavel_fakes::model::Reply;
 use insta::assert_snapshot;
 use regex::Regex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::world::{Runs, World, approval, finding};
 
@@ -19,6 +19,15 @@ fn commit(world: &World, message: &str, files: &[(&str, &str)]) -> String {
     world.git("add --all");
     world.git("commit -q --allow-empty -F ../message");
     world.git("rev-parse HEAD")
+}
+
+/// Rewrites line 10 of `NAME.py`.
+fn mend(world: &World, message: &str, name: &str) -> String {
+    commit(world, message, &[(&format!("{name}.py"), &steps(name).replace("(10)", "(ten)"))])
+}
+
+fn add(world: &World, message: &str, name: &str) -> String {
+    commit(world, message, &[(&format!("{name}.py"), &steps(name))])
 }
 
 fn on_main() -> World {
@@ -43,7 +52,7 @@ fn history() -> World {
         &format!("Mend c\n\nFixes: {} (\"Add c\")", &c[..12]),
         &[("c.py", &fixed("c")), ("moved.py", &(header.clone() + &steps("a")))],
     );
-    commit(&world, "Mend b\n\nThis was introduced\nin #7.", &[("b.py", &fixed("b")), ("AGENTS.md", "b(10) is wrong.")]);
+    commit(&world, "Fix b\n\nThis was introduced\nin #7.", &[("b.py", &fixed("b")), ("AGENTS.md", "b(10) is wrong.")]);
     commit(&world, &format!("Mend a, a regression from {}", &a[..8]), &[("moved.py", &(header + &fixed("a")))]);
     world
 }
@@ -93,8 +102,7 @@ fn each_change_is_listed_with_its_findings_beside_the_fix() {
 #[test]
 fn nothing_from_the_future_is_in_sight() {
     let world = history();
-    let search =
-        serde_json::json!({"look_ups": [{"kind": "search", "text": "b("}], "findings": [], "verdict": "abstain"});
+    let search = json!({"look_ups": [{"kind": "search", "text": "b("}], "findings": [], "verdict": "abstain"});
     world
         .model
         .script(move |call| Reply::json(if call.user.contains("b(10)") { approval([]) } else { search.clone() }));
@@ -136,27 +144,88 @@ fn a_trial_that_was_cut_short_pays_only_for_the_rest() {
 }
 
 #[test]
-fn reverts_blame_but_issues_other_repositories_and_slips_within_a_branch_do_not() {
+fn issues_other_repositories_reverts_of_reverts_and_slips_within_a_branch_blame_nothing() {
     let world = on_main();
-    let add = |name: &str, subject: &str| commit(&world, subject, &[(&format!("{name}.py"), &steps(name))]);
-    let reverted = add("a", "Add a");
-    add("b", "Add b (#2)");
-    add("c", "Add c (#3)");
-    world.git(&format!("revert --no-edit {reverted}"));
-    world.git("revert --no-edit HEAD");
-    add("d", "Revert \"Add b (#2)\" (#4)");
-    add("e", "Add e\n\nFixes: #3, a regression from other/project#3. Add a regression test for #3.");
+    let reverted = add(&world, "Add a", "a");
+    add(&world, "Add b (#2)", "b");
+    add(&world, "Add c (#3)", "c");
+    let revert = mend(&world, &format!("Revert \"Add a\"\n\nThis reverts commit {reverted}. It crashes."), "a");
+    add(&world, &format!("Add a again\n\nThis reverts commit {revert}. The crash was elsewhere."), "a");
+    mend(&world, "Revert \"Add b (#2)\" (#4)\n\nIt leaks.", "b");
+    mend(&world, "Mend c\n\nFixes: #3, a regression from other/project#3. Add a regression test for #3.", "c");
     world.git("checkout -q -b side");
-    let slip = add("f", "Add f");
-    add("g", &format!("Add g\n\nThis reverts commit {slip}."));
+    let slip = add(&world, "Add f", "f");
+    mend(&world, &format!("Mend f, broken by {slip}"), "f");
     world.git("checkout -q main");
     world.write("../message", "Merge pull request #9 from acme/side");
     world.git("merge -q --no-ff -F ../message side");
-    add("h", "Mend what was broken by PR #9");
-    world.model.script(|_| Reply::json(approval([])));
+    add(&world, "Mend what was broken by PR #9", "f");
 
     let results = world.run(&format!("{TRIAL} --json")).exits(0).json();
     assert_eq!(subjects(&results, true), ["Add a", "Add b (#2)", "Merge pull request #9 from acme/side"]);
+}
+
+#[test]
+fn a_change_is_bad_only_if_a_message_names_its_fault() {
+    let messages = [
+        (true, "Accept -1 again\n\nRegression from ID"),
+        (true, "Fix the count\n\nIntroduced in ID."),
+        (true, "Check the size\n\nIt was unchecked. The crash was introduced in ID."),
+        (true, "Revert \"Cache it\"\n\nThis reverts commit ID.\n\nThe key was wrong."),
+        (true, "fix(css): resolve relative paths, reverts ID"),
+        (false, "Revert \"Fix a crash\"\n\nThis reverts commit ID."),
+        (false, "Revert ID\n\nThat fix is no longer needed."),
+        (false, "Revert \"Fix a regression from ID\""),
+        (false, "fix: revert ID\n\nSee https://example.com/issues/1. Fixes #2"),
+        (false, "Fix a spelling\n\nThe macro was introduced in ID."),
+        (false, "Remove debug code\n\nIntroduced in ID. Not used these days."),
+        (false, "Log it all\n\nThe filter was introduced in ID to work around a bug."),
+    ];
+    let world = on_main();
+    for (index, (_, message)) in messages.iter().enumerate() {
+        let name = format!("f{index}");
+        let id = add(&world, &format!("Add {index:02}"), &name);
+        mend(&world, &message.replace("ID", &id), &name);
+    }
+    let results = world.run(&format!("{TRIAL} --json")).exits(0).json();
+    let bad = (0..messages.len()).filter(|index| messages[*index].0).map(|index| format!("Add {index:02}"));
+    assert_eq!(subjects(&results, true), Vec::from_iter(bad));
+    assert!(!subjects(&results, false).contains(&"Add 05"), "a reverted change is not ordinary either");
+}
+
+#[test]
+fn a_change_whose_fix_edits_none_of_its_source_is_not_drawn() {
+    let world = on_main();
+    commit(&world, "Start", &[(".github/gavel.toml", "exempt = ['/vendor/']"), ("far.py", &steps("far"))]);
+    let blame = |id: String| format!("A regression from {id}");
+    let real = add(&world, "Add a", "a");
+    commit(&world, &blame(real.clone()), &[("tests/test_a.py", "test()\n")]);
+    mend(&world, &blame(real), "a");
+    let documented = commit(&world, "Add b", &[("b.py", &steps("b")), ("NEWS.md", "b\n")]);
+    commit(&world, &blame(documented), &[("NEWS.md", "No b\n")]);
+    for name in ["tests/c", "vendor/d", ".ci/e"] {
+        let id = commit(&world, "Add more", &[(&format!("{name}.py"), &steps(name)), ("more.py", name)]);
+        mend(&world, &blame(id), name);
+    }
+    let far = commit(&world, "Edit the end", &[("far.py", &(steps("far") + "end()\n"))]);
+    commit(&world, &blame(far), &[("far.py", &(steps("far").replace("(10)", "(ten)") + "end()\n"))]);
+    script(&world);
+
+    let ran = world.run(&format!("{TRIAL} --limit 1")).exits(0).tells("5 blamed changes can't be scored");
+    ran.prints("Add a: caught, high");
+}
+
+#[test]
+fn each_call_of_a_trial_is_billed_once() {
+    let world = history();
+    let prices = r#"{"openai/scripted": {"input": 1, "output": 10}}"#;
+    let trial = || world.gavel(&format!("{TRIAL} --json")).env("GAVEL_PRICES", prices).ran().exits(0).json();
+    let dollars = trial()["dollars"].as_f64().unwrap();
+    trial();
+
+    let bill = world.run("usage --json").json();
+    assert_eq!((&bill["lines"][0]["repository"], &bill["total"]["calls"]), (&json!("widgets (eval)"), &json!(5)));
+    assert_eq!(bill["total"]["dollars"], format!("{dollars:.6}"));
 }
 
 #[test]
@@ -168,8 +237,9 @@ fn a_repository_with_no_history_says_so() {
 #[test]
 fn a_change_that_the_very_next_commit_reverts_is_caught_at_its_lines() {
     let world = on_main();
-    commit(&world, "Add a", &[("a.py", &steps("a"))]);
-    world.git("revert --no-edit HEAD");
+    let id = add(&world, "Add a", "a");
+    world.git("revert --no-commit HEAD");
+    commit(&world, &format!("Revert {id}, which hangs"), &[]);
     script(&world);
     world.run(TRIAL).exits(0).prints("Add a: caught, high");
 }
@@ -179,10 +249,11 @@ fn a_blame_needs_a_fault_may_name_several_and_is_shown_masked() {
     let world = on_main();
     let token = format!("ghp_{}", "aB3dE6gH9".repeat(4));
     let first = format!("Add a revert button with {token} (#1)");
-    let later = ["Fix a crash introduced in #1, #2 and #3", "Use the helper introduced in #4"];
-    for (index, subject) in [&first, "Add (#2)", "Add (#3)", "Add (#4)"].iter().chain(&later).enumerate() {
-        commit(&world, subject, &[(&format!("{index}.py"), &steps(&format!("f{index}")))]);
+    for (subject, name) in [(first.as_str(), "a"), ("Add (#2)", "b"), ("Add (#3)", "c"), ("Add (#4)", "d")] {
+        add(&world, subject, name);
     }
+    commit(&world, "Fix a crash introduced in #1, #2 and #3", &[("a.py", ""), ("b.py", ""), ("c.py", "")]);
+    mend(&world, "Use the helper introduced in #4", "d");
     let results = world.run(&format!("{TRIAL} --json")).exits(0).json();
     assert_eq!(subjects(&results, true), ["Add (#2)", "Add (#3)", "Add a revert button with [masked] (#1)"]);
 }

@@ -14,7 +14,7 @@ use crate::Source;
 use crate::imports::{Imports, can_import};
 
 const MAX_DOC_BYTES: usize = 400_000;
-const ATTRIBUTES: &str = ".gitattributes";
+pub const ATTRIBUTES: &str = ".gitattributes";
 /// In any directory, these also speak for the files beneath it.
 const NESTED: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 const CONTRIBUTING: &str = "CONTRIBUTING.md";

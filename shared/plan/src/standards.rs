@@ -12,7 +12,7 @@ use gavel_records::FAN_OUT;
 use gavel_verdict::{POLICY_PATH, Policy, PolicyError};
 use serde::{Deserialize, Serialize};
 
-use crate::applicable::is_standard;
+use crate::applicable::{ATTRIBUTES, is_standard};
 use crate::imports::{Imports, can_import, relative_to};
 
 const MAX_LINK_HOPS: usize = 4;
@@ -91,6 +91,15 @@ impl Standards {
             }
         }
         Ok(())
+    }
+
+    /// Keeps the authority docs of this past commit, but leaves it to `today` which files are exempt or guarded.
+    pub fn withhold_as(&mut self, today: &Self, policy: &Policy) {
+        let is_attributes = |path: &str| path.rsplit('/').next() == Some(ATTRIBUTES);
+        let is_withheld = |path: &str| policy.exempt.matches(path) && !today.blobs.contains_key(path);
+        self.blobs.retain(|path, _| !is_attributes(path) && !is_withheld(path));
+        self.blobs.extend(today.blobs.clone().into_iter().filter(|(path, _)| is_attributes(path)));
+        (self.linked, self.policy_links) = (today.linked.clone(), today.policy_links.clone());
     }
 
     /// An authority doc or a `.gitattributes`.

@@ -2,6 +2,7 @@
 
 mod blame;
 mod draw;
+mod mentions;
 mod outcome;
 mod results;
 mod saved_calls;
@@ -12,7 +13,7 @@ use anyhow::Context;
 use clap::Args;
 use futures::{StreamExt, TryStreamExt, stream};
 use gavel_ids::digest;
-use gavel_local::{Git, SqliteStore};
+use gavel_local::SqliteStore;
 use gavel_pipeline::{Key, Retention, SystemClock, Table};
 use gavel_plan::Estimate;
 use gavel_verdict::{Policy, Severity, count};
@@ -20,11 +21,12 @@ use indicatif::{ProgressBar, ProgressStyle};
 use tokio::sync::Semaphore;
 
 use self::blame::History;
-use self::draw::Past;
+use self::draw::{Draw, Drawer, Past};
 use self::outcome::Outcome;
 pub use self::results::Results;
 use self::saved_calls::SavedCalls;
-use super::past_run::past_run;
+use super::billing::Billing;
+use super::past_runs::PastRuns;
 use crate::error::hinted;
 use crate::output::{self, Page, Tone};
 use crate::progress::Progress;
@@ -45,26 +47,28 @@ pub struct Trial {
 }
 
 impl Trial {
-    pub async fn run(&self, stages: Stages, mut policy: Policy, slack: u32) -> anyhow::Result<Results> {
+    pub async fn run(&self, stages: Stages, instead: Option<Policy>, slack: u32) -> anyhow::Result<Results> {
         let git = checkout::git_here()?
             .ok_or_else(|| hinted("this directory is not in a git repository", "run it in the one to be tried"))?;
-        let tip = git.default_branch()?.map_or("HEAD".into(), |branch| branch.commit);
-        let log = git.log(&tip, MOST_COMMITS)?;
-        let changes = draw::draw(&git, &History::of(&log, &git.remotes()?), self.limit.into())?;
-        if changes.is_empty() {
+        let mut runs = PastRuns::of(git, instead, &stages).await?;
+        // One review at the lowest threshold tells what each higher one would stop.
+        runs.policy.threshold = Some(Severity::Low);
+        runs.policy.rules.iter_mut().for_each(|rule| rule.threshold = None);
+
+        let tip = runs.checkout.default_branch.as_ref().map_or("HEAD", |branch| &branch.commit);
+        let log = runs.git.log(tip, MOST_COMMITS)?;
+        let history = History::of(&log, &runs.git.remotes()?);
+        let draw = Drawer { runs: &runs, stages: &stages }.draw(&history, self.limit.into()).await?;
+        if draw.changes.is_empty() {
             return Err(hinted("no past change can be reviewed", "in a shallow clone, run `git fetch --unshallow`"));
         }
-        // One review at the lowest threshold tells what each higher one would stop.
-        policy.threshold = Some(Severity::Low);
-        policy.rules.iter_mut().for_each(|rule| rule.threshold = None);
 
         let store = SqliteStore::open(&place::state_directory()?.join("trials.db"))?;
         let table = Table::new(Arc::new(store), Arc::new(SystemClock));
-        let turns = Semaphore::new(stages.jobs());
-        let stages = stages.calling_through(|model| Arc::new(SavedCalls { table: table.clone(), model, turns }));
-        let reviews = Reviews { git: &git, stages, policy, table, slack };
-        self.agree(&changes, log.len(), reviews.cost(&changes).await?)?;
-        let outcomes = reviews.review_all(&changes).await?;
+        let turns = Arc::new(Semaphore::new(stages.jobs()));
+        let reviews = Reviews { runs, stages, billing: Billing::open()?, table, turns, slack };
+        self.agree(&draw, log.len(), reviews.cost(&draw.changes).await?)?;
+        let outcomes = reviews.review_all(&draw.changes).await?;
         match &outcomes[0].not_read_because {
             Some(why) if outcomes.iter().all(|outcome| outcome.not_read_because.is_some()) => {
                 Err(hinted(format!("no change was fully read: {why}"), "`gavel doctor --local` checks the models"))
@@ -73,11 +77,15 @@ impl Trial {
         }
     }
 
-    fn agree(&self, changes: &[Past], commits: usize, cost: Estimate) -> anyhow::Result<()> {
+    fn agree(&self, Draw { changes, unscorable }: &Draw, commits: usize, cost: Estimate) -> anyhow::Result<()> {
         let bad = changes.iter().filter(|past| past.fix.is_some()).count();
         let mut page = Page::for_stderr();
         let (commits, ordinary) = (count(commits, "commit"), changes.len() - bad);
         page.line(Tone::Plain, format!("From {commits}: {bad} later reverted or blamed, and {ordinary} ordinary."));
+        if *unscorable > 0 {
+            let why = "too large, or the fix edits none of the source that a reviewer would see";
+            page.line(Tone::Faint, format!("{} can't be scored: {why}.", count(*unscorable, "blamed change")));
+        }
         if cost.calls == 0 {
             output::to_stderr(page.line(Tone::Plain, "None needs a new answer."));
             return Ok(());
@@ -103,23 +111,22 @@ impl Trial {
     }
 }
 
-struct Reviews<'a> {
-    git: &'a Git,
+struct Reviews {
+    runs: PastRuns,
     stages: Stages,
-    policy: Policy,
+    billing: Billing,
     table: Table,
+    turns: Arc<Semaphore>,
     slack: u32,
 }
 
-impl Reviews<'_> {
+impl Reviews {
     /// Of the changes that no earlier trial finished.
     async fn cost(&self, changes: &[Past<'_>]) -> anyhow::Result<Estimate> {
         let mut estimates = Vec::new();
         for past in changes {
             if self.table.get::<bool>(&self.finished(past)).await?.is_none() {
-                let (run, source) = past_run(self.git, &past.commit.parents[0], &past.commit.id, &self.policy).await?;
-                let table = Table::new(Arc::new(SqliteStore::in_memory()?), Arc::new(SystemClock));
-                estimates.push(self.stages.forecast(&table, run, source).await?.estimate);
+                estimates.push(past.estimate);
             }
         }
         Ok(estimates.into_iter().sum())
@@ -146,9 +153,11 @@ impl Reviews<'_> {
     }
 
     async fn review(&self, past: &Past<'_>) -> anyhow::Result<Outcome> {
-        let (run, source) = past_run(self.git, &past.commit.parents[0], &past.commit.id, &self.policy).await?;
-        let report = self.stages.review_afresh(run, source, &Progress::silent()).await?;
-        let outcome = Outcome::of(self.git, past, report, self.slack)?;
+        let (run, source) = self.runs.between(&past.commit.parents[0], &past.commit.id).await?;
+        // A saved answer never reaches the billed model, so it is billed once.
+        let saved = |model| SavedCalls { table: self.table.clone(), model, turns: self.turns.clone() };
+        let stages = self.billing.stages_for(&self.stages, &run).calling_through(|model| Arc::new(saved(model)));
+        let outcome = Outcome::of(past, stages.review_afresh(run, source, &Progress::silent()).await?, self.slack);
         if outcome.not_read_because.is_none() {
             self.table.put(&self.finished(past), &true, Retention::Source).await?;
         }
@@ -156,7 +165,7 @@ impl Reviews<'_> {
     }
 
     fn finished(&self, past: &Past) -> Key {
-        let asked = (&past.commit.id, &self.policy, self.stages.identity());
+        let asked = (&past.commit.id, &self.runs.policy, self.stages.identity());
         Key::new("trial-change", digest(&asked).to_string())
     }
 }

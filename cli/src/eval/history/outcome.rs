@@ -1,9 +1,7 @@
 //! What the review of one past change would have done, held against the lines that its fix touched.
 
-use std::collections::BTreeSet;
-
 use gavel_change::Change;
-use gavel_local::{Commit, Git};
+use gavel_local::Commit;
 use gavel_redact::mask;
 use gavel_verdict::{Reason, Report, ReportedFinding, Severity, Status};
 use serde::Serialize;
@@ -48,43 +46,32 @@ impl From<&Commit> for Named {
 
 impl Outcome {
     /// `report` is from a review at the lowest threshold.
-    pub fn of(git: &Git, past: &Past, report: Report, slack: u32) -> anyhow::Result<Self> {
-        let touched = past.fix.map(|fix| touched_lines(git, past.commit, fix)).transpose()?.unwrap_or_default();
+    pub fn of(past: &Past, report: Report, slack: u32) -> Self {
         let is_at_fix = |finding: &ReportedFinding| {
             let (Some(path), Some(line)) = (&finding.path, new_line(&past.change, finding)) else { return false };
             let near = (path.clone(), line.saturating_sub(slack))..=(path.clone(), line.saturating_add(slack));
-            !finding.is_unverified() && touched.range(near).next().is_some()
+            !finding.is_unverified() && past.fix.as_ref().is_some_and(|fix| fix.lines.range(near).next().is_some())
         };
         let not_read_because = gap(&report).map(with_causes);
         let findings: Vec<_> =
             report.findings.into_iter().map(|finding| Found { at_fix: is_at_fix(&finding), finding }).collect();
         let counts = |found: &&Found| found.finding.status == Status::Blocking && (found.at_fix || past.fix.is_none());
         let severities = findings.iter().filter(counts).map(|found| found.finding.severity);
-        Ok(Self {
+        Self {
             change: past.commit.into(),
-            fix: past.fix.map(Named::from),
+            fix: past.fix.as_ref().map(|fix| fix.commit.into()),
             not_read_because,
             // A finding of unknown severity blocks at any threshold.
             stopped_up_to: severities.map(|severity| severity.unwrap_or(Severity::Critical)).max(),
             findings,
             dollars: report.run.and_then(|run| run.dollars),
-        })
+        }
     }
 }
 
 fn with_causes(reason: &Reason) -> String {
     let chain = std::iter::successors(Some(reason), |reason| reason.because.first());
     Vec::from_iter(chain.map(|reason| reason.message.as_str())).join(": ")
-}
-
-/// As `commit` numbers them.
-fn touched_lines(git: &Git, commit: &Commit, fix: &Commit) -> anyhow::Result<BTreeSet<(String, u32)>> {
-    let mut lines = BTreeSet::new();
-    let Some(base) = fix.parents.first() else { return Ok(lines) };
-    for edit in git.change(base, Some(&fix.id))?.files {
-        lines.extend(git.edited_lines(&edit, base, &commit.id)?);
-    }
-    Ok(lines)
 }
 
 /// A removed line counts as the line that took its place.

@@ -14,7 +14,7 @@ pub struct SavedCalls {
     pub table: Table,
     pub model: Arc<dyn Model>,
     /// Holds all the changes that are under review together to `--jobs`.
-    pub turns: Semaphore,
+    pub turns: Arc<Semaphore>,
 }
 
 #[async_trait]
