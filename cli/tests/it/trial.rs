@@ -177,6 +177,7 @@ fn a_change_is_bad_only_if_a_message_names_its_fault() {
         (false, "Revert ID\n\nThat fix is no longer needed."),
         (false, "Revert \"Fix a regression from ID\""),
         (false, "fix: revert ID\n\nSee https://example.com/issues/1. Fixes #2"),
+        (false, "Revert 0123abcd, which crashes\n\nAlso revert ID, or it would not apply."),
         (false, "Fix a spelling\n\nThe macro was introduced in ID."),
         (false, "Remove debug code\n\nIntroduced in ID. Not used these days."),
         (false, "Log it all\n\nThe filter was introduced in ID to work around a bug."),

@@ -50,18 +50,24 @@ pub struct Mention {
 pub fn mentions(message: &str, remotes: &str) -> Vec<Mention> {
     let own_words = QUOTED.replace_all(message, "\"\"");
     let mut mentions = Vec::new();
+    // The reason for a revert is about the first change that it names. Others are taken back only along with that one.
+    let mut reason_for_revert = Some(&own_words[..]);
+    if let Some(found) = REVERTED_PULL.captures(message) {
+        let names_fault = reason_for_revert.take().is_some_and(names_fault);
+        mentions.push(Mention { name: Name::Pull(found[1].into()), names_fault });
+    }
     for found in MENTION.captures_iter(&own_words) {
         let whole = found.get_match();
         let opening = SENTENCE_END.split(&own_words[..whole.start()]).last().unwrap_or_default();
-        let reason = match found.name("revert").is_some() || PRONOUN.is_match(opening) {
-            true => &own_words[..],
-            false => &own_words[whole.start() - opening.len()..whole.end()],
+        let reason = if found.name("revert").is_some() {
+            reason_for_revert.take()
+        } else if PRONOUN.is_match(opening) {
+            Some(&own_words[..])
+        } else {
+            Some(&own_words[whole.start() - opening.len()..whole.end()])
         };
-        let names_fault = names_fault(reason);
+        let names_fault = reason.is_some_and(names_fault);
         mentions.extend(names(&found, remotes).map(|name| Mention { name, names_fault }));
-    }
-    if let Some(found) = REVERTED_PULL.captures(message) {
-        mentions.push(Mention { name: Name::Pull(found[1].into()), names_fault: names_fault(&own_words) });
     }
     mentions
 }
