@@ -49,7 +49,7 @@ fn history() -> World {
     world.git("mv a.py moved.py");
     commit(
         &world,
-        &format!("Mend c\n\nFixes: {} (\"Add c\")", &c[..12]),
+        &format!("Fix c\n\nFixes: {} (\"Add c\")", &c[..12]),
         &[("c.py", &fixed("c")), ("moved.py", &(header.clone() + &steps("a")))],
     );
     commit(&world, "Fix b\n\nThis was introduced\nin #7.", &[("b.py", &fixed("b")), ("AGENTS.md", "b(10) is wrong.")]);
@@ -178,6 +178,7 @@ fn a_change_is_bad_only_if_a_message_names_its_fault() {
         (false, "Revert \"Fix a regression from ID\""),
         (false, "fix: revert ID\n\nSee https://example.com/issues/1. Fixes #2"),
         (false, "Revert 0123abcd, which crashes\n\nAlso revert ID, or it would not apply."),
+        (false, "Simplify the callers\n\nFixes: ID"),
         (false, "Fix a spelling\n\nThe macro was introduced in ID."),
         (false, "Remove debug code\n\nIntroduced in ID. Not used these days."),
         (false, "Log it all\n\nThe filter was introduced in ID to work around a bug."),
@@ -214,6 +215,17 @@ fn a_change_whose_fix_edits_none_of_its_source_is_not_drawn() {
 
     let ran = world.run(&format!("{TRIAL} --limit 1")).exits(0).tells("5 blamed changes can't be scored");
     ran.prints("Add a: caught, high");
+}
+
+#[test]
+fn a_line_that_was_reformatted_before_its_fix_is_still_at_the_fix() {
+    let world = on_main();
+    let id = add(&world, "Add a", "a");
+    let moved = |text: &str| steps("a").replace("a(2)\na(3)\n", "").replace("a(10)\n", text);
+    commit(&world, "Format", &[("a.py", &moved("a(\n    10,\n)\n"))]);
+    commit(&world, &format!("A regression from {id}"), &[("a.py", &moved("a(\n    11,\n)\n"))]);
+    script(&world);
+    world.run(&format!("{TRIAL} --slack 0")).exits(0).prints("Add a: caught, high");
 }
 
 #[test]

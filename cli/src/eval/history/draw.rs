@@ -21,6 +21,9 @@ const MOST_FILES: usize = 100;
 /// Ordinary changes are drawn from at least this many times their number.
 const POOL_FACTOR: usize = 5;
 
+/// Paths and line numbers.
+type Lines = BTreeSet<(String, u32)>;
+
 pub struct Past<'a> {
     pub commit: &'a Commit,
     /// `None` for an ordinary change.
@@ -32,7 +35,7 @@ pub struct Past<'a> {
 pub struct Fix<'a> {
     pub commit: &'a Commit,
     /// The lines of source that it edits in the blamed change's hunks, as that change numbers them. Never empty.
-    pub lines: BTreeSet<(String, u32)>,
+    pub lines: Lines,
 }
 
 pub struct Draw<'a> {
@@ -84,7 +87,7 @@ impl Drawer<'_> {
         let shown: BTreeSet<_> = routed.filter_map(|part| part.names.first()).collect();
         let files = Vec::from_iter(change.files.iter().filter(|file| is_source(file) && shown.contains(&file.path)));
         for fix in blamed.fixes.iter().filter(|_| !files.is_empty()) {
-            let mut lines = self.edited_lines(blamed.commit, fix)?;
+            let mut lines = self.edited_lines(blamed.commit, &files, fix)?;
             lines.retain(|(path, line)| files.iter().any(|file| file.path == *path && is_in_hunk(file, *line)));
             if !lines.is_empty() {
                 return Ok(Some(Past {
@@ -98,13 +101,12 @@ impl Drawer<'_> {
         Ok(None)
     }
 
-    /// The lines of source that `fix` edits, as `commit` numbers them.
-    fn edited_lines(&self, commit: &Commit, fix: &Commit) -> anyhow::Result<BTreeSet<(String, u32)>> {
-        let mut lines = BTreeSet::new();
-        for edit in self.change(fix)?.unwrap_or_default().files.iter().filter(|file| is_source(file)) {
-            lines.extend(self.runs.git.edited_lines(edit, &fix.parents[0], &commit.id)?);
-        }
-        Ok(lines)
+    /// The lines of source that `fix` edits, as `commit` numbers them. `files` are those of `commit`.
+    fn edited_lines(&self, commit: &Commit, files: &[&FileChange], fix: &Commit) -> anyhow::Result<Lines> {
+        let Some(Change { files: mut edits, .. }) = self.change(fix)? else { return Ok(Lines::new()) };
+        edits.retain(is_source);
+        let paths = Vec::from_iter(files.iter().map(|file| file.path.clone()));
+        Ok(self.runs.git.edited_lines(&edits, &fix.parents[0], &commit.id, &paths)?)
     }
 
     /// `None` if it is empty or too large, or has no parent, as the oldest commit of a shallow clone has none.

@@ -20,11 +20,12 @@ static MENTION: LazyLock<Regex> = LazyLock::new(|| {
 /// How GitHub words the revert of a squashed pull request.
 static REVERTED_PULL: LazyLock<Regex> = LazyLock::new(|| regex(r#"(?i)^[^"\n]*revert ".*\(#([0-9]+)\)""#));
 
-/// "Fix" counts only where it opens the subject or a `Fixes: SHA` line, since "this fix is needless" names no fault.
+/// "Fix" counts only where it opens the subject. "This fix is needless" names no fault, and some projects put
+/// `Fixes: SHA` under every clean-up.
 static FAULT: LazyLock<Regex> = LazyLock::new(|| {
     let stems =
         "bug|regress|broke|break|crash|panic|segfault|leak|deadlock|corrupt|fail|error|issue|problem|wrong|incorrect";
-    regex(&format!(r"(?i)\A(?:[^\n:]+: )?fix|\bfixes:\s+[0-9a-f]{{7}}|\b(?:{stems}|races?\b|hangs?\b)"))
+    regex(&format!(r"(?i)\A(?:[^\n:]+: )?fix|\b(?:{stems}|races?\b|hangs?\b)"))
 });
 /// Links and the label of `fix: revert` may hold such a word, and say nothing of what was wrong.
 static EMPTY_WORDS: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)https?://\S+|\Afix[^\n:]*: revert"));
@@ -61,7 +62,7 @@ pub fn mentions(message: &str, remotes: &str) -> Vec<Mention> {
         let opening = SENTENCE_END.split(&own_words[..whole.start()]).last().unwrap_or_default();
         let reason = if found.name("revert").is_some() {
             reason_for_revert.take()
-        } else if PRONOUN.is_match(opening) {
+        } else if found.name("fixed").is_some() || PRONOUN.is_match(opening) {
             Some(&own_words[..])
         } else {
             Some(&own_words[whole.start() - opening.len()..whole.end()])

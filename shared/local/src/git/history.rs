@@ -1,9 +1,8 @@
 //! Past commits, and where a later commit's edits were in an earlier one.
 
 use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
 
-use gavel_change::{FileChange, FileStatus, LineKind};
+use gavel_change::{Content, FileChange, FileStatus, LineKind};
 use gavel_pipeline::Failure;
 
 use super::Git;
@@ -41,27 +40,26 @@ impl Git {
         line(self.git().args(["remote", "--verbose"]))
     }
 
-    /// The lines that `edit` replaces or inserts beside, as paths and line numbers of the commit `earlier`. The edit was
-    /// made to the commit `base`. A line that was written between the two commits is left out.
-    pub fn edited_lines(&self, edit: &FileChange, base: &str, earlier: &str) -> Result<Vec<(String, u32)>, Failure> {
-        let ranges = old_lines(edit);
-        let path = edit.old_path.as_ref().unwrap_or(&edit.path);
-        // Given an empty range of commits, git would blame the checkout.
-        if ranges.is_empty() || earlier == base {
-            return Ok(ranges.into_iter().flatten().map(|line| (path.clone(), line)).collect());
-        }
-        let mut blame = self.git();
-        blame.args(["blame", "--line-porcelain", "--no-textconv", "--no-ignore-revs-file"]);
-        blame.args(ranges.iter().map(|range| format!("-L{},{}", range.start(), range.end())));
-        let blamed = line(blame.args([&format!("{earlier}..{base}"), "--", path]))?;
-        // Each entry opens with the line's commit and its number there, and names its file last.
-        let (mut lines, mut number) = (Vec::new(), None);
-        for row in blamed.lines() {
-            if let Some(numbers) = row.strip_prefix(earlier) {
-                number = numbers.split_whitespace().next().and_then(|number| number.parse().ok());
-            } else if let Some(path) = row.strip_prefix("filename ") {
-                let path = gix_quote::ansi_c::undo(path.into()).map_or(path.into(), |(path, _)| path.to_string());
-                lines.extend(number.take().map(|number| (path, number)));
+    /// The lines that `edits` replace or insert beside, as paths and line numbers of the commit `earlier`, in which
+    /// their files were among `paths`. The edits were made to the commit `base`.
+    pub fn edited_lines(
+        &self,
+        edits: &[FileChange],
+        base: &str,
+        earlier: &str,
+        paths: &[String],
+    ) -> Result<BTreeSet<(String, u32)>, Failure> {
+        let old_path = |file: &FileChange| file.old_path.as_ref().unwrap_or(&file.path).clone();
+        let names: Vec<_> = edits.iter().map(old_path).chain(paths.iter().cloned()).collect();
+        let since = self.between(earlier, base, &names)?;
+        let mut lines = BTreeSet::new();
+        for edit in edits.iter().filter(|_| since.over_limit.is_none()) {
+            let path = old_path(edit);
+            let file = since.files.iter().find(|file| file.path == path);
+            let earlier_path = file.map_or(path, old_path);
+            for number in old_lines(edit) {
+                let numbers = file.map_or(vec![number], |file| numbers_before(file, number));
+                lines.extend(numbers.into_iter().map(|number| (earlier_path.clone(), number)));
             }
         }
         Ok(lines)
@@ -69,7 +67,7 @@ impl Git {
 }
 
 /// The removed lines, and the line before each insertion.
-fn old_lines(edit: &FileChange) -> Vec<RangeInclusive<u32>> {
+fn old_lines(edit: &FileChange) -> BTreeSet<u32> {
     let has_old_lines = edit.hunks().iter().any(|hunk| hunk.old_start > 0) && edit.status != FileStatus::Added;
     let lines = edit.hunks().iter().filter(|_| has_old_lines).flat_map(|hunk| hunk.numbered());
     let numbers = lines.filter_map(|(old, _, line)| match line.kind {
@@ -77,6 +75,21 @@ fn old_lines(edit: &FileChange) -> Vec<RangeInclusive<u32>> {
         LineKind::Removed => Some(old),
         LineKind::Added => Some(old.saturating_sub(1).max(1)),
     });
-    let numbers = Vec::from_iter(BTreeSet::from_iter(numbers));
-    numbers.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..=run[run.len() - 1]).collect()
+    numbers.collect()
+}
+
+/// Where a line was before `file` changed. One that was rewritten, as by a formatter, was each line that it replaced.
+fn numbers_before(file: &FileChange, number: u32) -> Vec<u32> {
+    let Content::Text(hunks) = &file.content else { return Vec::new() };
+    let rows: Vec<_> = hunks.iter().flat_map(|hunk| hunk.numbered()).collect();
+    let blocks = rows.split(|(_, _, line)| !line.is_changed());
+    let mut before = number;
+    for block in blocks.filter(|block| block.first().is_some_and(|(_, new, _)| *new <= number)) {
+        let (removed, added): (Vec<&_>, Vec<&_>) = block.iter().partition(|(.., line)| line.kind == LineKind::Removed);
+        if added.iter().any(|(_, new, _)| *new == number) {
+            return removed.iter().map(|(old, ..)| *old).collect();
+        }
+        before = before + removed.len() as u32 - added.len() as u32;
+    }
+    vec![before]
 }
