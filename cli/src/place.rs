@@ -72,10 +72,18 @@ pub fn local_table() -> anyhow::Result<Table> {
     Ok(Table::new(Arc::new(open_store()?), Arc::new(SystemClock)))
 }
 
+/// The runs of this machine. If there is no store, none is created.
+pub fn existing_table() -> anyhow::Result<Table> {
+    Ok(Table::new(Arc::new(existing_store()?), Arc::new(SystemClock)))
+}
+
 /// Reads the runs of this machine, and keeps nothing that is written to it.
 pub fn scratch_table() -> anyhow::Result<Table> {
-    let kept = if store_path()?.exists() { open_store()? } else { SqliteStore::in_memory()? };
-    Ok(Table::new(Arc::new(Overlay::on(kept)?), Arc::new(SystemClock)))
+    Ok(Table::new(Arc::new(Overlay::on(existing_store()?)?), Arc::new(SystemClock)))
+}
+
+fn existing_store() -> anyhow::Result<SqliteStore> {
+    if store_path()?.exists() { open_store() } else { Ok(SqliteStore::in_memory()?) }
 }
 
 fn store_path() -> anyhow::Result<PathBuf> {

@@ -2,7 +2,9 @@
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync } from "node:fs";
+import { tmpdir } from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
 import type { TestContext } from "node:test";
@@ -14,6 +16,7 @@ export interface Program {
   read(): Promise<string>;
   write(line: string): void;
   signal(name: NodeJS.Signals): void;
+  ended: Promise<unknown>;
 }
 
 export function binary(name: string): string {
@@ -23,6 +26,8 @@ export function binary(name: string): string {
 
 export function start(t: TestContext, name: string, args: string[] = [], env: NodeJS.ProcessEnv = {}): Program {
   const child = spawn(binary(name), args, {
+    // Outside any repository, so that no policy of the checkout applies.
+    cwd: tmpdir(),
     env: { PATH: process.env.PATH, ...env },
     stdio: ["pipe", "pipe", "inherit"],
   });
@@ -32,6 +37,7 @@ export function start(t: TestContext, name: string, args: string[] = [], env: No
     read: async () => (await lines.next()).value ?? assert.fail(`${name} ended`),
     write: (line) => child.stdin.write(`${line}\n`),
     signal: (name) => child.kill(name),
+    ended: once(child, "exit"),
   };
 }
 
@@ -69,6 +75,12 @@ function brokenWords(): string[] {
   return broken;
 }
 
+/** The line numbers that are wider than their column. It runs in the page. */
+function crampedNumbers(): string[] {
+  const numbers = [...document.querySelectorAll(".excerpt .number")];
+  return numbers.filter((number) => number.scrollWidth > number.clientWidth).map((number) => number.textContent);
+}
+
 /**
  * Light and dark, wide and narrow: nothing overflows, no word is broken and axe finds nothing.
  * Saves each to GAVEL_SCREENSHOTS, if set.
@@ -84,6 +96,7 @@ export async function inspect(page: Page, name: string): Promise<void> {
         await page.screenshot({ path: path.join(directory, `${view}.png`), fullPage: true, animations: "disabled" });
       assert.equal(await page.evaluate("document.documentElement.scrollWidth"), width, `${view} overflows`);
       assert.deepEqual(await page.evaluate(brokenWords), [], `${view} breaks words`);
+      assert.deepEqual(await page.evaluate(crampedNumbers), [], `${view} has line numbers that overlap`);
       const { violations } = await page.evaluate<axe.AxeResults>("axe.run({ preload: false })");
       const found = violations.map(({ id, nodes }) => `${view}: ${id} at ${nodes[0]?.html}`);
       assert.deepEqual(found, []);

@@ -142,9 +142,26 @@ test("the page", async (t) => {
     await open("acme/widgets#3");
     await shows("Findings", /F1\s+Disputed.*Disputed by author: the rate is defined.*only a person clears/s);
     await shows("Findings", /F2\s+Withdrawn.*On appeal.*src\/rates\.py:1\s+DEFAULT_RATE = load_rate/s);
+    await page.getByText("Raw ruling in").first().click();
+    await shows("Judges", /Asked for code.*Search DEFAULT_RATE =.*src\/rates\.py:1.*Ruling.*"refuted"/s);
     await inspect(page, "appeals");
     await page.getByRole("link", { name: "All runs" }).click();
     await page.getByText("0 fixed, 2 waived, 1 withdrawn and 2 still open").waitFor();
+  });
+
+  await t.test("a long model name fits a phone, and five-digit line numbers stay apart", async () => {
+    await act("wide");
+    await open("acme/tables#1");
+    await shows("Reviewers", /qwen3_coder_480b/);
+    await shows("Findings", /11999\s+11999/);
+    await inspect(page, "wide");
+  });
+
+  await t.test("shows a dispute that got no ruling, without a reload", async () => {
+    await act("dispute in an outage");
+    await card("Commands and approvals")
+      .getByText(/no ruling on F1.*the key is refused/)
+      .waitFor();
   });
 
   await t.test("shows hostile text as text", async () => {

@@ -5,14 +5,17 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use gavel_fakes::github::{FakeRepo, NewPull};
+use gavel_fakes::github::{FakePull, FakeRepo, NewPull};
 use gavel_observatory::Observatory;
-use gavel_pipeline::Stage;
-use gavel_system_tests::{Answer, Finding, Purpose, World, abstain, approve, high, low, medium, refuted};
+use gavel_pipeline::{Failure, Stage};
+use gavel_system_tests::{
+    Answer, Finding, Purpose, World, abstain, approve, high, look_up, low, medium, refuted, search,
+};
 use serde_json::json;
 
 const HOSTILE: &str =
     "<img src=/hostile onerror=\"document.title='ran'\"></pre><script>document.title='ran'</script>\u{202e}";
+const LONG_NAME: &str = "openai/accounts/acme/models/qwen3_coder_480b_a35b_instruct_fp8_with_long_context";
 const CLIENT: &str = "src/client.py";
 const BEFORE: &str = "def send(self, request):
     response = self.http.send(request, self.token)
@@ -79,7 +82,10 @@ async fn dispute(world: &World) {
     let (tax, fee) = ("tax = price * DEFAULT_RATE", "fee = weight * DEFAULT_RATE");
     world.repo.commit("main", [("src/rates.py", format!("{RATE}\n"))]);
     world.model.finds([high("src/tax.py", tax), medium("src/tax.py", fee)]);
-    world.model.on(Purpose::Appeal, |_| refuted("src/rates.py", RATE));
+    world.model.on(Purpose::Appeal, |call| match call.batches() {
+        0 => look_up([search("DEFAULT_RATE =")]).0,
+        _ => refuted("src/rates.py", RATE),
+    });
     let pull = world.opens([("src/tax.py", format!("{tax}\n{fee}\n"))]).await;
     for id in ["F1", "F2"] {
         world.clock.advance(Duration::from_secs(20));
@@ -88,9 +94,21 @@ async fn dispute(world: &World) {
     }
 }
 
+/// A model with a long name blocks line 12,000 of a file.
+async fn wide(world: &World) -> FakePull {
+    let repo = world.github.repository("acme/tables");
+    let rows = String::from_iter((1..12_000).map(|row| format!("row_{row} = {row}\n")));
+    let policy = format!("[[reviewers]]\nname = 'code'\nmodel = '{LONG_NAME}'\n");
+    repo.commit("main", [("rows.py", rows.clone()), (".github/gavel.toml", policy)]);
+    world.model.finds([high("rows.py", "last = row_0")]);
+    let pull = repo.by("author").open_pull([("rows.py", rows + "last = row_0\n")]);
+    world.drain().await;
+    pull
+}
+
 #[tokio::main]
 async fn main() -> std::io::Result<()> {
-    let world = World::start();
+    let world = World::with(|setup| setup.settings.roster.allowed.extend(LONG_NAME.parse()));
     let gears = world.github.repository("acme/gears").by("author");
     past_week(&world, &gears).await;
 
@@ -105,10 +123,11 @@ async fn main() -> std::io::Result<()> {
     retry.by("admin").comment("/gavel waive F2 it goes away with the next change");
     world.drain().await;
 
-    let observatory = Observatory::bind(world.table.clone(), "Scripted data".into(), 7, 0).await?;
+    let observatory = Observatory::bind(Box::new(world.table.clone()), "Scripted data".into(), 7, 0).await?;
     println!("{}", observatory.url());
     tokio::spawn(observatory.serve());
 
+    let mut wide_pull = None;
     for act in std::io::stdin().lines() {
         world.clock.advance(Duration::from_secs(20));
         match act?.as_str() {
@@ -123,6 +142,11 @@ async fn main() -> std::io::Result<()> {
             }
             "waive" => drop(retry.by("admin").comment("/gavel waive F1 the caller retries")),
             "dispute" => dispute(&world).await,
+            "wide" => wide_pull = Some(wide(&world).await),
+            "dispute in an outage" => {
+                world.model.on(Purpose::Appeal, |_| Failure::permanent("the key is refused"));
+                wide_pull.iter().for_each(|pull| _ = pull.comment("/gavel dispute F1 row_0 is built in"));
+            }
             "hostile" => {
                 let pull = gears.open_pull([("src/<b>page.py", format!("title = {HOSTILE}{}\n", "x".repeat(900)))]);
                 world.model.on(Purpose::Summary, |_| HOSTILE);

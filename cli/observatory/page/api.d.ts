@@ -75,6 +75,7 @@ interface Overview {
   unread: number;
   unreadable: number;
   cut: boolean;
+  replaced: number | null;
   stages: { stage: Stage; count: number; runs: Row[] }[];
   charts: Charts;
   blockers: Blockers;
@@ -147,6 +148,13 @@ interface Heard {
   attempts: Attempt[] | null;
 }
 
+interface Judged {
+  path: string;
+  act: Act;
+  turns: Turn[];
+  answer: Attempt | null;
+}
+
 interface Detail {
   row: Row;
   base_branch: string;
@@ -156,6 +164,7 @@ interface Detail {
   code: Record<string, CodeLine[]> | null;
   answers: Heard[];
   answers_left_out: number;
+  appeals: Judged[];
   rounds: { number: number; head: string; base_branch: string }[];
   waivers: { finding: string; act: Act }[];
   audits: { act: Act; what: string; answer: string }[];

@@ -25,6 +25,7 @@ export async function updateBoard(signal) {
   const period = days === 1 ? "today (UTC)" : `in the last ${days} days`;
   const isEmpty = total + unread + unreadable === 0;
   document.title = "Gavel observatory";
+  part("notices").hidden = false;
   part("empty").hidden = !isEmpty;
   part("board").hidden = isEmpty;
   part("empty-period").textContent = period;
@@ -38,8 +39,9 @@ export async function updateBoard(signal) {
 }
 
 /** @param {Overview} overview */
-function notices({ total, unread, unreadable, cut }) {
+function notices({ total, unread, unreadable, cut, replaced }) {
   return [
+    replaced && `The store was replaced, as seen on ${moment(replaced)}. This page shows what it holds now.`,
     cut && `This period has more runs. The list and the charts cover the newest ${count(total + unread, "run")}.`,
     unread > 0 && `Still reading ${count(unread, "older run")}.`,
     unreadable > 0 && `${count(unreadable, "run")} can't be read from the store.`,

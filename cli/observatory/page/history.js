@@ -11,7 +11,7 @@ export function timeline({ row, timeline }) {
     sized(
       el(
         `li.${stage ?? "call"}`,
-        el("span", label),
+        el("span.name", label),
         el("span.faint", to > from ? span(to - from) : `at ${span(Math.max(0, to - row.started))}`),
       ),
       {

@@ -31,7 +31,7 @@ function nameStore(source) {
 
 function arrive() {
   isPlaced = false;
-  for (const id of ["board", "empty", "run"]) part(id).hidden = true;
+  for (const id of ["notices", "board", "empty", "run"]) part(id).hidden = true;
   readAddress();
   show();
 }

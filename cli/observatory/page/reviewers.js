@@ -7,7 +7,7 @@ import { badge } from "./status.js";
 /** @param {Detail} detail */
 export function reviewers({ report, answers, answers_left_out }) {
   const rows = (report?.reviewers ?? []).map(({ name, models, model_verdict, vote, overruled }) => [
-    [el("b", name), el("small", models.join(", "))],
+    [el("b.name", name), el("small.name", models.join(", "))],
     model_verdict ? badge(model_verdict) : badge("none", "No verdict"),
     [badge(vote), " ", overruled && badge("overruled")],
   ]);
@@ -18,6 +18,24 @@ export function reviewers({ report, answers, answers_left_out }) {
     report?.without_look_ups && el("p.notice", `Reviewed without look-ups: ${report.without_look_ups}`),
     answers.map(answer),
     answers_left_out > 0 && el("p.faint", `${count(answers_left_out, "more answer")} not shown.`),
+  );
+}
+
+/** @param {Detail} detail */
+export function judges({ appeals }) {
+  return appeals.length > 0 && card("Judges", appeals.map(judge));
+}
+
+/**
+ * @param {Judged} judged
+ * @param {number} index
+ */
+function judge({ path, act, turns, answer }, index) {
+  return fold(
+    `judge-${index}`,
+    ["Raw ruling in ", el("code", path), el("span.faint", ` · disputed by ${act.who}`)],
+    turns.flatMap(turn),
+    answer ? attempt(answer, "Ruling") : el("p.faint", "The judge gave no answer, or its raw text has expired."),
   );
 }
 

@@ -1,4 +1,4 @@
-// One run. Its row is polled, and the rest is read again only when that changes.
+// One run. Its row is polled, and the rest is read again when that changes or a while has passed.
 
 import { query } from "./address.js";
 import { card, el, fold, part, redraw, set, table } from "./dom.js";
@@ -6,10 +6,12 @@ import { findings } from "./findings.js";
 import { cost, count, moment, span, title } from "./format.js";
 import { people, rounds, timeline } from "./history.js";
 import { get } from "./poll.js";
-import { reviewers } from "./reviewers.js";
+import { judges, reviewers } from "./reviewers.js";
 import { badge, badges, link } from "./status.js";
 
 const NEXT = { merge: "Merge", rework: "Rework", human: "A person decides", retry: "Retry" };
+/** A refused command or a dispute that got no ruling leaves the row as it was. */
+const REREAD_MS = 5000;
 
 /**
  * @param {string} id
@@ -17,15 +19,17 @@ const NEXT = { merge: "Merge", rework: "Rework", human: "A person decides", retr
  */
 export function runUpdater(id, signal) {
   let shown = "";
+  let readAt = 0;
   return async () => {
     const row = JSON.stringify(await get(`rows/${id}`, signal));
-    if (row === shown) return;
+    if (row === shown && performance.now() - readAt < REREAD_MS) return;
     /** @type {Detail} */
     const detail = await get(`runs/${id}`, signal);
     document.title = `${title(detail.row)} · Gavel`;
     redraw(part("run"), { detail, back: `#/${query()}` }, draw);
     part("run").hidden = false;
     shown = row;
+    readAt = performance.now();
   };
 }
 
@@ -42,7 +46,7 @@ function draw({ detail, back }) {
     !report && row.reason && el("p.notice", `Waiting: ${row.reason}`),
     el(
       "div.panes",
-      el("div", report && why(report), findings(detail), reviewers(detail)),
+      el("div", report && why(report), findings(detail), reviewers(detail), judges(detail)),
       el("div", timeline(detail), rounds(detail), people(detail), report && files(report)),
     ),
   ];

@@ -1,14 +1,24 @@
 //! Picks from a report the findings that count as blockers.
 
-use gavel_records::{Run, finding_key, scope};
-use gavel_verdict::{Report, Reported, ReportedFinding, Status};
+use gavel_change::squash;
+use gavel_records::{Run, scope};
+use gavel_verdict::{Report, ReportedFinding, Status};
 
 /// A finding that keeps its change from passing, or would if it were not fixed, waived or withdrawn.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Blocker {
-    /// Names it in any round and any pull request of its repository.
-    pub(crate) key: (String, String),
+    pub(crate) key: BlockerKey,
     pub(crate) finding: ReportedFinding,
+}
+
+/// Names a blocker in any round and any pull request.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct BlockerKey {
+    repository: String,
+    path: Option<String>,
+    principle: Option<String>,
+    /// Its quote or, if it has none, its description.
+    text: String,
 }
 
 impl Blocker {
@@ -19,11 +29,18 @@ impl Blocker {
             finding.status.stands() || (is_settled && finding.severity.is_none_or(|severity| severity >= threshold))
         };
         report.findings.iter().filter(could_block).map(|finding| {
-            let [path, quote, principle] =
-                [&finding.path, &finding.quote, &finding.cited_principle].map(|text| text.clone().unwrap_or_default());
-            let reported = Reported { path, quote, principle, ..Reported::bare(&finding.description) };
-            let key = (scope(&run.target.repository), finding_key(&reported));
+            let key = BlockerKey {
+                repository: scope(&run.target.repository),
+                path: finding.path.clone(),
+                principle: finding.cited_principle.clone(),
+                text: squash(finding.quote.as_ref().unwrap_or(&finding.description)),
+            };
             Self { key, finding: finding.clone() }
         })
+    }
+
+    /// True if it was waived or withdrawn.
+    pub(crate) fn is_dismissed(&self) -> bool {
+        matches!(self.finding.status, Status::Waived | Status::Withdrawn)
     }
 }

@@ -7,7 +7,7 @@ use gavel_pipeline::RunId;
 use gavel_verdict::{ReportedFinding, Severity, Status};
 use serde::Serialize;
 
-use crate::Row;
+use crate::{Row, Standing};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Counts {
@@ -72,10 +72,16 @@ impl Blockers {
         let newest = rows.iter().filter(|row| changes.insert(&row.change));
         let blockers = newest.flat_map(blockers_of).map(|(row, one)| {
             let last = last_unfixed.get(&(&row.change, one.finding.id)).copied();
-            last.filter(|(_, last)| !last.finding.status.stands()).unwrap_or((row, one))
+            last.filter(|(_, last)| last.is_dismissed()).unwrap_or((row, one))
         });
+        // A pull request that was closed took its open blockers with it.
+        let mut blockers: Vec<_> =
+            blockers.filter(|(row, one)| !(row.standing == Standing::Closed && one.finding.status.stands())).collect();
+        // Of the changes that share a blocker, one on which it was dismissed speaks for it, and otherwise the newest.
+        blockers.sort_by_key(|(_, one)| !one.is_dismissed());
         // Masking can give two findings of one change the same key, so a key only tells changes apart.
-        let once = blockers.filter(|(row, one)| *keys.entry(&one.key).or_insert(&row.change) == &row.change);
+        let once =
+            blockers.into_iter().filter(|(row, one)| *keys.entry(&one.key).or_insert(&row.change) == &row.change);
         let counted: Vec<(&Row, &ReportedFinding)> = once.map(|(row, one)| (row, &one.finding)).collect();
 
         let by = |names: fn(&ReportedFinding) -> Vec<&str>| {

@@ -5,22 +5,22 @@ use std::collections::BTreeMap;
 use gavel_change::Change;
 use gavel_ledger::{Files, served_files};
 use gavel_pipeline::{Failure, RunId, Table};
-use gavel_records::{Audit, Ledger, Plan, Planned, Pull, Receipt, Round, Run, Turn, Waiver};
+use gavel_records::{Attempt, Audit, Call, Ledger, Plan, Planned, Pull, Receipt, Round, Run, Turn, Waiver};
 use gavel_redact::mask;
-use gavel_status::{RunStatus, TranscriptEntry, masked, transcript};
+use gavel_status::{AppealTranscript, RunStatus, TranscriptEntry, appeal_transcripts, masked, transcript};
 use gavel_verdict::{FindingId, Omitted, Report};
 use serde::Serialize;
 
 use crate::excerpt::{CodeLine, excerpt, shortened};
 use crate::timeline::{Step, timeline};
-use crate::{Row, Standing, row};
+use crate::{Row, Standing};
 
 const MAX_FINDINGS: usize = 200;
 const MAX_FILES: usize = 500;
 const MAX_ANSWERS: usize = 50;
 const ANSWER_CHARS: usize = 100_000;
 
-#[derive(Debug, Serialize)]
+#[derive(Serialize)]
 pub struct Detail {
     pub row: Row,
     pub base_branch: String,
@@ -32,6 +32,7 @@ pub struct Detail {
     pub code: Option<BTreeMap<FindingId, Vec<CodeLine>>>,
     pub answers: Vec<TranscriptEntry>,
     pub answers_left_out: usize,
+    pub appeals: Vec<AppealTranscript>,
     /// This field and the next two cover the whole pull request, not only this run.
     pub rounds: Vec<Round>,
     pub waivers: Vec<Waiver>,
@@ -55,7 +56,7 @@ impl Detail {
             let files = Files::new(change.files.iter().chain(&served));
             findings.iter().filter_map(|finding| Some((finding.id, excerpt(&files, finding)?))).collect()
         });
-        let calls = row::calls(table, &run).await?;
+        let calls = Call::of_run(table, &run).await?;
         Ok(Some(Self {
             base_branch: mask(&run.base_branch).into(),
             successor: pull.run.filter(|_| row.standing == Standing::Superseded),
@@ -63,6 +64,7 @@ impl Detail {
             rounds: masked(Ledger::read(table, &run.target).await?.0.rounds)?,
             waivers: masked(pull.waivers)?,
             audits: masked(Audit::list(table, &run.target).await?)?,
+            appeals: appeals(table, &run).await?,
             row,
             report,
             code,
@@ -88,9 +90,21 @@ async fn answers(table: &Table, run: &RunId) -> Result<(Vec<TranscriptEntry>, us
     let left_out = answers.len().saturating_sub(MAX_ANSWERS);
     answers.truncate(MAX_ANSWERS);
     for TranscriptEntry { turns, attempts, .. } in &mut answers {
-        for attempt in turns.iter_mut().map(|turn| &mut turn.attempt).chain(attempts.iter_mut().flatten()) {
-            attempt.text = shortened(&attempt.text, ANSWER_CHARS);
-        }
+        shorten(turns, attempts.iter_mut().flatten());
     }
     Ok((answers, left_out))
+}
+
+async fn appeals(table: &Table, run: &Run) -> Result<Vec<AppealTranscript>, Failure> {
+    let mut appeals = appeal_transcripts(table, run).await?;
+    for AppealTranscript { turns, answer, .. } in &mut appeals {
+        shorten(turns, answer.iter_mut());
+    }
+    Ok(appeals)
+}
+
+fn shorten<'a>(turns: &'a mut [Turn], attempts: impl Iterator<Item = &'a mut Attempt>) {
+    for attempt in turns.iter_mut().map(|turn| &mut turn.attempt).chain(attempts) {
+        attempt.text = shortened(&attempt.text, ANSWER_CHARS);
+    }
 }

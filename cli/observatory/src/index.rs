@@ -44,6 +44,10 @@ impl Index {
         Ok(())
     }
 
+    pub fn read_at(&self) -> Time {
+        self.read.map(|(_, last)| last).unwrap_or_default()
+    }
+
     async fn catch_up(&mut self, table: &Table, last: Time, now: Time) -> Result<(), Failure> {
         let mut recent = Vec::new();
         // One span further each way, for late entries and for a clock that is behind the stack's.

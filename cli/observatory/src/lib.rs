@@ -28,7 +28,7 @@ pub use index::MAX_DAYS;
 pub use listing::{Listing, MAX_SEARCHED};
 pub use period::Period;
 pub use row::{Row, Standing, State};
-pub use server::Observatory;
+pub use server::{Observatory, Source};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use gavel_pipeline::Failure;

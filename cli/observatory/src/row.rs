@@ -1,4 +1,4 @@
-//! One run in a list. Reading it again costs three small reads unless the run is moving or has changed.
+//! One run in a list. Reading it again costs four small reads unless the run is moving or has changed.
 
 use std::sync::Arc;
 
@@ -39,7 +39,7 @@ pub struct Row {
     pub revision: u32,
     /// How many findings keep it from passing.
     pub standing_findings: usize,
-    /// Reviewers that gave a verdict, and those of them that code overruled in the first verdict.
+    /// Reviewers that gave a verdict, and those of them that code overruled.
     pub model_verdicts: usize,
     pub overruled: usize,
     /// The time to the first verdict, which leaves out any wait for a person.
@@ -179,7 +179,7 @@ impl Row {
             revision: progress.decided.as_ref().map_or(0, |decided| decided.revision),
             standing_findings: report.as_ref().map_or(0, standing_findings),
             model_verdicts: reviewers().filter(|reviewer| reviewer.model_verdict.is_some()).count(),
-            overruled: first.and_then(|first| first.overruled).or(report.as_ref().map(Report::overruled)).unwrap_or(0),
+            overruled: report.as_ref().map_or(0, Report::overruled),
             verdict_ms: first.map(|first| first.at).or(progress.posted).map(|at| at.0.saturating_sub(run.started.0)),
             cost: cost(table, run).await?,
             change: run.target.key("").partition,
@@ -220,16 +220,7 @@ async fn whereabouts(table: &Table, run: &Run, progress: &Progress) -> Result<Wh
     })
 }
 
-/// Reads the run's calls from the bill, which has them even if the run never reached a verdict.
-pub(crate) async fn calls(table: &Table, run: &Run) -> Result<Vec<Call>, Failure> {
-    let (first, last) = (run.started.day(), run.deadline.min(table.now()).day());
-    let mut calls = Call::of_run(table, &first, &run.id).await?;
-    if last != first {
-        calls.extend(Call::of_run(table, &last, &run.id).await?);
-    }
-    Ok(calls)
-}
-
+/// The bill has the run's calls even if it never reached a verdict.
 async fn cost(table: &Table, run: &Run) -> Result<Tally, Failure> {
-    Ok(calls(table, run).await?.iter().map(crate::bill::tally).sum())
+    Ok(Call::of_run(table, run).await?.iter().map(crate::bill::tally).sum())
 }

@@ -5,6 +5,7 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use async_trait::async_trait;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
@@ -23,6 +24,19 @@ const REFRESH_EVERY: Duration = Duration::from_secs(1);
 const MAX_LISTED: usize = 100;
 const MAX_IN_STAGE: usize = 4;
 
+/// Where the runs are. It is opened for each read, so a file that is replaced meanwhile is never read stale.
+#[async_trait]
+pub trait Source: Send + Sync + 'static {
+    async fn open(&self) -> Result<Table, Failure>;
+}
+
+#[async_trait]
+impl Source for Table {
+    async fn open(&self) -> Result<Table, Failure> {
+        Ok(self.clone())
+    }
+}
+
 pub struct Observatory {
     listener: TcpListener,
     guard: Arc<Guard>,
@@ -30,8 +44,8 @@ pub struct Observatory {
 }
 
 struct Site {
-    table: Table,
-    source: String,
+    source: Box<dyn Source>,
+    name: String,
     days: u32,
     board: Mutex<(Board, Option<Instant>)>,
 }
@@ -52,6 +66,7 @@ struct Overview<'a> {
     unread: usize,
     unreadable: usize,
     cut: bool,
+    replaced: Option<Time>,
     stages: Vec<InStage<'a>>,
     charts: Charts,
     blockers: Blockers,
@@ -66,12 +81,12 @@ struct InStage<'a> {
 }
 
 impl Observatory {
-    /// Port 0 takes a free one. `source` names the store on the page.
-    pub async fn bind(table: Table, source: String, days: u32, port: u16) -> std::io::Result<Self> {
+    /// Port 0 takes a free one. `name` names the store on the page.
+    pub async fn bind(source: Box<dyn Source>, name: String, days: u32, port: u16) -> std::io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
         let guard = Arc::new(Guard::new(listener.local_addr()?.port())?);
-        let board = Mutex::new((Board::new(table.clone(), days), None));
-        Ok(Self { listener, guard, site: Arc::new(Site { table, source, days, board }) })
+        let board = Mutex::new((Board::new(days), None));
+        Ok(Self { listener, guard, site: Arc::new(Site { source, name, days, board }) })
     }
 
     /// Whoever has this can read every run.
@@ -86,7 +101,7 @@ impl Observatory {
             .route(&root, get(async || to_index))
             .route(&format!("{root}/"), get(page::index))
             .route(&format!("{root}/{{file}}"), get(page::file))
-            .route(&format!("{root}/api/source"), get(async |site: State<Arc<Site>>| Json(site.source.clone())))
+            .route(&format!("{root}/api/source"), get(async |site: State<Arc<Site>>| Json(site.name.clone())))
             .route(&format!("{root}/api/board"), get(overview))
             .route(&format!("{root}/api/rows/{{id}}"), get(row))
             .route(&format!("{root}/api/runs/{{id}}"), get(detail))
@@ -101,7 +116,7 @@ impl Site {
     async fn refresh(self: Arc<Self>) -> Result<(), Failure> {
         let (board, refreshed) = &mut *self.board.lock().await;
         if refreshed.is_none_or(|at| at.elapsed() >= REFRESH_EVERY) {
-            board.refresh().await?;
+            board.refresh(&self.source.open().await?).await?;
             *refreshed = Some(Instant::now());
         }
         Ok(())
@@ -150,6 +165,7 @@ async fn overview(State(site): State<Arc<Site>>, Query(filter): Query<Filter>) -
         unread: snapshot.unread,
         unreadable: snapshot.unreadable,
         cut: snapshot.cut,
+        replaced: snapshot.replaced,
         stages: Stage::ALL.map(in_stage).into(),
         charts: Charts::of(&found, oldest.unwrap_or(snapshot.from), snapshot.now),
         blockers,
@@ -159,11 +175,11 @@ async fn overview(State(site): State<Arc<Site>>, Query(filter): Query<Filter>) -
 }
 
 async fn row(State(site): State<Arc<Site>>, Path(id): Path<RunId>) -> Response {
-    found(site.board.lock().await.0.follow(&id).await)
+    found(async { site.board.lock().await.0.follow(&site.source.open().await?, &id).await }.await)
 }
 
 async fn detail(State(site): State<Arc<Site>>, Path(id): Path<RunId>) -> Response {
-    found(Detail::read(&site.table, &id).await)
+    found(async { Detail::read(&site.source.open().await?, &id).await }.await)
 }
 
 fn found(read: Result<Option<impl Serialize>, Failure>) -> Response {

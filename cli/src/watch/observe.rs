@@ -2,13 +2,16 @@
 
 use std::process::ExitCode;
 
+use async_trait::async_trait;
 use clap::Args;
-use gavel_observatory::Observatory;
+use gavel_observatory::{Observatory, Source};
+use gavel_pipeline::{Failure, Table};
 
 use super::Window;
 use crate::error::hinted;
+use crate::interrupted;
 use crate::output::{self, Format, Tone};
-use crate::place::PlaceArgs;
+use crate::place::{self, Place, PlaceArgs};
 
 #[derive(Args)]
 pub struct Observe {
@@ -25,9 +28,12 @@ pub struct Observe {
 
 impl Observe {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        let (table, port) = (self.place.open().await?.table(), self.port.unwrap_or(0));
-        let source = self.place.name()?;
-        let observatory = Observatory::bind(table, source, self.window.days, port).await.map_err(|error| {
+        let source: Box<dyn Source> = match self.place.open().await? {
+            Place::Local(_) => Box::new(ThisMachine),
+            deployed => Box::new(deployed.table()),
+        };
+        let (name, port) = (self.place.name()?, self.port.unwrap_or(0));
+        let observatory = Observatory::bind(source, name, self.window.days, port).await.map_err(|error| {
             hinted(format!("can't listen on port {port}: {error}"), "leave out --port to take a free one")
         })?;
         let url = observatory.url();
@@ -37,5 +43,17 @@ impl Observe {
         output::note("open this address in a browser, and keep it private: it holds the key. Ctrl-C stops the server");
         observatory.serve().await?;
         Ok(ExitCode::SUCCESS)
+    }
+}
+
+struct ThisMachine;
+
+#[async_trait]
+impl Source for ThisMachine {
+    async fn open(&self) -> Result<Table, Failure> {
+        let table = place::existing_table().map_err(|error| Failure::permanent(format!("{error:#}")))?;
+        // Runs can still be read when nothing can be written, which the command said at its start.
+        let _ = interrupted::end_abandoned(&table).await;
+        Ok(table)
     }
 }

@@ -76,3 +76,28 @@ fn runs_counts_what_became_of_the_blockers() {
     let newest = &world.run("runs --json").json()["runs"][0];
     assert!(newest["verdict_ms"].is_u64() && newest["reason"] == "a waiver let it pass: F2", "{newest}");
 }
+
+#[test]
+fn a_waived_finding_that_is_also_on_a_newer_branch_counts_as_waived() {
+    let world = blocked("high");
+    let older = world.run("review --json").exits(1).run_id();
+    world.git("checkout -q -b newer");
+    world.write("other.py", "limit = 1\n");
+    world.run("review").exits(1);
+
+    world.run(&format!("waive F1 deliberate --run {older}")).exits(0);
+
+    let counted = world.run("runs --findings --json").json();
+    assert_eq!([&counted["total"]["waived"], &counted["total"]["open"]], [1, 0]);
+    assert_eq!(counted["waivers"][0]["finding"]["waiver"]["why"], "deliberate");
+}
+
+#[test]
+fn a_waiver_does_not_change_what_a_model_said() {
+    let world = blocked("high");
+    let waived = world.run("waive F1 deliberate --json").exits(0).json();
+    let reviewer = &waived["reviewers"][0];
+    assert_eq!([&reviewer["model_verdict"], &reviewer["vote"]], ["approve", "go"]);
+    assert_eq!(reviewer["overruled"], true);
+    assert_eq!(world.run("runs --json").json()["runs"][0]["overruled"], 1);
+}

@@ -47,7 +47,6 @@ impl Worker for Decide {
             next: report.next,
             at: table.now(),
             summary_due: table.now() + if model.is_some() { SUMMARY_TIMEOUT } else { Duration::ZERO },
-            overruled: Some(report.overruled()),
         };
         let progress = Progress::update(table, id, |progress| {
             if progress.decided.as_ref().is_none_or(|earlier| earlier.revision < decided.revision) {

@@ -75,7 +75,7 @@ impl Meter<'_> {
 
     /// Bills the call and replaces its reservation with `charge`. The answer is paid for, so this can't fail it.
     pub async fn settle(&self, reservation: Reservation, charge: u64, call: &Call) {
-        if let Err(failure) = call.record(self.table).await {
+        if let Err(failure) = call.record_for(self.table, self.run).await {
             tracing::error!(%failure, model = call.model, microdollars = call.microdollars, "a call is not on the bill");
         }
         Metric::ModelDollars.record(call.tally().microdollars as f64 / 1e6);

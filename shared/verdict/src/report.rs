@@ -104,11 +104,11 @@ pub struct ReportedReviewer {
     pub name: String,
     /// The models that answered.
     pub models: Vec<String>,
-    /// What it said of the shard that gave its vote.
+    /// What it said of its worst shard. No waiver or ruling changes this.
     pub model_verdict: Option<ModelVerdict>,
     /// Its worst over all shards.
     pub vote: Vote,
-    /// Code read the findings of its answer otherwise than it did. Earlier rounds and waivers play no part.
+    /// Code read the findings of its answer otherwise than it did. Earlier rounds, waivers and rulings play no part.
     pub overruled: bool,
 }
 
@@ -120,7 +120,7 @@ impl Report {
             files: files(facts, policy, &decision),
             lapsed: lapsed(facts, policy, &decision),
             ways_forward: ways(facts, policy, &decision),
-            reviewers: reviewers(facts, &decision),
+            reviewers: reviewers(facts, policy, &decision),
             without_look_ups: facts.without_look_ups.clone(),
             ..Self::bare(decision.verdict, decision.next, decision.reasons)
         }
@@ -257,30 +257,34 @@ fn files(facts: &Facts, policy: &Policy, decision: &Decision) -> Vec<ReportedFil
     files
 }
 
-fn reviewers(facts: &Facts, decision: &Decision) -> Vec<ReportedReviewer> {
-    let mut panel: BTreeMap<&str, Vec<(&Ballot, Vote)>> = BTreeMap::new();
-    for (ballot, vote) in facts.ballots.iter().zip(&decision.votes) {
-        panel.entry(&ballot.reviewer).or_default().push((ballot, *vote));
-    }
-    let raisers = |wanted: fn(Status) -> bool| -> BTreeSet<&str> {
-        let findings = facts.findings.iter().zip(&decision.statuses).filter(|(_, status)| wanted(**status));
+fn reviewers(facts: &Facts, policy: &Policy, decision: &Decision) -> Vec<ReportedReviewer> {
+    // What a reviewer said is held against its findings as it gave them, before any waiver or ruling.
+    let as_given = |finding: &Finding| Finding { waivers: Vec::new(), appeal: None, ..finding.clone() };
+    let first = decide(&Facts { findings: facts.findings.iter().map(as_given).collect(), ..facts.clone() }, policy);
+    let objectors = |decision: &Decision| -> BTreeSet<&str> {
+        let findings = facts.findings.iter().zip(&decision.statuses).filter(|(_, status)| status.stands());
         findings.map(|(finding, _)| finding.reviewer.as_str()).collect()
     };
-    let objectors = raisers(Status::stands);
-    let excused = raisers(|status| matches!(status, Status::Waived | Status::Withdrawn));
+    let (first_objectors, objectors) = (objectors(&first), objectors(decision));
+    let mut panel: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+    for (index, ballot) in facts.ballots.iter().enumerate() {
+        panel.entry(&ballot.reviewer).or_default().push(index);
+    }
     let said = |ballot: &Ballot| match &ballot.reply {
         Reply::Cast(cast) => Some(cast.says),
         _ => None,
     };
-    let reviewer = |(name, ballots): (&str, Vec<(&Ballot, Vote)>)| {
-        let (vote, model_verdict) = ballots.iter().map(|(ballot, vote)| (*vote, said(ballot))).min()?;
-        let overruled = match (model_verdict, vote) {
+    let reviewer = |(name, ballots): (&str, Vec<usize>)| {
+        let (first_vote, model_verdict) =
+            ballots.iter().map(|&at| (first.votes[at], said(&facts.ballots[at]))).min()?;
+        let overruled = match (model_verdict, first_vote) {
             (Some(ModelVerdict::Approve), Vote::NoGo) => true,
-            (Some(ModelVerdict::RequestChanges), Vote::Go) => !objectors.contains(name) && !excused.contains(name),
+            (Some(ModelVerdict::RequestChanges), Vote::Go) => !first_objectors.contains(name),
             _ => false,
         };
-        let vote = if objectors.contains(name) { Vote::NoGo } else { vote };
-        let models: BTreeSet<_> = ballots.iter().filter_map(|(ballot, _)| ballot.model.clone()).collect();
+        let worst_vote = ballots.iter().map(|&at| decision.votes[at]).min()?;
+        let vote = if objectors.contains(name) { Vote::NoGo } else { worst_vote };
+        let models: BTreeSet<_> = ballots.iter().filter_map(|&at| facts.ballots[at].model.clone()).collect();
         Some(ReportedReviewer {
             name: name.into(),
             models: models.into_iter().collect(),

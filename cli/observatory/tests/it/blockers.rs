@@ -84,3 +84,31 @@ async fn a_blocker_is_still_counted_while_the_next_round_is_in_review() {
 
     assert_eq!(counted(&world).await.total.open, 1);
 }
+
+#[tokio::test]
+async fn a_waived_blocker_that_a_newer_pull_request_also_has_counts_as_waived() {
+    let world = World::start();
+    world.model.finds([high("src/sum.py", "return a - b")]);
+    let older = world.opens(SUM).await;
+    world.clock.advance(Duration::from_mins(5));
+    world.opens([SUM[0], BAD[3]]).await;
+
+    older.by("admin").comment("/gavel waive F1 it is meant to subtract");
+    world.drain().await;
+
+    let blockers = counted(&world).await;
+    assert_eq!((numbers(blockers.total), blockers.waivers[0].subject.as_str()), ([0, 1, 0, 0], "#1"));
+}
+
+#[tokio::test]
+async fn a_closed_pull_request_has_no_open_blocker() {
+    let world = World::start();
+    world.model.finds([high("src/sum.py", "return a - b")]);
+    let pull = world.opens(SUM).await;
+    assert_eq!(counted(&world).await.total.open, 1);
+
+    pull.close();
+    world.drain().await;
+
+    assert_eq!(counted(&world).await.total, Counts::default());
+}

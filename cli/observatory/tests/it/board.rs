@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use gavel_observatory::{Board, Charts, Listing, Row, Standing, State};
+use gavel_observatory::{Bill, Board, Charts, Detail, Listing, Period, Row, Standing, State};
 use gavel_pipeline::{Clock, Stage, Time};
 use gavel_records::Run;
-use gavel_system_tests::{World, high};
-use gavel_verdict::{Code, Verdict};
+use gavel_system_tests::{Purpose, World, approve, high, request_changes};
+use gavel_verdict::{Code, ModelVerdict, Verdict};
+use serde_json::json;
 
 use crate::{SUM, newest, rows};
 
@@ -15,23 +16,23 @@ const MINUTE: Duration = Duration::from_mins(1);
 #[tokio::test]
 async fn a_run_is_shown_in_each_stage_in_turn() {
     let world = World::start();
-    let mut board = Board::new(world.table.clone(), 1);
+    let mut board = Board::new(1);
     Stage::ALL[1..].iter().for_each(|stage| world.pause(*stage));
     // Only a push waits in `dispatch` for long enough to be seen.
     let pull = world.opens(SUM).await;
     world.clock.advance(MINUTE);
     pull.push([("src/sum.py", "total = 0\n")]);
     world.drain_for(Duration::ZERO).await;
-    assert_eq!(rows(&mut board).await[0].stage, Some(Stage::Dispatch));
+    assert_eq!(rows(&world, &mut board).await[0].stage, Some(Stage::Dispatch));
     for stage in Stage::ALL[1..].iter().filter(|stage| **stage != Stage::Lookup) {
         world.drain().await;
-        let row = rows(&mut board).await.remove(0);
+        let row = rows(&world, &mut board).await.remove(0);
         assert_eq!((row.stage, row.answers), (Some(*stage), (*stage == Stage::Review).then_some((0, 1))));
         world.clock.advance(MINUTE);
         world.resume(*stage);
     }
     world.drain().await;
-    let row = rows(&mut board).await.remove(0);
+    let row = rows(&world, &mut board).await.remove(0);
     assert_eq!((row.state, row.stage), (State::Decided(Verdict::Approve), None));
     assert_eq!((row.repository.as_str(), row.pull, row.author.as_str()), ("acme/widgets", Some(1), "author"));
     let before_the_wait_for_post = world.clock.now().0 - 60_000 - row.started.0;
@@ -63,34 +64,34 @@ async fn a_waiver_days_later_and_then_a_merge_are_noticed() {
     let world = World::start();
     world.model.finds([high("src/sum.py", "return a - b")]);
     let pull = world.opens(SUM).await;
-    let mut board = Board::new(world.table.clone(), 7);
+    let mut board = Board::new(7);
     world.clock.advance(Duration::from_hours(48));
-    let before = rows(&mut board).await.remove(0);
+    let before = rows(&world, &mut board).await.remove(0);
     assert_eq!((before.state, before.overruled), (State::Decided(Verdict::RequestChanges), 1));
 
     pull.by("admin").comment("/gavel waive F1 it is meant to subtract");
     world.drain_for(MINUTE).await;
-    let after = rows(&mut board).await.remove(0);
+    let after = rows(&world, &mut board).await.remove(0);
     assert_eq!(after.state, State::Decided(Verdict::Approve));
     assert!(after.verdict_ms < Some(60_000), "the wait for a person is left out: {after:?}");
 
     pull.by("admin").merge();
     world.drain_for(MINUTE).await;
-    assert_eq!(rows(&mut board).await[0].standing, Standing::Merged);
+    assert_eq!(rows(&world, &mut board).await[0].standing, Standing::Merged);
 }
 
 #[tokio::test]
 async fn a_push_supersedes_the_run_before_it_whether_or_not_that_had_a_verdict() {
     let world = World::start();
-    let mut board = Board::new(world.table.clone(), 1);
+    let mut board = Board::new(1);
     let pull = world.opens(SUM).await;
     world.pause(Stage::Aggregate);
     for text in ["two = 2\n", "three = 3\n"] {
         world.clock.advance(MINUTE);
-        board.refresh().await.unwrap();
+        board.refresh(&world.table).await.unwrap();
         world.pushes(&pull, [("src/more.py", text)]).await;
     }
-    let rows = rows(&mut board).await;
+    let rows = rows(&world, &mut board).await;
     let shown: Vec<_> = rows.iter().map(|row| (row.state.name(), row.standing)).collect();
     let superseded = Standing::Superseded;
     assert_eq!(shown, [("running", Standing::Current), ("stopped", superseded), ("approve", superseded)]);
@@ -128,8 +129,8 @@ async fn a_damaged_run_is_counted_and_hides_no_other() {
     let damaged = newest(&world).await.id;
     world.opens([("src/other.py", "one = 1\n")]).await;
     world.store.items().get_mut(&Run::key(&damaged, "run")).unwrap().data = b"{".to_vec();
-    let mut board = Board::new(world.table.clone(), 1);
-    assert_eq!((rows(&mut board).await.len(), board.snapshot().unreadable), (1, 1));
+    let mut board = Board::new(1);
+    assert_eq!((rows(&world, &mut board).await.len(), board.snapshot().unreadable), (1, 1));
 }
 
 #[tokio::test]
@@ -160,4 +161,59 @@ async fn the_charts_sum_the_rows() {
     let spent: Vec<_> =
         charts.spending.iter().enumerate().filter(|(_, bar)| bar.1 > 0).map(|(hour, bar)| (hour, bar.1)).collect();
     assert_eq!((spent, charts.cost.microdollars), (vec![(3, each), (19, 3 * each)], 4 * each));
+}
+
+#[tokio::test]
+async fn a_dispute_days_after_its_review_costs_the_same_on_the_board_as_on_the_bill() {
+    let world = World::start();
+    world.model.finds([high("src/sum.py", "return a - b")]);
+    world.model.on(Purpose::Appeal, |_| json!({ "ruling": "stands", "reason": "It subtracts." }));
+    let pull = world.opens(SUM).await;
+    let mut board = Board::new(7);
+    let reviewed = rows(&world, &mut board).await.remove(0);
+
+    world.clock.advance(Duration::from_hours(48));
+    pull.comment("/gavel dispute F1 it is meant to subtract");
+    world.drain().await;
+    world.clock.advance(Duration::from_hours(48));
+
+    let period = Period::between(&reviewed.started.day(), &world.clock.now().day()).unwrap();
+    let billed = Bill::read(&world.table, period).await.unwrap().total;
+    assert_eq!(billed.calls, u64::from(reviewed.cost.calls) + 1);
+    let listed = Listing::read(&world.table, 7, None, 1).await.unwrap().runs.remove(0);
+    for row in [rows(&world, &mut board).await.remove(0), listed] {
+        assert_eq!((row.cost.calls.into(), row.cost.microdollars.into()), (billed.calls, billed.microdollars));
+    }
+}
+
+#[tokio::test]
+async fn what_a_model_said_in_round_two_is_the_same_on_the_row_and_the_page_after_a_waiver() {
+    for (answer, said, overruled) in
+        [(request_changes(), ModelVerdict::RequestChanges, false), (approve(), ModelVerdict::Approve, true)]
+    {
+        // Each file is a shard of its own, and the reviewer approves the other one.
+        let world = World::with(|setup| setup.settings.shard_bytes = 1_000);
+        let pull = world.opens([("lib/steps.py", "step = 1\n".repeat(70))]).await;
+        let answer = answer.with(high("src/sum.py", "return a - b"));
+        world.model.reviews(move |call| if call.shows("return a - b") { answer.clone() } else { approve() });
+        world.clock.advance(MINUTE);
+        let sum = format!("{}{}", SUM[0].1, "sums = 1\n".repeat(60));
+        world.pushes(&pull, [("src/sum.py", sum), ("lib/steps.py", "step = 2\n".repeat(70))]).await;
+        let shown = async || {
+            let Detail { row, report, answers, .. } =
+                Detail::read(&world.table, &newest(&world).await.id).await.unwrap().unwrap();
+            assert!(answers.len() > 1 && row.round == Some(2));
+            let reviewer = report.unwrap().reviewers.remove(0);
+            assert_eq!((reviewer.model_verdict, reviewer.overruled), (Some(said), overruled));
+            assert_eq!(row.overruled, usize::from(overruled));
+            row.state
+        };
+        assert_eq!(shown().await, State::Decided(Verdict::RequestChanges));
+
+        world.clock.advance(MINUTE);
+        pull.by("admin").comment("/gavel waive F1 it is meant to subtract");
+        world.drain().await;
+
+        assert_eq!(shown().await, State::Decided(Verdict::Approve));
+    }
 }

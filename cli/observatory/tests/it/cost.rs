@@ -61,16 +61,16 @@ async fn three_thousand_blocked_runs_in_a_day_cost_a_few_dozen_reads_a_refresh()
     }
 
     let store = Arc::new(Counted(world.store.clone(), AtomicUsize::new(0)));
-    let mut board = Board::new(Table::new(store.clone(), world.clock.clone()), 30);
-    board.refresh().await.unwrap();
+    let (mut board, table) = (Board::new(30), Table::new(store.clone(), world.clock.clone()));
+    board.refresh(&table).await.unwrap();
     assert_eq!((board.snapshot().rows.len(), board.snapshot().unread, board.snapshot().cut), (150, 1850, true));
     while board.snapshot().unread > 0 {
-        board.refresh().await.unwrap();
+        board.refresh(&table).await.unwrap();
     }
     for number in 3001..3020 {
         let latest = copy(number).await;
         store.1.store(0, Relaxed);
-        board.refresh().await.unwrap();
+        board.refresh(&table).await.unwrap();
         let (reads, snapshot) = (store.1.load(Relaxed), board.snapshot());
         assert!(reads <= 70, "{reads} reads");
         assert_eq!((&snapshot.rows[0].id, snapshot.rows.len(), snapshot.cut), (&latest, 2000, true));

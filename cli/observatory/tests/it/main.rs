@@ -10,11 +10,11 @@ use gavel_system_tests::World;
 
 const SUM: [(&str, &str); 1] = [("src/sum.py", "def total(a, b):\n    return a - b\n")];
 
-async fn rows(board: &mut Board) -> Vec<Row> {
-    board.refresh().await.expect("a refresh");
+async fn rows(world: &World, board: &mut Board) -> Vec<Row> {
+    board.refresh(&world.table).await.expect("a refresh");
     board.snapshot().rows.into_iter().cloned().collect()
 }
 
 async fn newest(world: &World) -> Row {
-    rows(&mut Board::new(world.table.clone(), 400)).await.remove(0)
+    rows(world, &mut Board::new(400)).await.remove(0)
 }

@@ -7,7 +7,7 @@ use reqwest::{Client, Method, Response, Url};
 use crate::{SUM, newest};
 
 async fn serve(world: &World) -> Url {
-    let observatory = Observatory::bind(world.table.clone(), "a test".into(), 7, 0).await.expect("a port");
+    let observatory = Observatory::bind(Box::new(world.table.clone()), "a test".into(), 7, 0).await.expect("a port");
     let url = observatory.url().parse().expect("a URL");
     tokio::spawn(observatory.serve());
     url

@@ -70,6 +70,8 @@ impl Dispatch {
             };
             let Some(finding) = finding else {
                 let text = gavel_plan::no_ruling(id, failure);
+                let act = Dispute::load(&self.table, &run.target, name).await?.act;
+                self.audit(event, &run.target, act, &format!("dispute {id}"), &text).await?;
                 return self
                     .table
                     .save(&CommentJob::Reply { repository, number, review_thread, text }, Retention::Source)

@@ -1,7 +1,14 @@
 //! The bill: one record for every model call, kept by day.
 
+use std::collections::BTreeSet;
+
 use gavel_pipeline::{Failure, Key, Repository, Retention, RunId, Table, Time};
 use serde::{Deserialize, Serialize};
+
+use crate::Run;
+
+/// A run lists under this prefix each day after its deadline's on which it made a call, as it does for a dispute.
+const LATER_DAY: &str = "billed#";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Call {
@@ -35,14 +42,31 @@ impl Call {
         table.put(&key, self, Retention::Record).await
     }
 
+    /// Records the call so that [`Self::of_run`] finds it, whatever its day.
+    pub async fn record_for(&self, table: &Table, run: &Run) -> Result<(), Failure> {
+        self.record(table).await?;
+        let day = self.started.day();
+        if day > run.deadline.day() {
+            table.put(&Run::key(&run.id, format!("{LATER_DAY}{day}")), &day, Retention::Record).await?;
+        }
+        Ok(())
+    }
+
     /// The calls that started on a UTC day such as `2027-01-31`.
     pub async fn of_day(table: &Table, day: &str) -> Result<Vec<Self>, Failure> {
         table.list(&format!("usage#{day}"), "").await
     }
 
-    /// Those of them that one run made.
-    pub async fn of_run(table: &Table, day: &str, run: &RunId) -> Result<Vec<Self>, Failure> {
-        table.list(&format!("usage#{day}"), &format!("{run}#")).await
+    pub async fn of_run(table: &Table, run: &Run) -> Result<Vec<Self>, Failure> {
+        let mut days = BTreeSet::from([run.started.day(), run.deadline.min(table.now()).day()]);
+        if table.now().day() > run.deadline.day() {
+            days.extend(table.list::<String>(&Run::key(&run.id, "").partition, LATER_DAY).await?);
+        }
+        let mut calls = Vec::new();
+        for day in days {
+            calls.extend(table.list(&format!("usage#{day}"), &format!("{}#", run.id)).await?);
+        }
+        Ok(calls)
     }
 
     pub fn tally(&self) -> Tally {

@@ -61,9 +61,6 @@ pub struct Decided {
     pub at: Time,
     /// The review, but never the check, may wait until then for a summary.
     pub summary_due: Time,
-    /// How many reviewers code overruled.
-    #[serde(default)]
-    pub overruled: Option<usize>,
 }
 
 impl Progress {

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use gavel_records::{GATE_CHECK, Origin, Run, SHADOW_CHECK};
-use gavel_verdict::{Code, FileStatus, FindingId, Reason, Report, ReportedFile, ReportedFinding, Status, Vote, count};
+use gavel_verdict::{
+    Code, FileStatus, FindingId, ModelVerdict, Reason, Report, ReportedFile, ReportedFinding, Status, Vote, count,
+};
 
 use super::escape::{clean, code, text};
 use super::findings::{InlineComment, in_brief, in_full, inline};
@@ -89,12 +91,14 @@ fn body(run: &Run, report: &Report, is_review: bool, worded: &dyn Fn(&ReportedFi
             text(why)
         ));
     }
-    let overruled = report.reviewers.iter().filter(|reviewer| reviewer.overruled).map(|reviewer| {
-        let clash = match reviewer.vote {
-            Vote::Go => "asked for changes, but none of its findings blocks",
-            _ => "said approve, but it has a finding that stands",
+    let overruled = report.reviewers.iter().filter(|reviewer| reviewer.overruled).filter_map(|reviewer| {
+        let clash = match (reviewer.model_verdict?, reviewer.vote) {
+            (ModelVerdict::RequestChanges, _) => "asked for changes, but none of its findings blocks",
+            (_, Vote::NoGo) => "said approve, but it has a finding that stands",
+            // Its finding has since been waived or withdrawn.
+            _ => return None,
         };
-        format!("The {} reviewer {clash}. Findings decide the verdict.", code(&reviewer.name))
+        Some(format!("The {} reviewer {clash}. Findings decide the verdict.", code(&reviewer.name)))
     });
     page.section("", overruled, "");
     page.section("#### Not counted", report.lapsed.iter().map(|lapse| format!("- {}", text(lapse))), "");

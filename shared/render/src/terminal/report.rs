@@ -186,6 +186,7 @@ pub fn panel(page: &mut Page, reviewers: &[ReportedReviewer]) {
         let said = reviewer.model_verdict.map_or("gave no verdict".into(), |said| format!("said {said}"));
         page.put(Tone::Plain, format!("  {}{models} {said}; its vote is {}", reviewer.name, reviewer.vote));
         let remark = match (reviewer.model_verdict, reviewer.vote) {
+            (Some(ModelVerdict::Approve), Vote::Go) => "",
             _ if reviewer.overruled => ", overruled by its own findings",
             (Some(ModelVerdict::Approve), Vote::NoGo) => ", as a finding from an earlier round stands",
             _ => "",
