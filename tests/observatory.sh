@@ -2,6 +2,7 @@
 # Lints and type-checks the observatory's page, then drives it in Chromium.
 # Needs Node 20 and `chromium` on PATH, which it installs from Debian when run as root.
 # With GAVEL_SCREENSHOTS set to an absolute path, it saves each view there.
+# tests/stack.sh calls it with the address of a running observatory and a repository, and it then checks only that page.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -11,6 +12,12 @@ if ! command -v chromium >/dev/null; then
   DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes chromium >/dev/null
 fi
 
+source .ci/tools.sh
+install_packages tests/observatory
+if (($#)); then
+  exec tests/observatory/node_modules/.bin/tsx tests/observatory/stack.ts "$@"
+fi
+
 if [[ -z ${GAVEL_BIN_DIR:-} ]]; then
   cargo build --locked --workspace --bin gavel --bin gavel-fakes --example scene
   GAVEL_BIN_DIR=$(realpath "${CARGO_TARGET_DIR:-target}/debug")
@@ -18,7 +25,6 @@ fi
 export GAVEL_BIN_DIR
 
 cd tests/observatory
-npm ci --ignore-scripts --no-audit --no-fund
 npm run lint
 npm run check
 npm test

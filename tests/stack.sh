@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Deploys Gavel to an AWS emulator on loopback and uses it. Needs Linux on x86-64, Rust, git, Node 20 and Python 3.11,
-# and installs the rest. Arguments go to tests/stack/main.py: try --help.
+# and installs the rest, Chromium only as root. Arguments go to tests/stack/main.py: try --help.
 # GAVEL_ZIPS names a directory of zips that are already built.
 set -euo pipefail
 zips=${GAVEL_ZIPS:+$(realpath "$GAVEL_ZIPS")}

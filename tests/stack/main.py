@@ -11,6 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import install
+import observatory
 import roles
 import small_teams
 import upkeep
@@ -42,6 +43,7 @@ def scenes(pulls: int) -> list[Scene]:
         upkeep.redrive_replays_a_dead_letter,
         upkeep.the_operator_waives_overrides_and_approves,
         upkeep.a_stored_run_is_explained_replayed_and_billed,
+        observatory.the_observatory_shows_merged_closed_and_open_pull_requests,
         install.four_apps,
         many_pull_requests,
     ]
