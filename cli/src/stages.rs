@@ -52,6 +52,7 @@ impl Jobs {
     }
 }
 
+#[derive(Clone)]
 pub struct Stages {
     settings: Arc<Settings>,
     model: Arc<dyn Model>,

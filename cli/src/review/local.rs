@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use gavel_change::Change;
-use gavel_local::WorkingTree;
+use gavel_local::{Git, WorkingTree};
 use gavel_lookup::Trees;
-use gavel_pipeline::{Failure, Table};
+use gavel_pipeline::{Failure, Repository, Table};
 use gavel_plan::{History, LocalRun, QuotedFile, Source};
 use gavel_records::{Run, Subject, Target};
+use gavel_verdict::Policy;
 
 use super::files::{Files, Reviewable};
 use super::history::LocalHistory;
-use super::selected::Selected;
+use super::selected::{End, Selected};
 use super::selection::{Selection, short};
 use crate::checkout::Checkout;
 use crate::committed::Committed;
@@ -120,14 +121,47 @@ pub async fn selected(
     let (policy, committed) = checkout.standards(config).await?;
     let (WorkingTree { change, untracked }, whole) = reading.await??;
     announce(&selected, &change, &untracked);
+    let repository = identity::repository(table, Some(git)).await?;
+    let shared_commit = checkout.default_branch.as_ref().map_or(&selected.head, |branch| &branch.commit);
+    identity::remember(table, git, &repository, shared_commit).await?;
+    Ok(run_of(repository, git, selected, (change, whole), policy, committed))
+}
+
+/// The change from one commit to another, for `gavel eval`.
+pub fn between(
+    checkout: &Checkout,
+    git: &Git,
+    [base, head]: [&str; 2],
+    policy: Policy,
+    committed: Committed,
+) -> anyhow::Result<(LocalRun, Snapshot)> {
+    let selected = Selected {
+        base: base.into(),
+        base_name: base.into(),
+        base_branch: checkout.base_branch(),
+        head: head.into(),
+        end: End::Commit,
+        paths: Vec::new(),
+        ledger: head.into(),
+        branch: None,
+    };
+    let (read, whole) = selected.change(git)?;
+    Ok(run_of(crate::checkout::repository(Some(git)), git, selected, (read.change, whole), policy, Some(committed)))
+}
+
+fn run_of(
+    repository: Repository,
+    git: &Git,
+    selected: Selected,
+    (change, whole): (Change, Option<Change>),
+    policy: Policy,
+    committed: Option<Committed>,
+) -> (LocalRun, Snapshot) {
     let files = selected.files(git, whole.as_ref().unwrap_or(&change));
     let Selected { base, base_branch, branch, head, ledger, .. } = selected.clone();
-    let target = target(table, &checkout, ledger).await?;
-    let shared_commit = checkout.default_branch.as_ref().map_or(&head, |branch| &branch.commit);
-    identity::remember(table, git, &target.repository, shared_commit).await?;
     let run = LocalRun {
         id: new_run_id(),
-        target,
+        target: Target { repository, subject: Subject::Local(ledger) },
         head: head.into(),
         base: base.into(),
         base_branch,
@@ -136,7 +170,7 @@ pub async fn selected(
         policy,
     };
     let history = Some(LocalHistory { git: git.clone(), selected });
-    Ok((run, Snapshot { change, whole, history, committed, files }))
+    (run, Snapshot { change, whole, history, committed, files })
 }
 
 /// Tells the user before anything is sent.
