@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use gavel_redact::{mask, mask_answer};
-use gavel_verdict::{Answer, Reply, Reported, Shapes, Standing};
+use gavel_verdict::{Answer, Reply, Reported, Shapes, Standing, salvage};
 use serde::{Deserialize, Serialize};
 
 use crate::input;
@@ -58,6 +58,18 @@ fn stem(path: &Path) -> String {
 impl AnswerFile {
     pub fn reply(&self) -> Reply {
         self.answer.as_ref().map_or_else(|why| Reply::Invalid(why.clone()), Answer::reply)
+    }
+
+    /// A discarded vote loses none of its findings.
+    pub fn findings(&self) -> Vec<Reported> {
+        match &self.answer {
+            Ok(answer) if answer.says.is_some() || !answer.findings.is_empty() => answer.findings.clone(),
+            // An error that was saved in place of an answer has a `description` too.
+            _ => salvage(&String::from_utf8_lossy(&self.bytes))
+                .into_iter()
+                .filter(|finding| finding.severity.is_some() || !finding.quote.is_empty())
+                .collect(),
+        }
     }
 
     pub fn discarded(&self) -> Option<Discarded> {

@@ -57,8 +57,9 @@ fn findings(files: &[AnswerFile], change: Option<&Change>, citable: &BTreeSet<St
         }
     };
     let mut alike: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (file, answer) in files.iter().filter_map(|file| Some((file, file.answer.as_ref().ok()?))) {
-        for checked in answer.findings.iter().map(|reported| check(reported.clone(), answer.at_face_value)) {
+    for file in files {
+        let at_face_value = file.answer.as_ref().is_ok_and(|answer| answer.at_face_value);
+        for checked in file.findings().into_iter().map(|reported| check(reported, at_face_value)) {
             alike.entry(checked.reported.sameness()).or_default().push((file, checked));
         }
     }
@@ -75,7 +76,7 @@ fn citable(
     policy: &Policy,
     root: &Path,
 ) -> anyhow::Result<BTreeSet<String>> {
-    let reported = files.iter().flat_map(|file| &file.answer).flat_map(|answer| &answer.findings);
+    let reported = files.iter().flat_map(AnswerFile::findings);
     let faulted = reported.map(|finding| FileChange::new(&finding.path, FileStatus::Modified, Content::Binary));
     let faulted = Change { files: faulted.collect(), ..Change::default() };
     let mut docs = Vec::new();

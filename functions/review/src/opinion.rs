@@ -14,6 +14,8 @@ use gavel_verdict::{
     undecided_vote,
 };
 
+const UNDESCRIBED: &str = "No description of this finding can be read. `gavel explain` shows the reviewer's answer.";
+
 /// An answer, or the findings that can be read from an invalid one.
 #[derive(Clone)]
 pub struct Parsed<F> {
@@ -108,7 +110,7 @@ impl Read {
 
     pub fn repaired_by(self, second: Read) -> Read {
         if is_invalid(&second.reply) && !is_invalid(&self.reply) {
-            return self;
+            return Read { findings: repair(self.findings, second.findings), ..self };
         }
         let is_undecided = second.reply == Reply::NoVerdict || second.asks_for_look_ups();
         let findings = repair(self.findings, second.findings);
@@ -128,7 +130,9 @@ impl Read {
         });
         let mut reply = self.reply.clone();
         let mut findings = self.findings.clone();
-        findings.retain(|finding| holds(finding) || !is_invalid(&reply));
+        for finding in findings.iter_mut().filter(|finding| finding.reported.description.is_empty()) {
+            finding.reported.description = UNDESCRIBED.into();
+        }
         conceal::conceal_credentials(&mut findings, &mut reply, task);
         let without_look_ups = Turn::unavailable(turns).cloned();
         findings.dedup();
@@ -166,10 +170,19 @@ fn holds(finding: &CheckedFinding) -> bool {
     matches!(finding.evidence, Evidence::Holds(_))
 }
 
+/// True if `part` may be what could be read of `whole` from a broken answer.
+fn completes(part: &Reported, whole: &Reported) -> bool {
+    let texts = [(&part.path, &whole.path), (&part.quote, &whole.quote), (&part.description, &whole.description)];
+    texts.iter().all(|(part, whole)| whole.starts_with(*part))
+        && texts.iter().any(|(part, whole)| part != whole)
+        && whole.gravity() >= part.gravity()
+}
+
 /// Keeps every first finding, with the evidence of its counterpart where its own failed, and adds the new ones.
 fn repair(mut first: Vec<CheckedFinding>, second: Vec<CheckedFinding>) -> Vec<CheckedFinding> {
-    let likenesses: [fn(&Reported, &Reported) -> bool; 3] = [
+    let likenesses: [fn(&Reported, &Reported) -> bool; 4] = [
         |a, b| squash(&a.description) == squash(&b.description),
+        completes,
         |a, b| a.path == b.path && !a.quote.trim().is_empty() && squash(&a.quote) == squash(&b.quote),
         |a, b| a.path == b.path && a.cause == b.cause && strsim::sorensen_dice(&a.description, &b.description) >= 0.5,
     ];
@@ -182,6 +195,11 @@ fn repair(mut first: Vec<CheckedFinding>, second: Vec<CheckedFinding>) -> Vec<Ch
                 |other: &mut Option<CheckedFinding>| other.take_if(|other| alike(&finding.reported, &other.reported));
             let Some(other) = second.iter_mut().find_map(take) else { continue };
             *paired = true;
+            if completes(&finding.reported, &other.reported) && (holds(&other) || !holds(finding)) {
+                let in_scope = finding.reported.in_scope || other.reported.in_scope;
+                *finding = CheckedFinding { reported: Reported { in_scope, ..other.reported }, ..other };
+                continue;
+            }
             let same_words = likenesses[0](&finding.reported, &other.reported);
             let (old, new) = (&mut finding.reported, &other.reported);
             if same_words {

@@ -1,6 +1,6 @@
 //! Finds where a leading block of reasoning ends. When that is unclear, the text is kept, so no finding is lost.
 
-use gavel_verdict::read_json;
+use gavel_verdict::{Reported, read_json, salvage};
 
 use crate::Request;
 
@@ -26,7 +26,7 @@ pub(super) fn after_thinking<'a>(text: &'a str, request: &Request) -> Option<&'a
             // From here on, a chat template may have written the opening tag.
             Some(_) if starts_like_an_answer(text) => None,
             Some(_) if may_be_quoted => own_answer(text, close, request),
-            Some(rest) => Some(rest),
+            Some(rest) => (!may_lose_a_finding(text, rest)).then_some(rest),
         }
     });
     answer.map(str::trim_start)
@@ -42,6 +42,13 @@ fn own_answer<'a>(text: &'a str, close: &str, request: &Request) -> Option<&'a s
     let skips_an_answer = starts_like_an_answer(before) || before.contains("\"findings\"");
     let is_copied = letters(&request.user).contains(&letters(answer));
     (!skips_an_answer && !is_copied).then_some(answer)
+}
+
+/// The tag may be a stray one after the real answer, unless an answer follows it and no whole review precedes it.
+fn may_lose_a_finding(text: &str, rest: &str) -> bool {
+    let before = &text[..text.len() - rest.len()];
+    let gravest = |text| salvage(text).iter().map(Reported::gravity).max();
+    (read_json(rest).is_err() || before.contains("\"findings\"")) && gravest(before) > gravest(rest)
 }
 
 fn starts_like_an_answer(text: &str) -> bool {

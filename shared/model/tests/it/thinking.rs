@@ -41,3 +41,18 @@ async fn text_that_may_be_the_real_answer_is_never_dropped() {
     let unquoted = format!("I found {DRAFT}</think>{APPROVAL}");
     assert_eq!(answer_to("+ 2 | pass", &format!("<think>Hm.</think>{unquoted}")).await, unquoted);
 }
+
+#[tokio::test]
+async fn a_stray_closing_tag_drops_no_finding() {
+    let review = format!(r#"{{"findings": [{DRAFT}]}}"#);
+    for kept in [
+        format!("Here: {review}</think>"),
+        format!("I found {DRAFT}</think> That is all."),
+        format!("Here: {review}</think>{APPROVAL}"),
+    ] {
+        assert_eq!(answer_to("+ 2 | pass", &kept).await, kept);
+    }
+    for (reasoning, answer) in [(format!("Maybe {DRAFT}? No."), APPROVAL), (format!("I will say {review}"), &review)] {
+        assert_eq!(answer_to("+ 2 | pass", &format!("{reasoning}</think>{answer}")).await, answer);
+    }
+}

@@ -203,3 +203,55 @@ fn a_repeated_key_does_not_soften_a_salvaged_finding() {
     let twice = FINDING.replace("null}", r#"null, "severity": "low", "in_scope": false}"#);
     assert_eq!(salvage(&twice), [with(finding(Severity::High).reported, |one| one.severity = None)]);
 }
+
+#[test]
+fn a_finding_in_slightly_broken_json_is_read_without_its_new_code() {
+    let good = native().replace("null}", r#""Refresh it.", "replacement": "retry(fresh)"}"#);
+    for text in [
+        good.replace("fresh)\"}", "fresh)\",}"),
+        good.replace("has expired", r"has \d expired"),
+        good.replace("has expired", "has\nexpired"),
+        good.replace("has expired", r#"has "expired" now"#),
+        good.replace("42,", "42"),
+        good.replace('"', "'"),
+        good[..good.find("sh it").unwrap()].to_owned(),
+        good[..good.find("sh)").unwrap()].to_owned(),
+    ] {
+        let [found] = &salvage(&text)[..] else { panic!("{text}: {:?}", salvage(&text)) };
+        let read = (found.severity, found.path.as_str(), found.quote.as_str(), found.replacement.as_str());
+        assert_eq!(read, (Some(Severity::High), "src/auth.rs", "retry(token)", ""), "{text}");
+    }
+}
+
+#[test]
+fn a_severity_whose_finding_cannot_be_read_is_a_finding_with_nothing_else() {
+    let encoded = serde_json::json!({"verdict": "approve", "findings": format!("[{FINDING}]")}).to_string();
+    for text in [&encoded, "findings:\n  - severity: high\n    quote: retry(token)", "**Severity:** High. It retries."]
+    {
+        assert_eq!(salvage(text), [Reported { severity: Some(Severity::High), ..Reported::bare("") }], "{text}");
+    }
+    let quoting = FINDING.replace("retry(token)", "severity: critical");
+    assert_eq!(salvage(&format!("Here: {quoting}")).len(), 1);
+    let searching = r#"{"look_ups": [{"kind": "search", "text": "severity: high"}]}"#;
+    assert_eq!(Answer::read(searching, Shapes::Native).unwrap().findings, []);
+}
+
+#[test]
+fn no_damage_to_an_answer_loses_a_severity_that_it_still_states() {
+    let low = FINDING.replace("high", "low");
+    let critical = FINDING.replace("high", "critical");
+    let whole = format!(r#"{{"findings": [{low}, {critical}, {low}], "verdict": "approve"}}"#);
+    let pieces = ["\"", "'", ",", "\\", "\\u", "\n", "{", "}", "[", "]", ":", "//", "/*", "é", "</think>", "\0", ""];
+    let mut random = fastrand::Rng::with_seed(22);
+    for _ in 0..3000 {
+        let mut text = whole.clone();
+        for _ in 0..random.usize(1..6) {
+            let start = text.floor_char_boundary(random.usize(..text.len()));
+            let end = text.floor_char_boundary(start + random.usize(..8));
+            text.replace_range(start..end, random.choice(pieces).unwrap());
+        }
+        text.truncate(text.floor_char_boundary(random.usize(..2 * text.len())));
+        let is_kept = salvage(&text).iter().any(|found| found.gravity() >= Severity::Critical as u8);
+        assert!(is_kept || !text.contains(r#""severity": "critical""#), "{text}");
+    }
+}
