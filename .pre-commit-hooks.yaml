@@ -2,7 +2,8 @@
 - id: gavel
   name: gavel
   description: Reviews what is about to be committed
-  entry: gavel review --staged
+  # Git names an index only during a commit. Otherwise, as with `--all-files`, nothing may be staged.
+  entry: sh -c 'exec gavel review ${GIT_INDEX_FILE:+--staged} "$@"' --
   language: system
   pass_filenames: false
   # A commit that only deletes files has none to match.
@@ -12,7 +13,7 @@
 
 - id: gavel-push
   name: gavel
-  description: Reviews the branch that is about to be pushed
+  description: Reviews the first branch of a push. examples/pre-push reviews them all
   entry: sh -c 'exec gavel review --head "${PRE_COMMIT_LOCAL_BRANCH:-HEAD}" "$@"' --
   language: system
   pass_filenames: false

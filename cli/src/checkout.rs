@@ -58,16 +58,44 @@ impl Checkout {
         self.default_branch.as_ref().map_or(USUAL_BRANCH, |branch| &branch.name).to_owned()
     }
 
+    /// The repository around a directory that git doesn't follow knows nothing of the work in it.
+    pub fn require_own_directory(&self) -> anyhow::Result<()> {
+        let Some(git) = &self.git else { return Ok(()) };
+        let Some(why) = git.disowns(&std::env::current_dir()?)? else { return Ok(()) };
+        Err(hinted(
+            format!("this directory is no part of the checkout at {}: {why}", git.root().display()),
+            "pipe its changes to `gavel review --diff -`, as from `jj diff --git`, or run this at that checkout's top",
+        ))
+    }
+
+    /// An empty change passes, so its base must be certain. `head` is the revision under review, if one was named.
+    pub fn require_certain_base(&self, head: Option<&str>) -> anyhow::Result<()> {
+        let Some((git, base)) = self.git.as_ref().zip(self.default_branch.as_ref()) else { return Ok(()) };
+        let reviewed = match head {
+            None | Some("HEAD") => git.branch()?,
+            Some(named) => Some(git.branch_name(named)?),
+        };
+        let doubt = match &base.doubt {
+            Some(doubt) => doubt,
+            None if base.is_local() && reviewed.is_none_or(|name| name == base.name) => "it holds the work itself",
+            None => return Ok(()),
+        };
+        Err(hinted(
+            format!("nothing differs from {}, which may be the wrong base: {doubt}", base.revision),
+            "name a base with --base REF or a commit with --commit REF, or fetch the branch that the work is meant for",
+        ))
+    }
+
     /// The policy is the file that was named, else the default branch's, else the defaults.
     pub async fn standards(&self, named: Option<&Path>) -> anyhow::Result<(Policy, Option<Committed>)> {
         let instead = named.map(input::policy).transpose()?;
         let (policy, committed) = match self.git.as_ref().zip(self.default_branch.as_ref()) {
             None => (instead.unwrap_or_default(), None),
-            Some((git, Branch { name, commit, .. })) => {
+            Some((git, Branch { revision, commit, .. })) => {
                 let (committed, policy) = Committed::read(git, commit, instead).await?;
                 let policy = policy.map_err(|broken| match broken {
-                    BrokenPolicy::Invalid(error) => input::mistake(&format!("{POLICY_PATH} on {name}"), error),
-                    broken => hinted(format!("on {name}, {broken}"), "repair it, or name a policy with --config"),
+                    BrokenPolicy::Invalid(error) => input::mistake(&format!("{POLICY_PATH} on {revision}"), error),
+                    broken => hinted(format!("on {revision}, {broken}"), "repair it, or name a policy with --config"),
                 })?;
                 (policy, Some(committed))
             }
@@ -84,7 +112,7 @@ impl Checkout {
         let working = if path.is_file() { input::policy(&path).ok() } else { Some(Policy::default()) };
         if working.as_ref() != Some(policy) {
             let why = match &self.default_branch {
-                Some(branch) => format!("the policy comes from {}, where it differs", branch.name),
+                Some(branch) => format!("the policy comes from {}, where it differs", branch.revision),
                 None => "the policy comes from the default branch, and none was found".into(),
             };
             output::note(format!("the working tree's {POLICY_PATH} is not used: {why}. Name a file with --config."));

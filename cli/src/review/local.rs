@@ -103,6 +103,9 @@ pub async fn selected(selection: &Selection, config: Option<&Path>) -> anyhow::R
     let (policy, committed) = checkout.standards(config).await?;
     let WorkingTree { change, untracked } = reading.await??;
     announce(&selected, &change, &untracked);
+    if change.files.is_empty() && change.over_limit.is_none() {
+        selection.check_empty(&checkout)?;
+    }
     let files = selected.files(git, &change, untracked);
     let Selected { base, base_branch, head, ledger, .. } = selected;
     let run = LocalRun {

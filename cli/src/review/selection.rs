@@ -42,9 +42,10 @@ impl Selection {
     /// The repository here. If it has no default branch, the base that was named stands for one.
     pub fn checkout(&self) -> anyhow::Result<Checkout> {
         let mut checkout = Checkout::here()?;
+        checkout.require_own_directory()?;
         if let (Some(git), None, Some(base)) = (&checkout.git, &checkout.default_branch, &self.base) {
-            let (name, revision) = (branch_name(base).to_owned(), base.clone());
-            checkout.default_branch = Some(Branch { name, revision, commit: git.resolve(base)? });
+            let (name, revision) = (git.branch_name(base)?, base.clone());
+            checkout.default_branch = Some(Branch { name, revision, commit: git.resolve(base)?, doubt: None });
         }
         Ok(checkout)
     }
@@ -53,7 +54,8 @@ impl Selection {
         let mut paths = self.paths.iter().map(|path| from_top(git, path)).collect::<anyhow::Result<Vec<_>>>()?;
         paths.sort();
         paths.dedup();
-        let base_branch = self.base.as_deref().map_or_else(|| checkout.base_branch(), |base| branch_name(base).into());
+        let base_branch =
+            self.base.as_deref().map_or_else(|| Ok(checkout.base_branch()), |base| git.branch_name(base))?;
         let end = match self {
             Self { staged: true, .. } => End::Index,
             Self { head: None, commit: None, .. } => End::WorkingTree,
@@ -73,9 +75,15 @@ impl Selection {
             ledger = format!("{} at {}", git.branch()?.as_deref().unwrap_or(DETACHED), short(&head));
             part = Some("what is staged");
         } else {
-            head = git.resolve(self.head.as_deref().unwrap_or("HEAD"))?;
-            let (tip, name) = self.tip(git, checkout)?;
-            (base, base_name) = (git.merge_base(&tip, &head, merging.as_deref())?, name);
+            let revision = self.head.as_deref().unwrap_or("HEAD");
+            (head, base, base_name) = match git.commit(revision)? {
+                None if self.head.is_none() => (git.empty_tree()?, git.empty_tree()?, "the empty tree".into()),
+                found => {
+                    let head = found.map_or_else(|| git.resolve(revision), Ok)?;
+                    let (tip, name) = self.tip(git, checkout)?;
+                    (head.clone(), git.merge_base(&tip, &head, merging.as_deref())?, name)
+                }
+            };
             (ledger, part) = (self.branch_ledger(git, checkout, &base)?, None);
         }
         let ledger = match (part, paths.join(", ")) {
@@ -85,6 +93,12 @@ impl Selection {
             (Some(part), named) => format!("{ledger}{ONLY}{named} in {part}"),
         };
         Ok(Selected { base, base_name, base_branch, head, end, paths, ledger })
+    }
+
+    /// Refuses an empty change if its base was Gavel's own choice, and may be the wrong one.
+    pub fn check_empty(&self, checkout: &Checkout) -> anyhow::Result<()> {
+        let is_base_named = self.base.is_some() || self.commit.is_some() || self.staged;
+        if is_base_named { Ok(()) } else { checkout.require_certain_base(self.head.as_deref()) }
     }
 
     /// The commit and the name of the branch that the work is meant for.
@@ -142,10 +156,4 @@ fn from_top(git: &Git, path: &Path) -> anyhow::Result<String> {
     let steps: Option<Vec<_>> = absolute.strip_prefix(above)?.iter().map(|step| step.to_str()).collect();
     let steps = steps.with_context(|| format!("{} is not UTF-8; name its directory", path.display()))?;
     Ok(if steps.is_empty() { ".".into() } else { steps.join("/") })
-}
-
-/// The name that a policy's `branches` would use for a revision.
-fn branch_name(revision: &str) -> &str {
-    let prefixes = ["refs/heads/", "refs/remotes/origin/", "origin/", "upstream/"];
-    prefixes.iter().find_map(|prefix| revision.strip_prefix(prefix)).unwrap_or(revision)
 }

@@ -131,6 +131,7 @@ fn uncommitted_edits_in_a_submodule_are_unread() {
         world.git(&format!("-C dep {words}"));
     }
     world.commit(&[]);
+    world.git("checkout -q -b edits");
     world.git("config diff.ignoreSubmodules all");
     world.git("-C dep config status.showUntrackedFiles no");
     world.run("review").exits(0).prints("the change is empty");

@@ -7,6 +7,9 @@ use gavel_pipeline::Failure;
 
 use super::process::{git, line, optional_line};
 
+/// The directories that mark the top of a workspace of Jujutsu, Mercurial and Sapling.
+const OTHER_SYSTEMS: [&str; 3] = [".jj", ".hg", ".sl"];
+
 #[derive(Clone, Debug)]
 pub struct Git {
     root: PathBuf,
@@ -75,6 +78,19 @@ impl Git {
     /// Whether the index has a file at this pathspec, which is from the top of the working tree.
     pub fn tracks(&self, path: &str) -> Result<bool, Failure> {
         Ok(!line(self.git().args(["ls-files", "--", &format!("./{path}")]))?.is_empty())
+    }
+
+    /// Why `dir`, which is within the working tree, is not a part of it that git follows.
+    pub fn disowns(&self, dir: &Path) -> Result<Option<&'static str>, Failure> {
+        let mut below_root = dir.ancestors().take_while(|above| !above.join(".git").exists()).peekable();
+        if below_root.peek().is_none() {
+            return Ok(None);
+        }
+        if below_root.any(|above| OTHER_SYSTEMS.iter().any(|name| above.join(name).is_dir())) {
+            return Ok(Some("it is in a workspace of jj or another version control system, with no `.git` of its own"));
+        }
+        let ignored = optional_line(self.git().args(["check-ignore", "--"]).arg(dir))?;
+        Ok(ignored.map(|_| "git ignores it"))
     }
 
     /// The current user's name, from git's settings or else from the environment.
