@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use clap::Args;
-use gavel_model::Efforts;
+use gavel_model::{Efforts, Prices};
 use gavel_operator::check_local_models;
 
 use super::{StackArgs, exit, tell};
@@ -34,7 +34,7 @@ impl Doctor {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let checkup = if self.local {
             let (roster, providers) = models_from_env().await?;
-            check_local_models(&roster, &providers, Efforts::from_env()?).await
+            check_local_models(&roster, &providers, Efforts::from_env()?, &Prices::from_env()?).await
         } else {
             self.on.find().await?.doctor(&self.repositories.only).await?
         };

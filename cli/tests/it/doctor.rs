@@ -100,3 +100,15 @@ fn bedrock_on_a_new_account_is_told_the_missing_step() {
     let checkup = doctor().env("AWS_CONFIG_FILE", "aws-config").ran().exits(1).json();
     assert_fails(&checkup["checks"][0], "needs AWS credentials", "aws configure export-credentials");
 }
+
+#[test]
+fn a_model_with_no_price_is_pointed_out() {
+    let world = World::new();
+    world
+        .run("doctor --local")
+        .exits(0)
+        .prints("it has no price, so budgets count $10 a million tokens in and $50 out");
+    let priced =
+        world.gavel("doctor --local").env("GAVEL_PRICES", r#"{"openai/scripted": {"input": 0, "output": 0}}"#).ran();
+    assert!(!priced.exits(0).stdout.contains("price"));
+}

@@ -135,3 +135,21 @@ fn reasoning_that_quotes_its_closing_tag_is_neither_a_finding_nor_the_summary() 
         assert_eq!(ran.json()["findings"], json!([]));
     }
 }
+
+#[test]
+fn calls_that_the_budget_has_no_room_to_reserve_at_once_take_turns() {
+    let world = World::with_repository(&[]);
+    for file in 0..6 {
+        world.write(&format!("f{file}.py"), String::from_iter((0..40).map(|line| format!("call_{file}_{line}()\n"))));
+    }
+    world.model.script(|_| Reply::default().delay(std::time::Duration::from_millis(100)));
+    let mut review = world.gavel("review");
+    let started = std::time::Instant::now();
+
+    // A call to a model with no price reserves nearly $2.
+    review.envs([("GAVEL_RUN_BUDGET", "3"), ("GAVEL_SHARD_BYTES", "1000")]).ran().exits(0);
+
+    let calls = world.review_calls();
+    assert!(calls.len() >= 6 && calls.iter().all(|call| call.max_tokens == 32_000));
+    assert!(started.elapsed().as_secs() < 45, "each waited for a retry of its own");
+}

@@ -94,6 +94,7 @@ impl Decide {
             system: prompt::SUMMARY.into(),
             user: prompt::summary(report, remarks),
             cache_points: Vec::new(),
+            cache_life: Default::default(),
             schema: None,
             effort: Some(Effort::None),
             max_tokens: SUMMARY_TOKENS,

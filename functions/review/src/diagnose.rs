@@ -31,6 +31,7 @@ impl Review {
             system: prompt::DIAGNOSIS.into(),
             user: prompt::diagnosis(job),
             cache_points: Vec::new(),
+            cache_life: Default::default(),
             schema: Some(prompt::diagnosis_schema()),
             effort: Some(Effort::Low),
             max_tokens: MAX_TOKENS,

@@ -4,15 +4,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gavel_ids::digest;
-use gavel_model::{Completion, Model, ModelId, Prices, Request, StopReason};
+use gavel_model::{Completion, Model, ModelId, Prices, Request, StopReason, Usage};
 use gavel_pipeline::{Failure, Recovery, Table};
-use gavel_records::{Attempt, Call, FailedCall, FailedCalls, Run};
+use gavel_records::{Attempt, Call, FailedCall, FailedCalls, OpenCall, Origin, Progress, Run};
 use gavel_verdict::salvage;
 
 use crate::Meter;
 use crate::meter::Reserved;
 
 const WAIT_FOR_BUDGET: Duration = Duration::from_secs(15);
+const POLL_FOR_BUDGET: Duration = Duration::from_millis(250);
 /// The most paid calls without an answer, such as time-outs, that one model gets for one prompt.
 const PAID_TRIES: usize = 3;
 /// The token cap when a budget has no room for the full one. Most answers fit; one that doesn't is invalid.
@@ -70,41 +71,64 @@ impl Asker {
         Err(combined(&failures))
     }
 
+    /// False once the run's own tasks have ended, as they have by the time of an appeal.
+    pub(crate) async fn is_under_review(&self, run: &Run) -> Result<bool, Failure> {
+        Ok(Progress::load(&self.table, &run.id).await?.facts.is_none())
+    }
+
     async fn ask_one(&self, run: &Run, name: &str, mut request: Request, may_wait: bool) -> Result<Outcome, Failure> {
         let model: ModelId = name.parse().map_err(|error| Failure::permanent(format!("{error}")))?;
         let (meter, bytes) = (Meter { table: &self.table, run }, prompt_bytes(&request));
+        let deadline = self.table.now() + request.timeout;
         let reservation = loop {
-            match meter.reserve(self.prices.ceiling(&model, bytes, request.max_tokens)).await? {
+            match meter.reserve(self.prices.ceiling(&model, bytes, request.max_tokens, request.cache_life)).await? {
                 Reserved::Yes(reservation) => break reservation,
+                // The calls in the way are this process's own, and the command's few tries would run out first.
+                Reserved::NotYet(_)
+                    if run.origin == Origin::Local
+                        && self.table.now() < deadline
+                        && self.is_under_review(run).await? =>
+                {
+                    tokio::time::sleep(POLL_FOR_BUDGET).await;
+                }
                 Reserved::NotYet(why) if may_wait => return Err(Failure::wait(WAIT_FOR_BUDGET, why)),
                 _ if request.max_tokens > THRIFTY_MAX_TOKENS => request.max_tokens = THRIFTY_MAX_TOKENS,
                 Reserved::NotYet(why) | Reserved::Never(why) => return Ok(Outcome::Asked(Asked::Unaffordable(why))),
             }
         };
         let started = self.table.now();
-        let completion = match self.model.complete(&model, &request).await {
-            Ok(completion) => completion,
-            Err(failure) => {
-                meter.release(reservation).await;
-                return Ok(Outcome::Failed(failure, None));
-            }
-        };
-        let (stopped, Completion { text, stop, usage }) = (completion.shortfall(), completion);
-        let call = Call {
+        let call_using = |usage: &Usage| Call {
             run: run.id.clone(),
             repository: run.target.repository.clone(),
             pull: run.target.number(),
             model: name.to_owned(),
             input_tokens: usage.prompt(),
             output_tokens: usage.output,
-            microdollars: self.prices.cost(&model, &usage),
+            microdollars: self.prices.cost(&model, usage),
             started,
             finished: self.table.now(),
         };
+        let estimate = call_using(&Usage { input: bytes as u64 / 4, ..Usage::default() });
+        let open = match OpenCall::record(&self.table, estimate, started + request.timeout).await {
+            Ok(open) => open,
+            Err(failure) => {
+                meter.release(reservation).await;
+                return Err(failure);
+            }
+        };
+        let completion = match self.model.complete(&model, &request).await {
+            Ok(completion) => completion,
+            Err(failure) => {
+                meter.cancel(reservation, open).await;
+                return Ok(Outcome::Failed(failure, None));
+            }
+        };
+        let (stopped, Completion { text, stop, usage }) = (completion.shortfall(), completion);
+        let call = call_using(&usage);
         // A server that reports no usage is taken to have used a token for every 4 bytes.
-        let guess = || self.prices.ceiling(&model, bytes / 4, (text.len() / 4) as u32);
+        let guess = || self.prices.ceiling(&model, bytes / 4, (text.len() / 4) as u32, request.cache_life);
         let charge = if usage.prompt() > 0 { self.prices.charge(&model, &usage) } else { guess() };
-        meter.settle(reservation, charge, &call).await;
+        meter.settle(reservation, charge, open, &call).await;
         Ok(match stop {
             // Text that broke off after a finding goes on as an invalid answer, so that the finding is not lost.
             StopReason::Failed(failure) if salvage(&text).is_empty() => Outcome::Failed(failure, Some(Box::new(call))),

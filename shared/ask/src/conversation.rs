@@ -3,10 +3,12 @@
 //! No worker waits for a look-up. Each delivery rebuilds the conversation from the stored answers and results, and
 //! makes at most one call. Each request starts with the one before it, so providers serve that part from their cache.
 
+use std::time::Duration;
+
 use gavel_ids::digest;
-use gavel_model::Request;
+use gavel_model::{CacheLife, Request};
 use gavel_pipeline::{Envelope, Failure, Step};
-use gavel_records::{Attempt, Batch, LookUpOrder, Run, StoredTurn, Turn};
+use gavel_records::{Attempt, Batch, LookUpOrder, Origin, Planned, Run, StoredTurn, Turn};
 use gavel_verdict::{LookUp, MAX_LOOK_UPS, read_json, read_look_ups, without_look_ups};
 
 use crate::served::{Allowance, follow_up};
@@ -15,6 +17,11 @@ use crate::{Asked, Asker};
 const MAX_BATCHES: usize = 3;
 /// Less room than this would show next to nothing.
 const FEWEST_BYTES: usize = 500;
+/// With more tasks than these in its run, a turn waits behind four rounds of calls or more, at the default concurrency.
+const DEPLOYED_BACKLOG: usize = 20;
+const LOCAL_BACKLOG: usize = 64;
+/// A run that has taken this long is slow enough for a turn to outlive the cache.
+const SLOW_RUN: Duration = Duration::from_mins(4);
 
 pub struct Conversation<'a> {
     pub asker: &'a Asker,
@@ -68,7 +75,10 @@ impl Conversation<'_> {
 
     /// Makes the call that follows these turns, which have all been served.
     pub async fn ask(&self, mut turns: Vec<Turn>) -> Result<Talk, Failure> {
-        let request = self.request(&turns);
+        let mut request = self.request(&turns);
+        if self.left(&turns).is_some() && self.is_queue_slow().await? {
+            request.cache_life = CacheLife::Hour;
+        }
         let end = match (self.asker.ask(self.run, self.models, &request, self.may_wait).await?, self.left(&turns)) {
             (Asked::Unaffordable(why), _) => Ending::Unaffordable(why),
             (Asked::Answered(attempt), Some(left)) if !asked_for(&attempt).is_empty() => {
@@ -97,6 +107,15 @@ impl Conversation<'_> {
             request.cache_points.push(request.user.len());
         }
         request
+    }
+
+    /// True if the next turn, which joins the back of the queue, is likely to start more than five minutes from now.
+    async fn is_queue_slow(&self) -> Result<bool, Failure> {
+        let table = &self.asker.table;
+        let Some(planned) = Planned::find(table, &self.run.id).await? else { return Ok(false) };
+        let backlog = if self.run.origin == Origin::Local { LOCAL_BACKLOG } else { DEPLOYED_BACKLOG };
+        let was_slow = planned.tasks > backlog || table.now().since(planned.at) >= SLOW_RUN;
+        Ok(was_slow && self.asker.is_under_review(self.run).await?)
     }
 
     /// `None` if the call after these turns may ask for nothing.

@@ -2,7 +2,7 @@
 //! A worker that dies keeps its reservation, which errs on the side of spending less.
 
 use gavel_pipeline::{Failure, Key, Metric, Retention, Table};
-use gavel_records::{Call, Run, dollars};
+use gavel_records::{Call, OpenCall, Run, dollars};
 
 #[derive(Clone)]
 struct Account {
@@ -73,10 +73,18 @@ impl Meter<'_> {
         }
     }
 
+    /// For a call that cost nothing.
+    pub async fn cancel(&self, reservation: Reservation, open: OpenCall) {
+        if let Err(failure) = open.cancel(self.table).await {
+            tracing::error!(%failure, "the bill has an estimate of a call that cost nothing");
+        }
+        self.release(reservation).await;
+    }
+
     /// Bills the call and replaces its reservation with `charge`. The answer is paid for, so this can't fail it.
-    pub async fn settle(&self, reservation: Reservation, charge: u64, call: &Call) {
-        if let Err(failure) = call.record(self.table).await {
-            tracing::error!(%failure, model = call.model, microdollars = call.microdollars, "a call is not on the bill");
+    pub async fn settle(&self, reservation: Reservation, charge: u64, open: OpenCall, call: &Call) {
+        if let Err(failure) = open.close(self.table, call).await {
+            tracing::error!(%failure, model = call.model, call.microdollars, "the bill has only an estimate of a call");
         }
         Metric::ModelDollars.record(call.tally().microdollars as f64 / 1e6);
         for account in &reservation.accounts {

@@ -10,5 +10,14 @@ pub const MAX_TOKENS: u32 = 32_000;
 
 pub fn review_request(system: String, user: String, effort: Option<Effort>, timeout: Duration) -> Request {
     let max_tokens = if effort > Some(Effort::High) { 2 * MAX_TOKENS } else { MAX_TOKENS };
-    Request { system, user, cache_points: Vec::new(), schema: Some(answer_schema()), effort, max_tokens, timeout }
+    Request {
+        system,
+        user,
+        cache_points: Vec::new(),
+        cache_life: Default::default(),
+        schema: Some(answer_schema()),
+        effort,
+        max_tokens,
+        timeout,
+    }
 }

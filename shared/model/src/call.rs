@@ -21,6 +21,7 @@ pub struct Request {
     pub user: String,
     /// The offsets in `user` at which earlier calls ended, or from which a later one may go on, in rising order.
     pub cache_points: Vec<usize>,
+    pub cache_life: CacheLife,
     /// A JSON Schema in OpenAI's strict shape. Some servers ignore it, so the caller still validates the answer.
     pub schema: Option<serde_json::Value>,
     /// `None` is the default for the model.
@@ -29,6 +30,14 @@ pub struct Request {
     pub max_tokens: u32,
     /// The limit for the whole call, even one that keeps streaming.
     pub timeout: Duration,
+}
+
+/// How long Claude keeps what a call writes to its cache, from the start of that call. An hour costs more.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum CacheLife {
+    #[default]
+    FiveMinutes,
+    Hour,
 }
 
 impl Request {
@@ -92,6 +101,9 @@ pub struct Usage {
     pub input: u64,
     pub cache_read: u64,
     pub cache_write: u64,
+    /// Written for an hour, which `cache_write` leaves out.
+    #[serde(default)]
+    pub cache_write_hour: u64,
     pub output: u64,
 }
 
@@ -103,14 +115,23 @@ impl std::ops::Add for Usage {
             input: self.input.saturating_add(other.input),
             cache_read: self.cache_read.saturating_add(other.cache_read),
             cache_write: self.cache_write.saturating_add(other.cache_write),
+            cache_write_hour: self.cache_write_hour.saturating_add(other.cache_write_hour),
             output: self.output.saturating_add(other.output),
         }
     }
 }
 
 impl Usage {
+    /// Claude counts all writes together. They are of the kind that the request asked for.
+    pub(crate) fn with_cache_life(self, life: CacheLife) -> Self {
+        match life {
+            CacheLife::FiveMinutes => self,
+            CacheLife::Hour => Self { cache_write: 0, cache_write_hour: self.cache_write, ..self },
+        }
+    }
+
     /// Every token of the prompt, cached or not.
     pub fn prompt(&self) -> u64 {
-        self.input.saturating_add(self.cache_read).saturating_add(self.cache_write)
+        [self.cache_read, self.cache_write, self.cache_write_hour].into_iter().fold(self.input, u64::saturating_add)
     }
 }

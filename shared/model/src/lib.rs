@@ -8,7 +8,7 @@ mod prices;
 mod providers;
 mod roster;
 
-pub use call::{Completion, Model, Request, StopReason, Usage};
+pub use call::{CacheLife, Completion, Model, Request, StopReason, Usage};
 pub use efforts::Efforts;
 pub use gavel_verdict::Effort;
 pub use id::{InvalidModelId, ModelId, Provider};

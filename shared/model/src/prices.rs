@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use gavel_pipeline::Failure;
 use serde::Deserialize;
 
-use crate::{ModelId, Provider, Usage, env};
+use crate::{CacheLife, ModelId, Provider, Usage, env};
 
 /// Covers the answer schema and the provider's own framing, which the caller's byte count leaves out.
 const OVERHEAD_TOKENS: u64 = 2_000;
@@ -15,6 +15,8 @@ const LONG_PROMPT_TOKENS: u64 = 100_000;
 const HAIKU: Price = Price { rate: Rate::new(0.1, 0.01, 0.5), long: Some(Rate::new(0.5, 0.05, 2.5)) };
 const SONNET: Price = Price { rate: Rate::new(2.0, 0.1, 10.0), long: None };
 const OPUS: Price = Price { rate: Rate::new(4.0, 0.2, 20.0), long: None };
+/// What a model without a price takes from a budget: as much as the dearest general models of Anthropic and OpenAI.
+const UNPRICED: Price = Price { rate: Rate::new(10.0, 1.0, 50.0), long: None };
 const CLAUDE: [(&str, Price); 3] =
     [("claude-haiku-5-5", HAIKU), ("claude-sonnet-5-5", SONNET), ("claude-opus-5-5", OPUS)];
 /// The prefix of each kind of Bedrock inference profile, and its price as a multiple of Anthropic's own.
@@ -47,19 +49,21 @@ impl Rate {
     }
 
     /// In the order of [`Usage`]'s fields. A cache rate that isn't given is estimated on the high side.
-    fn dollars(&self) -> [f64; 4] {
-        [self.input, self.cache_read.unwrap_or(self.input), self.cache_write.unwrap_or(self.input * 1.25), self.output]
+    fn dollars(&self) -> [f64; 5] {
+        let cache_write = self.cache_write.unwrap_or(self.input * 1.25);
+        [self.input, self.cache_read.unwrap_or(self.input), cache_write, cache_write.max(self.input * 2.0), self.output]
     }
 
     fn times(self, factor: f64) -> Self {
-        let [input, cache_read, cache_write, output] = self.dollars().map(|dollars| dollars * factor);
+        let [input, cache_read, cache_write, _, output] = self.dollars().map(|dollars| dollars * factor);
         Self { input, output, cache_read: Some(cache_read), cache_write: Some(cache_write) }
     }
 
     fn cost(&self, usage: &Usage) -> u64 {
         // Integers are used from here on, so that a floating-point error is never rounded up.
         let rates = self.dollars().map(|dollars| (dollars * 1e6).round() as u128);
-        let tokens = [usage.input, usage.cache_read, usage.cache_write, usage.output].map(u128::from);
+        let tokens =
+            [usage.input, usage.cache_read, usage.cache_write, usage.cache_write_hour, usage.output].map(u128::from);
         let parts = rates.into_iter().zip(tokens).map(|(rate, tokens)| rate.saturating_mul(tokens));
         u64::try_from(parts.fold(0, u128::saturating_add).div_ceil(1_000_000)).unwrap_or(u64::MAX)
     }
@@ -125,19 +129,29 @@ impl Prices {
     }
 
     /// The most that a call can cost, to reserve from a budget.
-    pub fn ceiling(&self, model: &ModelId, prompt_bytes: usize, max_tokens: u32) -> u64 {
+    pub fn ceiling(&self, model: &ModelId, prompt_bytes: usize, max_tokens: u32, life: CacheLife) -> u64 {
         let price = self.for_budgets(model);
         // No tokenizer makes more tokens than there are bytes.
         let prompt = (prompt_bytes as u64).saturating_add(OVERHEAD_TOKENS);
         let answer = Usage { output: max_tokens.into(), ..Usage::default() };
         let as_input = price.cost(&Usage { input: prompt, ..answer });
         let as_cached = price.cost(&Usage { cache_read: prompt, ..answer });
-        as_input.max(as_cached).max(price.cost(&Usage { cache_write: prompt, ..answer }))
+        as_input.max(as_cached).max(price.cost(&Usage { cache_write: prompt, ..answer }.with_cache_life(life)))
     }
 
-    /// A model without a price counts as Sonnet.
+    /// What to tell the operator about a model that has no price.
+    pub fn caveat(&self, model: &ModelId) -> Option<String> {
+        let Rate { input, output, .. } = UNPRICED.rate;
+        (!self.0.contains_key(model)).then(|| {
+            format!(
+                "it has no price, so budgets count ${input} a million tokens in and ${output} out: set GAVEL_PRICES, \
+                 to 0 if it is free"
+            )
+        })
+    }
+
     fn for_budgets(&self, model: &ModelId) -> &Price {
-        self.0.get(model).unwrap_or(&SONNET)
+        self.0.get(model).unwrap_or(&UNPRICED)
     }
 }
 
@@ -146,7 +160,7 @@ mod tests {
     use super::*;
 
     fn cost(prices: &Prices, model: &str, [input, cache_read, cache_write, output]: [u64; 4]) -> Option<u64> {
-        prices.cost(&model.parse().unwrap(), &Usage { input, cache_read, cache_write, output })
+        prices.cost(&model.parse().unwrap(), &Usage { input, cache_read, cache_write, output, ..Usage::default() })
     }
 
     #[test]
@@ -176,6 +190,7 @@ mod tests {
             "input_cost_per_token",
             "cache_read_input_token_cost",
             "cache_creation_input_token_cost",
+            "cache_creation_input_token_cost_above_1hr",
             "output_cost_per_token",
         ];
         let prices = Prices::default();
@@ -226,10 +241,20 @@ mod tests {
         let prices = Prices::default();
         for model in prices.0.keys() {
             for bytes in [0, 5000, 99_000, 400_000] {
-                let worst = Usage { cache_write: bytes as u64 + 1500, output: 8000, ..Usage::default() };
-                assert!(prices.cost(model, &worst).unwrap() <= prices.ceiling(model, bytes, 8000), "{model} {bytes}");
+                for life in [CacheLife::FiveMinutes, CacheLife::Hour] {
+                    let worst = Usage { cache_write: bytes as u64 + 1500, output: 8000, ..Usage::default() };
+                    let cost = prices.cost(model, &worst.with_cache_life(life)).unwrap();
+                    assert!(cost <= prices.ceiling(model, bytes, 8000, life), "{model} {bytes}");
+                }
             }
         }
-        assert_eq!(prices.ceiling(&"openai/a".parse().unwrap(), 8000, 1000), 25_000 + 10_000);
+    }
+
+    #[test]
+    fn a_model_with_no_price_takes_no_less_from_a_budget_than_any_with_one() {
+        let (prices, unpriced) = (Prices::default(), "openai/a".parse().unwrap());
+        let usage = Usage { input: 1000, output: 1000, ..Usage::default() };
+        assert_eq!(prices.charge(&unpriced, &usage), 10_000 + 50_000);
+        assert!(prices.0.keys().all(|model| prices.charge(model, &usage) < prices.charge(&unpriced, &usage)));
     }
 }

@@ -40,7 +40,7 @@ pub use answers::memo::{Basis, ChangeVersion, Memo};
 pub use answers::opinion::{Answered, CheckedFinding, FixClaim, Opinion};
 pub use answers::received::{Received, StoredTurn, Unrepaired};
 pub use billing::budgets::{Budgets, dollars};
-pub use billing::usage::{Call, Tally};
+pub use billing::usage::{Call, OpenCall, Tally};
 pub use comment_job::{CommentJob, Diagnosis};
 pub use event::{Command, Commented, Event, EventKind, Hint, Reviewed};
 pub use pull::blockers::{forget_merged_fixes, index_blocker, indexed_blockers};

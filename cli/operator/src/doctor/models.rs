@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use gavel_ask::{NO_VALID_REVIEW, probe};
 use gavel_aws::LOGIN_SESSION_STEP;
-use gavel_model::{Efforts, Model, ModelId, Provider, Roster};
+use gavel_model::{Efforts, Model, ModelId, Prices, Provider, Roster};
 use gavel_pipeline::Failure;
 
 use super::check::{Check, Checkup, fault};
@@ -35,27 +35,29 @@ impl Stack {
     /// `review` makes the call, with its own role, settings and key.
     pub(super) async fn check_model(&self, model: &ModelId) -> Check {
         let advice = "check the name and the base URL in cdk.json; for a new key, run `gavel setup --rotate model-key`";
-        check(model, self.deployment.probe("review", &model.to_string()).await, advice)
+        let prices = Prices::default().merge(self.setting("GAVEL_PRICES").unwrap_or("{}")).unwrap_or_default();
+        check(model, &prices, self.deployment.probe("review", &model.to_string()).await, advice)
     }
 }
 
 /// Needs no stack, and AWS only for a Bedrock model.
-pub async fn check_local_models(roster: &Roster, providers: &dyn Model, efforts: Efforts) -> Checkup {
+pub async fn check_local_models(roster: &Roster, providers: &dyn Model, efforts: Efforts, prices: &Prices) -> Checkup {
     let models: BTreeSet<&ModelId> = [&roster.strong, &roster.fast, &roster.allowed].into_iter().flatten().collect();
     let checks = models.into_iter().map(async |model| {
         let variable = model.provider().to_string().to_uppercase();
         let advice = format!(
             "check the model's name, {variable}_API_KEY, and that {variable}_BASE_URL, if set, is a running server's API"
         );
-        check(model, probe(providers, &model.to_string(), efforts, LOCAL_TIMEOUT).await, &advice)
+        check(model, prices, probe(providers, &model.to_string(), efforts, LOCAL_TIMEOUT).await, &advice)
     });
     Checkup::of(join_all(checks).await)
 }
 
 /// `advice` is the fix for a provider that takes a key, which depends on where that is set.
-fn check(model: &ModelId, probed: Result<(), Failure>, advice: &str) -> Check {
+fn check(model: &ModelId, prices: &Prices, probed: Result<(), Failure>, advice: &str) -> Check {
     let probed = probed.map_err(|failure| fault(&failure, fix(model, &failure.message, advice)));
-    Check::new(format!("model {model}"), probed.map(|()| "gave a valid review of a tiny change".into()))
+    let caveat = prices.caveat(model).map(|caveat| format!("; {caveat}")).unwrap_or_default();
+    Check::new(format!("model {model}"), probed.map(|()| format!("gave a valid review of a tiny change{caveat}")))
 }
 
 /// Chooses the fix from the failure's message, since a deployed function returns nothing else.
@@ -74,7 +76,7 @@ fn fix(model: &ModelId, failure: &str, advice: &str) -> String {
             let step = BEDROCK_STEPS.iter().find(|(words, _)| said.contains(words));
             step.map_or("check the name, and that this account and region may call the model", |(_, step)| step).into()
         }
-        Provider::Agent => "check that the agent's program is on PATH, up to date and logged in".into(),
+        Provider::Agent => "check that the agent's program is on PATH, up to date, online and logged in".into(),
         Provider::Anthropic | Provider::OpenAi => advice.into(),
     }
 }

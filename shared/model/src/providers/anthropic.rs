@@ -7,7 +7,7 @@ use super::draft::{Dialect, Draft, text};
 use super::endpoint::Post;
 use super::fitted::Fitted;
 use super::schema;
-use crate::{Request, Usage};
+use crate::Usage;
 
 const VERSION: &str = "2026-10-21";
 
@@ -22,11 +22,11 @@ fn body(call: &Fitted) -> Value {
     let mut body = json!({
         "model": call.model.name(),
         "max_tokens": call.max_tokens(),
-        "messages": [{"role": "user", "content": content(call.request)}],
+        "messages": [{"role": "user", "content": content(call)}],
     });
     let system = call.system();
     if !system.trim().is_empty() {
-        body["system"] = json!([{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}]);
+        body["system"] = json!([{"type": "text", "text": system, "cache_control": call.cache_mark("ephemeral")}]);
     }
     if let Some(schema) = call.schema() {
         body["output_config"]["format"] = json!({"type": "json_schema", "schema": schema::for_claude(schema)});
@@ -43,12 +43,13 @@ fn body(call: &Fitted) -> Value {
     body
 }
 
-fn content(request: &Request) -> Value {
+fn content(call: &Fitted) -> Value {
+    let request = call.request;
     if request.cache_points.is_empty() {
         return json!(request.user);
     }
     let block = |(text, is_cached)| match is_cached {
-        true => json!({"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}),
+        true => json!({"type": "text", "text": text, "cache_control": call.cache_mark("ephemeral")}),
         false => json!({"type": "text", "text": text}),
     };
     request.parts().into_iter().map(block).collect()

@@ -76,7 +76,8 @@ fn no_credentials(model: &ModelId, error: CredentialsError) -> Failure {
 
 fn body(call: &Fitted) -> Value {
     let blocks = |(text, is_cached): (&str, bool)| {
-        let point = (is_cached && call.accepts.has_cache_points).then(|| json!({"cachePoint": {"type": "default"}}));
+        let point =
+            (is_cached && call.accepts.has_cache_points).then(|| json!({"cachePoint": call.cache_mark("default")}));
         std::iter::once(json!({"text": text})).chain(point)
     };
     let content: Value = call.request.parts().into_iter().flat_map(blocks).collect();
@@ -113,6 +114,7 @@ fn read_body(draft: &mut Draft, reply: &Value) -> bool {
         cache_read: count("cacheReadInputTokens"),
         cache_write: count("cacheWriteInputTokens"),
         output: count("outputTokens"),
+        ..Usage::default()
     };
     reply["output"].is_object()
 }

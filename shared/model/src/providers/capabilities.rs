@@ -39,6 +39,9 @@ pub(super) struct Capabilities {
     pub streams: bool,
     /// On Bedrock, a model without prompt caching rejects a request that has a cache point.
     pub has_cache_points: bool,
+    pub caches_for_an_hour: bool,
+    /// From GPT-5.6 on, a prefix is read from the cache only if it was marked. Earlier models reject the marks.
+    pub has_cache_breakpoints: bool,
     /// The vendors reject a prompt that is too long. A server that imitates them may cut it and answer.
     pub may_cut_prompts: bool,
     /// How long a healthy call may send nothing.
@@ -57,6 +60,8 @@ const DEFAULTS: Capabilities = Capabilities {
     thinking_off: None,
     streams: true,
     has_cache_points: false,
+    caches_for_an_hour: false,
+    has_cache_breakpoints: false,
     may_cut_prompts: true,
     silence: Duration::from_mins(10),
 };
@@ -81,10 +86,14 @@ const TABLE: &[Row] = &[
     (To(&[Provider::Bedrock]), |it| (it.efforts, it.streams, it.may_cut_prompts) = (None, false, false)),
     // An agent prints nothing until it has finished.
     (To(&[Provider::Agent]), |it| (it.may_cut_prompts, it.silence) = (false, Duration::from_mins(30))),
+    // Left to itself, an agent thinks less than the same model does when Gavel calls it.
+    (To(&[Provider::Agent]), |it| it.default_effort = Some(Effort::High)),
+    (Name(&["claude:haiku"]), |it| it.default_effort = Some(Effort::Medium)),
     // Claude. A name with no row of its own is taken for a newer model, which always thinks.
     (Name(&["claude-"]), |it| {
         (it.max_tokens, it.schema, it.has_cache_points) = (128_000, SchemaSupport::WithoutBounds, true);
         (it.efforts, it.default_effort) = (Some(Effort::Low..=Effort::Max), Some(Effort::High));
+        it.caches_for_an_hour = true;
     }),
     (Name(&["claude-haiku-5-5"]), |it| (it.default_effort, it.thinking_off) = (Some(Effort::Medium), Some("disabled"))),
     (Name(&["claude-sonnet-5-5"]), |it| it.thinking_off = Some("between_tools")),
@@ -98,7 +107,10 @@ const TABLE: &[Row] = &[
     (Name(&["gpt-5", "gpt-6"]), |it| (it.has_completion_cap, it.default_effort) = (true, Some(Effort::Medium))),
     (Name(&["gpt-4o"]), |it| (it.max_tokens, it.efforts) = (16_384, None)),
     (Name(&["gpt-4-1"]), |it| (it.max_tokens, it.efforts) = (32_768, None)),
-    (Name(&["codex"]), |it| it.efforts = Some(Effort::Low..=Effort::XHigh)),
+    (Name(&["codex"]), |it| {
+        (it.efforts, it.default_effort) = (Some(Effort::Low..=Effort::XHigh), Some(Effort::Medium));
+    }),
+    (Name(&["gpt-5-6", "gpt-5-7", "gpt-5-8", "gpt-5-9", "gpt-6"]), |it| it.has_cache_breakpoints = true),
     // Other models.
     (Name(&["gemini"]), |it| it.schema = SchemaSupport::WithoutBounds),
     (Name(&["amazon-nova"]), |it| it.has_cache_points = true),

@@ -54,6 +54,7 @@ impl Providers {
         let ended = loop {
             let lesson = match self.send(&call).await {
                 Ok(mut draft) => {
+                    draft.usage = draft.usage.with_cache_life(call.cache_life());
                     draft.set_thinking_aside(request);
                     let has_format = request.schema.is_some() && call.accepts.schema != SchemaSupport::None;
                     if !(draft.is_empty_answer() && has_format) {

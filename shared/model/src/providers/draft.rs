@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use gavel_pipeline::Failure;
+use gavel_verdict::read_json;
 use serde_json::{Value, json};
 
 use super::fitted::Fitted;
@@ -54,6 +55,15 @@ impl Draft {
     pub fn set_stop_reason(&mut self, reason: &str) {
         if self.stop_reason.as_deref().is_none_or(is_natural_end) {
             self.stop_reason = Some(reason.to_owned());
+        }
+    }
+
+    /// Some servers never say why the model stopped. A reply that was seen to end counts if what it holds is whole.
+    pub fn infer_stop_reason(&mut self, request: &Request) {
+        if self.is_complete && self.stop_reason.is_none() {
+            let answer = after_thinking(&self.text, request).unwrap_or(&self.text);
+            let is_whole = if request.schema.is_some() { read_json(answer).is_ok() } else { !answer.trim().is_empty() };
+            self.stop_reason = is_whole.then(|| "stop".into());
         }
     }
 

@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::activity::Activity;
 use super::capabilities::{Capabilities, SchemaSupport};
-use crate::{Effort, ModelId, Request};
+use crate::{CacheLife, Effort, ModelId, Provider, Request};
 
 /// A review needs at least this many tokens. A prompt that leaves room for fewer is too long.
 pub(super) const FEWEST_ANSWER_TOKENS: u32 = 2048;
@@ -47,6 +47,20 @@ impl Fitted<'_> {
         let prompt = u32::try_from(self.prompt_bytes() * 2 / 5).unwrap_or(u32::MAX);
         let room = self.accepts.context_tokens.map(|window| window.saturating_sub(prompt).max(FEWEST_ANSWER_TOKENS));
         self.request.max_tokens.min(self.accepts.max_tokens).min(room.unwrap_or(u32::MAX))
+    }
+
+    /// Only Claude has a choice, and only on its own APIs.
+    pub fn cache_life(&self) -> CacheLife {
+        let is_own_api = matches!(self.model.provider(), Provider::Anthropic | Provider::Bedrock);
+        if is_own_api && self.accepts.caches_for_an_hour { self.request.cache_life } else { CacheLife::FiveMinutes }
+    }
+
+    /// The mark that asks for caching, in an API that names its kind so.
+    pub fn cache_mark(&self, kind: &str) -> Value {
+        match self.cache_life() {
+            CacheLife::FiveMinutes => json!({"type": kind}),
+            CacheLife::Hour => json!({"type": kind, "ttl": "1h"}),
+        }
     }
 
     /// The nearest effort that the model takes.

@@ -32,6 +32,7 @@ pub(super) enum Lesson {
     NoEffort,
     NoThinkingSetting,
     NoStream,
+    NoCacheOptions,
 }
 
 impl Lesson {
@@ -42,7 +43,7 @@ impl Lesson {
             Some(limit) => vec![Some(Self::ContextTokens(limit.saturating_sub(RATE_MARGIN_TOKENS)))],
             None => {
                 let said = rejection.complaint()?;
-                [stream, thinking, schema, token_cap, output_config].map(|lesson| lesson(&said, call)).to_vec()
+                [cache, stream, thinking, schema, token_cap, output_config].map(|lesson| lesson(&said, call)).to_vec()
             }
         };
         lessons.into_iter().flatten().find(|lesson| {
@@ -64,12 +65,18 @@ impl Lesson {
             Self::NoEffort => it.efforts = None,
             Self::NoThinkingSetting => (it.thinking_on, it.thinking_off) = (None, None),
             Self::NoStream => it.streams = false,
+            Self::NoCacheOptions => (it.has_cache_breakpoints, it.caches_for_an_hour) = (false, false),
         }
     }
 }
 
 fn has_any(said: &str, words: &[&str]) -> bool {
     words.iter().any(|word| said.contains(word))
+}
+
+fn cache(said: &str, _: &Fitted) -> Option<Lesson> {
+    let names_ttl = said.split(|c: char| !c.is_ascii_alphabetic()).any(|word| word == "ttl");
+    (names_ttl || said.contains("prompt_cache")).then_some(Lesson::NoCacheOptions)
 }
 
 /// Without `stream_options` a stream has no token counts, so rejecting that field turns streaming off too.

@@ -17,8 +17,8 @@ pub(super) fn post(call: &Fitted) -> Post {
 
 fn body(call: &Fitted) -> Value {
     let system = call.system();
-    let system = (!system.trim().is_empty()).then(|| json!({"role": "system", "content": system}));
-    let messages: Vec<_> = system.into_iter().chain([json!({"role": "user", "content": call.request.user})]).collect();
+    let system = (!system.trim().is_empty()).then(|| message(call, "system", vec![(&system, true)]));
+    let messages = Vec::from_iter(system.into_iter().chain([message(call, "user", call.request.parts())]));
     let cap = if call.accepts.has_completion_cap { "max_completion_tokens" } else { "max_tokens" };
     let mut body = json!({"model": call.model.name(), "messages": messages, cap: call.max_tokens()});
     if let Some(format) = response_format(call) {
@@ -27,11 +27,28 @@ fn body(call: &Fitted) -> Value {
     if let Some(effort) = call.effort() {
         body["reasoning_effort"] = json!(effort);
     }
+    if call.accepts.has_cache_breakpoints {
+        // Otherwise the whole of each request is written to the cache, at a price, though no call may follow it.
+        body["prompt_cache_options"] = json!({"mode": "explicit"});
+    }
     if call.accepts.streams {
         body["stream"] = json!(true);
         body["stream_options"] = json!({"include_usage": true});
     }
     body
+}
+
+/// `parts` are as from [`crate::Request::parts`].
+fn message(call: &Fitted, role: &str, parts: Vec<(&str, bool)>) -> Value {
+    let part = |(text, is_cached)| match is_cached {
+        true => json!({"type": "text", "text": text, "prompt_cache_breakpoint": {"mode": "explicit"}}),
+        false => json!({"type": "text", "text": text}),
+    };
+    let content: Value = match call.accepts.has_cache_breakpoints {
+        true => parts.into_iter().map(part).collect(),
+        false => String::from_iter(parts.into_iter().map(|(text, _)| text)).into(),
+    };
+    json!({"role": role, "content": content})
 }
 
 fn response_format(call: &Fitted) -> Option<Value> {
@@ -95,5 +112,6 @@ fn usage(tokens: &Value) -> Usage {
     let (cache_read, cache_write) = (count(&cached["cached_tokens"]), count(&cached["cache_write_tokens"]));
     // Gemini and xAI count thinking only in the total.
     let output = count(&tokens["completion_tokens"]).max(count(&tokens["total_tokens"]).saturating_sub(prompt));
-    Usage { input: prompt.saturating_sub(cache_read).saturating_sub(cache_write), cache_read, cache_write, output }
+    let input = prompt.saturating_sub(cache_read).saturating_sub(cache_write);
+    Usage { input, cache_read, cache_write, output, ..Usage::default() }
 }

@@ -81,7 +81,10 @@ impl Receiver<'_> {
         };
         let rejection = draft.error.take().map(|error| Rejection::in_body(error).hiding(self.secret));
         let failure = match (rejection, ended) {
-            (Some(rejection), _) if !draft.is_charged_for() => return Err(rejection.into()),
+            // Anthropic reports the prompt's tokens as a stream starts, before it knows whether it has room for the call.
+            (Some(rejection), _) if !draft.is_charged_for() || (rejection.is_busy() && draft.output_bytes() == 0) => {
+                return Err(rejection.into());
+            }
             (Some(rejection), _) => rejection.failure(self.call),
             (None, Err(broke)) => broke.failure(self.call),
             (None, Ok(())) => return Ok(draft),
@@ -117,6 +120,7 @@ impl Receiver<'_> {
             }
             draft.interruption = Some(failure);
         }
+        draft.infer_stop_reason(self.call.request);
         self.call.activity.add(draft.output_bytes());
         Ok(Ok(()))
     }
@@ -140,6 +144,7 @@ impl Receiver<'_> {
         if draft.is_complete && draft.stop_reason.is_none() && draft.output_bytes() == 0 {
             draft.set_no_choices();
         }
+        draft.infer_stop_reason(self.call.request);
         if draft.is_complete && draft.stop_reason.is_some() { Ok(()) } else { Err(Break::EndedEarly) }
     }
 

@@ -80,6 +80,10 @@ impl Rejection {
         self
     }
 
+    pub fn is_busy(&self) -> bool {
+        matches!(self.error["type"].as_str(), Some("overloaded_error" | "rate_limit_error"))
+    }
+
     /// The account's limit on tokens a minute, if this request alone is over it. Waiting can't help then.
     pub fn exceeded_token_rate(&self) -> Option<u32> {
         let said = self.words.to_lowercase();

@@ -89,6 +89,7 @@ fn recall_probe(request: &Request, marks: &[String; 4]) -> Request {
         system: format!("{system}{}", request.system),
         user: format!("{start}{first}{middle}{second}{end}Do nothing else but list the four check words above."),
         cache_points: Vec::new(),
+        cache_life: request.cache_life,
         schema: None,
         effort: Some(Effort::None),
         max_tokens: RECALL_PROBE_TOKENS,

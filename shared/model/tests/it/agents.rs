@@ -55,7 +55,7 @@ async fn claude_answers_with_no_tools_no_files_and_no_credentials_but_its_own() 
     let answer = machine.ask("agent/claude:opus", &request).await.unwrap();
 
     assert_eq!((answer.text.as_str(), answer.stop), (r#"{"a":1}"#, StopReason::Finished));
-    assert_eq!(answer.usage, Usage { input: 10, cache_read: 20, cache_write: 0, output: 5 });
+    assert_eq!(answer.usage, Usage { input: 10, cache_read: 20, output: 5, ..Usage::default() });
     assert_eq!((machine.saw("input"), machine.saw("files")), (request.user, String::new()));
     let (arguments, env) = (machine.saw("arguments"), machine.saw("env"));
     assert!(arguments.contains("--tools\n\n--strict-mcp-config") && arguments.ends_with("--model=opus\n"));
@@ -68,13 +68,36 @@ async fn claude_answers_with_no_tools_no_files_and_no_credentials_but_its_own() 
 async fn codex_answers_unless_it_used_a_tool() {
     let machine = Machine::with_agents_that(&codex_turn("reasoning"));
     let answer = machine.ask("agent/codex", &request()).await.unwrap();
-    let usage = Usage { input: 10, cache_read: 20, cache_write: 0, output: 5 };
+    let usage = Usage { input: 10, cache_read: 20, output: 5, ..Usage::default() };
     assert_eq!(answer, Completion { text: "Last.".to_owned(), stop: StopReason::Finished, usage });
     assert!(machine.saw("arguments").contains("--disable\nshell_tool\n"));
     assert!(machine.saw("input").starts_with(&request().system) && !machine.saw("env").contains("withheld"));
 
     let machine = Machine::with_agents_that(&codex_turn("command_execution"));
     assert_eq!(machine.ask("agent/codex", &request()).await.unwrap().stop, StopReason::Other("tool_use".to_owned()));
+}
+
+#[tokio::test]
+async fn claude_answers_a_user_whose_settings_make_it_verbose() {
+    let result = json!({"type": "result", "is_error": false, "structured_output": {"a": 1}});
+    let messages = json!([{"type": "system"}, {"type": "assistant", "result": "no"}, result]);
+    let answer =
+        Machine::with_agents_that(&format!("echo '{messages}'")).ask("agent/claude", &request()).await.unwrap();
+    assert_eq!((answer.text.as_str(), answer.stop), (r#"{"a":1}"#, StopReason::Finished));
+}
+
+#[tokio::test]
+async fn agents_get_their_models_default_effort_and_codex_gives_up_on_a_dead_connection() {
+    let machine = Machine::with_agents_that("true");
+    for (model, seen_in, setting) in [
+        ("agent/claude", "env", "CLAUDE_CODE_EFFORT_LEVEL=high"),
+        ("agent/claude:haiku", "env", "CLAUDE_CODE_EFFORT_LEVEL=medium"),
+        ("agent/codex", "arguments", r#"model_reasoning_effort="medium""#),
+        ("agent/codex", "arguments", "--disable\nunbounded_connection_retries\n"),
+    ] {
+        machine.ask(model, &request()).await.unwrap_err();
+        assert!(machine.saw(seen_in).contains(setting), "{model}: {setting}");
+    }
 }
 
 #[tokio::test]

@@ -1,5 +1,5 @@
 use gavel_fakes::model::Reply;
-use gavel_model::{Request, StopReason, Usage};
+use gavel_model::{CacheLife, Request, StopReason, Usage};
 use serde_json::json;
 
 use crate::world::{ANTHROPIC, BEDROCK, MODELS, OPENAI, World, failed, request, schema};
@@ -57,20 +57,53 @@ async fn the_shared_prefix_is_cached_and_counted_once() {
 }
 
 #[tokio::test]
-async fn claude_reads_from_its_cache_all_that_the_call_before_sent() {
+async fn claude_and_gpt_read_from_their_caches_all_that_the_call_before_sent() {
     let world = World::start().await;
     world.server.script(|_| Reply::text("12345678"));
-    for model in [ANTHROPIC, BEDROCK] {
+    for model in [ANTHROPIC, BEDROCK, "openai/gpt-5.6"] {
         let mut request = Request { system: "rule".repeat(2100), user: String::new(), ..request() };
         for turn in 0..5 {
             request.user += &"code".repeat(1000);
             request.cache_points.push(request.user.len());
             let (cache_read, cache_write) = if turn == 0 { (0, 3100) } else { (2100 + turn * 1000, 1000) };
             let usage = world.ask(model, &request).await.unwrap().usage;
-            assert_eq!(usage, Usage { input: 0, cache_read, cache_write, output: 2 }, "{model}, turn {turn}");
+            assert_eq!(usage, Usage { cache_read, cache_write, output: 2, ..Usage::default() }, "{model}, turn {turn}");
         }
     }
     world.record("conversation");
+}
+
+#[tokio::test]
+async fn claude_caches_for_an_hour_on_request_and_that_is_counted_apart() {
+    let world = World::start().await;
+    let (system, user) = ("rule".repeat(2000), "diff".repeat(1000));
+    let request = Request { system, user, cache_points: vec![4000], cache_life: CacheLife::Hour, ..request() };
+    for (model, marks, written) in
+        [(ANTHROPIC, 2, (0, 3000)), (BEDROCK, 2, (0, 3000)), ("openai/gpt-5.6", 0, (3000, 0))]
+    {
+        let usage = world.ask(model, &request).await.unwrap().usage;
+        assert_eq!((usage.cache_write, usage.cache_write_hour), written, "{model}");
+        assert_eq!(
+            world.server.calls().pop().unwrap().body.to_string().matches(r#""ttl":"1h""#).count(),
+            marks,
+            "{model}"
+        );
+    }
+    world.record("cache_for_an_hour");
+}
+
+#[tokio::test]
+async fn a_server_that_rejects_the_caches_options_is_asked_without_them() {
+    let request = Request { cache_life: CacheLife::Hour, ..request() };
+    for (model, option) in [("openai/gpt-5.6", "prompt_cache_options"), (BEDROCK, "ttl")] {
+        let world = World::start().await;
+        world.server.script(move |call| match call.body.to_string().contains(&format!("\"{option}\"")) {
+            true => Reply::error(400, format!("Unknown parameter: {option}")),
+            false => Reply::default(),
+        });
+        assert_eq!(world.ask(model, &request).await.unwrap().stop, StopReason::Finished);
+        assert_eq!(world.server.calls().len(), 2);
+    }
 }
 
 #[tokio::test]

@@ -50,7 +50,9 @@ async fn a_stream_that_ends_early_is_never_an_answer_and_is_paid_for() {
         assert_eq!(world.told(model, Reply::default().breaks_after(needed)).await.unwrap().stop, StopReason::Finished);
     }
     let (text, end) = (chunk(json!({"content": "{}"}), Value::Null), chunk(json!({}), json!("stop")));
-    for events in [vec![text.clone(), json!("[DONE]")], vec![text, json!("{\"choi"), end, json!("[DONE]")]] {
+    let part = chunk(json!({"content": "{"}), Value::Null);
+    for events in [vec![part, json!("[DONE]")], vec![text.clone()], vec![text, json!("{\"choi"), end, json!("[DONE]")]]
+    {
         assert!(failed(world.told(OPENAI, Reply::events(events)).await.unwrap()).message.contains("cut short"));
     }
     let cut_body = world.told(OPENAI, Reply::default().body(r#"{"choices": [{"#)).await.unwrap();
@@ -125,11 +127,11 @@ async fn thinking_that_is_counted_only_in_the_total_is_output() {
 async fn a_failure_that_reports_usage_is_paid_for_even_with_no_text() {
     let world = World::start().await;
     let start = json!({"type": "message_start", "message": {"usage": {"input_tokens": 700, "output_tokens": 1}}});
-    let error = json!({"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}});
+    let error = json!({"type": "error", "error": {"type": "api_error", "message": "Internal server error"}});
     let usage = json!({"prompt_tokens": 700, "completion_tokens": 5});
     let no_choices = json!({"choices": [], "usage": usage});
     for (model, reply, cause) in [
-        (ANTHROPIC, Reply::events([start, error]), "(overloaded_error)"),
+        (ANTHROPIC, Reply::events([start, error]), "(api_error)"),
         (OPENAI, Reply::default().body(no_choices.clone()), "(no_choices)"),
         (OPENAI, Reply::events([no_choices, json!("[DONE]")]), "(no_choices)"),
         (OPENAI, Reply::default().body(json!({"error": {"code": "upstream"}, "usage": usage})), "(upstream)"),
@@ -167,4 +169,16 @@ async fn a_key_that_an_error_repeats_after_some_text_is_masked() {
     let events = [chunk(json!({"content": "{"}), Value::Null), json!({"error": {"message": "Bad openai-dummy"}})];
     let failure = failed(World::start().await.told(OPENAI, Reply::events(events)).await.unwrap());
     assert_eq!(failure.detail.as_deref(), Some("Bad [masked]"));
+}
+
+#[tokio::test]
+async fn a_whole_reply_with_no_stop_reason_is_an_answer() {
+    let world = World::start().await;
+    let stream = Reply::events([chunk(json!({"content": "<think>Hm.</think>{}"}), Value::Null), json!("[DONE]")]);
+    let body = Reply::default().body(json!({"choices": [{"message": {"content": "{}"}, "finish_reason": null}]}));
+    for reply in [stream, body] {
+        let completion = world.told(OPENAI, reply).await.unwrap();
+        assert_eq!((completion.text.as_str(), completion.stop), ("{}", StopReason::Finished));
+    }
+    assert_eq!(world.server.calls().len(), 2);
 }

@@ -80,6 +80,7 @@ pub fn request() -> Request {
         system: "Review the change.".to_owned(),
         user: "+ let private_source = retry(&self.token);".to_owned(),
         cache_points: Vec::new(),
+        cache_life: Default::default(),
         schema: Some(schema()),
         effort: None,
         max_tokens: 4000,

@@ -29,20 +29,63 @@ pub struct Tally {
     pub microdollars: u64,
 }
 
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    #[serde(flatten)]
+    call: Call,
+    /// Set while the call is an estimate of one that is being made. It counts from then on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    due: Option<Time>,
+}
+
+/// A call's place on the bill, taken before it is made, so that a worker that dies leaves an estimate there.
+#[must_use]
+pub struct OpenCall {
+    key: Key,
+    estimate: Call,
+}
+
+impl OpenCall {
+    /// The estimate counts if the call is neither closed nor cancelled by `due`.
+    pub async fn record(table: &Table, estimate: Call, due: Time) -> Result<Self, Failure> {
+        let key = estimate.new_key();
+        table.put(&key, &Entry { call: estimate.clone(), due: Some(due) }, Retention::Record).await?;
+        Ok(Self { key, estimate })
+    }
+
+    pub async fn close(self, table: &Table, call: &Call) -> Result<(), Failure> {
+        table.put(&self.key, call, Retention::Record).await
+    }
+
+    /// For a call that cost nothing. It is overwritten, since not every function that calls a model may delete.
+    pub async fn cancel(self, table: &Table) -> Result<(), Failure> {
+        table.put(&self.key, &Entry { call: self.estimate, due: Some(Time(u64::MAX)) }, Retention::Source).await
+    }
+}
+
 impl Call {
     pub async fn record(&self, table: &Table) -> Result<(), Failure> {
-        let key = Key::new(format!("usage#{}", self.started.day()), format!("{}#{:016x}", self.run, fastrand::u64(..)));
-        table.put(&key, self, Retention::Record).await
+        table.put(&self.new_key(), self, Retention::Record).await
+    }
+
+    fn new_key(&self) -> Key {
+        Key::new(format!("usage#{}", self.started.day()), format!("{}#{:016x}", self.run, fastrand::u64(..)))
     }
 
     /// The calls that started on a UTC day such as `2027-01-31`.
     pub async fn of_day(table: &Table, day: &str) -> Result<Vec<Self>, Failure> {
-        table.list(&format!("usage#{day}"), "").await
+        Self::list(table, day, "").await
     }
 
     /// Those of them that one run made.
     pub async fn of_run(table: &Table, day: &str, run: &RunId) -> Result<Vec<Self>, Failure> {
-        table.list(&format!("usage#{day}"), &format!("{run}#")).await
+        Self::list(table, day, &format!("{run}#")).await
+    }
+
+    async fn list(table: &Table, day: &str, prefix: &str) -> Result<Vec<Self>, Failure> {
+        let entries: Vec<Entry> = table.list(&format!("usage#{day}"), prefix).await?;
+        let counted = entries.into_iter().filter(|entry| entry.due.is_none_or(|due| due <= table.now()));
+        Ok(counted.map(|entry| entry.call).collect())
     }
 
     pub fn tally(&self) -> Tally {

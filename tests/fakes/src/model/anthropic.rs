@@ -51,7 +51,8 @@ enum Format {
 
 fn read_blocks(listed: Vec<Block>, blocks: &mut Blocks) -> Result<String, Refusal> {
     let mut whole = String::new();
-    for Block::Text { text, cache_control } in listed {
+    for Block::Text { text, cache_control, prompt_cache_breakpoint } in listed {
+        require(prompt_cache_breakpoint.is_none(), "prompt_cache_breakpoint: Extra inputs are not permitted")?;
         blocks.add(&mut whole, &text)?;
         if let Some(cache) = cache_control {
             require(cache["type"] == "ephemeral", "cache_control: unknown type").and_then(|()| blocks.cache())?;
@@ -72,12 +73,8 @@ impl Api for Messages {
         require(!incoming.header("anthropic-version").is_empty(), "anthropic-version: header is required")?;
         let body: Body = incoming.parse()?;
         let [Message::User { content }] = body.messages;
-        let content = match content {
-            Content::Whole(text) => vec![Block::Text { text, cache_control: None }],
-            Content::Parts(parts) => parts,
-        };
         let mut blocks = Blocks::default();
-        let (system, user) = (read_blocks(body.system, &mut blocks)?, read_blocks(content, &mut blocks)?);
+        let (system, user) = (read_blocks(body.system, &mut blocks)?, read_blocks(content.parts(), &mut blocks)?);
         require(!user.is_empty(), "messages: content must be non-empty")?;
         let format = body.output_config.format.or(body.output_format);
         if let Some(Format::JsonSchema { schema }) = &format {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Call;
-use super::wire::{Answer, Api, Content, Incoming, Prompt, Refusal, check_strict_schema, require};
+use super::wire::{Answer, Api, Block, Content, Incoming, Prompt, Refusal, check_strict_schema, require};
 
 pub(super) struct Chat;
 
@@ -23,6 +23,7 @@ struct Body {
     #[serde(default)]
     stream: bool,
     stream_options: Option<Value>,
+    prompt_cache_options: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -67,16 +68,29 @@ impl Api for Chat {
                 check_strict_schema(&json_schema.schema)?;
             }
         }
-        let (mut system, mut user) = (String::new(), String::new());
+        let (mut system, mut user, mut cache_points) = (String::new(), String::new(), Vec::new());
         for message in body.messages {
-            match message {
-                Message::System { content } => system += &content.text(),
-                Message::User { content } => user += &content.text(),
+            let (is_system, content) = match message {
+                Message::System { content } => (true, content),
+                Message::User { content } => (false, content),
+            };
+            for Block::Text { text, prompt_cache_breakpoint, .. } in content.parts() {
+                *(if is_system { &mut system } else { &mut user }) += &text;
+                cache_points.extend(prompt_cache_breakpoint.map(|_| system.len() + user.len()));
             }
+        }
+        // From GPT-5.6 on, a prefix is cached only up to a mark or the end of the last message.
+        let has_breakpoints = ["gpt-5.6", "gpt-6"].iter().any(|name| body.model.contains(name));
+        let is_marked = !cache_points.is_empty() || body.prompt_cache_options.is_some();
+        require(has_breakpoints || !is_marked, "prompt_cache_breakpoint is not supported on this model")?;
+        if !has_breakpoints {
+            cache_points.push(system.len());
+        } else if body.prompt_cache_options.is_none_or(|options| options["mode"] != "explicit") {
+            cache_points.push(system.len() + user.len());
         }
         let max_tokens = body.max_tokens.or(body.max_completion_tokens).map_or(u32::MAX, NonZeroU32::get);
         let call = Call::new(body.model, system, user, body.response_format.is_some(), max_tokens);
-        Ok(Prompt { cache_points: vec![call.system.len()], call })
+        Ok(Prompt { cache_points, call })
     }
 
     fn answer(&self, answer: &Answer) -> Value {

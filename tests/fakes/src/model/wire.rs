@@ -55,14 +55,14 @@ pub(super) enum Content {
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
 pub(super) enum Block {
-    Text { text: String, cache_control: Option<Value> },
+    Text { text: String, cache_control: Option<Value>, prompt_cache_breakpoint: Option<Value> },
 }
 
 impl Content {
-    pub fn text(self) -> String {
+    pub fn parts(self) -> Vec<Block> {
         match self {
-            Self::Whole(text) => text,
-            Self::Parts(parts) => parts.into_iter().map(|Block::Text { text, .. }| text).collect(),
+            Self::Whole(text) => vec![Block::Text { text, cache_control: None, prompt_cache_breakpoint: None }],
+            Self::Parts(parts) => parts,
         }
     }
 }

@@ -9,6 +9,7 @@ mod layout;
 mod lookup_stage;
 mod model_failures;
 mod models;
+mod overload;
 mod policies;
 mod posting;
 mod reading;

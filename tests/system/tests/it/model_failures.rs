@@ -1,11 +1,14 @@
 //! Calls that are paid for and give no answer, and how much a model is asked to think.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use gavel_model::{Effort, Efforts};
-use gavel_pipeline::{Clock, Failure};
+use async_trait::async_trait;
+use futures::FutureExt;
+use gavel_model::{CacheLife, Completion, Effort, Efforts, Model, ModelId, Request};
+use gavel_pipeline::{Clock, Failure, Stage};
 use gavel_records::{Budgets, Call, FailedCall};
-use gavel_system_tests::{Purpose, Reply, STRONG, Shown, World, approve, high};
+use gavel_system_tests::{Ports, Purpose, Reply, STRONG, Shown, Stages, World, approve, default_settings, high};
 
 const CHANGE: [(&str, &str); 1] = [("src/a.rs", "first();\nsecond();\n")];
 const SPARE: &str = "anthropic/claude-opus-5-5";
@@ -152,5 +155,51 @@ async fn a_pass_at_one_effort_is_not_remembered_for_another() {
         world.policy(&format!("[[reviewers]]\nname = \"code\"\neffort = \"{effort}\""));
         world.opens(CHANGE).await;
         assert_eq!(models_asked(&world).len(), calls, "{effort}");
+    }
+}
+
+struct Endless;
+
+#[async_trait]
+impl Model for Endless {
+    async fn complete(&self, _: &ModelId, _: &Request) -> Result<Completion, Failure> {
+        std::future::pending().await
+    }
+}
+
+#[tokio::test]
+async fn a_call_whose_worker_died_is_on_the_bill_and_one_that_cost_nothing_is_not() {
+    let mut world = World::start();
+    world.model.answers(Failure::permanent("no such model"));
+    world.opens(CHANGE).await;
+    let (table, queue) = (world.table.clone(), world.queue.clone());
+    let ports = Ports { table, queue, github: world.github.client(), model: Arc::new(Endless) };
+    world.stages = Stages::new(ports, default_settings());
+    world.pause(Stage::Review);
+    world.opens([("b.rs", "other();\n")]).await;
+    world.resume(Stage::Review);
+
+    assert!(tokio::task::unconstrained(world.drain()).now_or_never().is_none());
+
+    let day = world.clock.now().day();
+    assert_eq!(Call::of_day(&world.table, &day).await.unwrap(), []);
+    world.clock.advance(Duration::from_mins(15));
+    let [call] = &Call::of_day(&world.table, &day).await.unwrap()[..] else { panic!("not one call") };
+    assert!(call.pull == Some(2) && call.microdollars > Some(0), "{call:?}");
+}
+
+#[tokio::test]
+async fn a_prompt_is_cached_for_an_hour_only_where_its_next_turn_is_likely_to_wait() {
+    let lines = |file: usize| String::from_iter((0..40).map(|line| format!("call_{file}_{line}();\n")));
+    for (files, waited, life) in [(2, 0, CacheLife::FiveMinutes), (2, 5, CacheLife::Hour), (30, 0, CacheLife::Hour)] {
+        let world = World::with(|setup| setup.settings.shard_bytes = 1_000);
+        world.pause(Stage::Review);
+        world.opens((0..files).map(|file| (format!("f{file}.rs"), lines(file)))).await;
+        world.clock.advance(Duration::from_mins(waited));
+        world.resume(Stage::Review);
+        world.drain().await;
+
+        let calls = world.model.take_reviews();
+        assert!(calls.len() >= files && calls.iter().all(|call| call.request.cache_life == life), "{files} {waited}");
     }
 }

@@ -103,7 +103,7 @@ async fn an_unpriced_model_spends_budget_by_the_tokens_it_reports_and_not_by_its
     let ports = Ports { table: world.table.clone(), queue: world.queue.clone(), github: world.github.client(), model };
     let mut settings = default_settings();
     settings.roster.strong = vec!["openai/unpriced".parse().unwrap()];
-    settings.budgets = Budgets { author_daily: Some(150_000), ..AMPLE };
+    settings.budgets = Budgets { author_daily: Some(750_000), ..AMPLE };
     world.stages = Stages::new(ports, settings);
 
     assert_eq!(opened_by(&world, "author", 1).await.conclusion(), "success");

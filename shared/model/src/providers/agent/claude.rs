@@ -46,7 +46,12 @@ fn prepare(command: &mut Command, call: &Fitted, files: &Path) -> io::Result<Str
 }
 
 fn read(output: &[u8]) -> Option<Draft> {
-    let turn = serde_json::from_slice::<Turn>(output).ok()?;
+    let turn = match serde_json::from_slice(output).ok()? {
+        // With `verbose` in the user's settings, every message of the turn is listed.
+        Value::Array(messages) => messages.into_iter().rfind(|message| message["type"] == "result")?,
+        result => result,
+    };
+    let turn = Turn::deserialize(turn).ok()?;
     // A structured answer arrives as a call to a built-in tool, so the stop reason may say `tool_use`.
     let (text, stop_reason) = match turn.structured_output {
         Some(answer) => (answer.to_string(), Some("end_turn".to_owned())),

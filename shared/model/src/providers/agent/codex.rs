@@ -24,6 +24,8 @@ fn prepare(command: &mut Command, call: &Fitted, files: &Path) -> io::Result<Str
     command.args(["exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-user-config"]);
     command.args(["--sandbox", "read-only"]).args(SETTINGS.iter().flat_map(|setting| ["--config", setting]));
     command.args(FEATURES.split(' ').flat_map(|feature| ["--disable", feature]));
+    // Otherwise it never gives up on a dead connection.
+    command.args(["--disable", "unbounded_connection_retries"]);
     if let Some(effort) = call.effort() {
         command.arg("--config").arg(format!(r#"model_reasoning_effort="{effort}""#));
     }
@@ -47,7 +49,7 @@ fn read(output: &[u8]) -> Option<Draft> {
     Some(Draft {
         text,
         stop_reason: Some(if only_spoke { "end_turn" } else { "tool_use" }.to_owned()),
-        usage: Usage { input, cache_read, cache_write, output: count("output_tokens") },
+        usage: Usage { input, cache_read, cache_write, output: count("output_tokens"), ..Usage::default() },
         ..Draft::default()
     })
 }

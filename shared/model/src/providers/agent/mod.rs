@@ -51,8 +51,9 @@ pub(super) async fn send(vars: &Vars, call: &Fitted<'_>) -> Result<Draft, Failur
     let (output, succeeded) =
         output.map_err(|error| Failure::permanent(format!("{model} failed: {error}")).caused_by(error))?;
     // What it printed may quote the prompt, so none of it is shown.
-    let failure =
-        Failure::permanent(format!("{model} gave no answer: check that `{name}` is current, logged in and has quota"));
+    let failure = Failure::permanent(format!(
+        "{model} gave no answer: check that `{name}` is current, online, logged in and has quota"
+    ));
     match (agent.read)(&output) {
         Some(draft) if succeeded && draft.error.is_none() => Ok(draft),
         Some(Draft { usage, .. }) if usage.prompt() > 0 => {
