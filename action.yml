@@ -25,7 +25,7 @@ runs:
 
     - id: program
       if: steps.source.outputs.digest != ''
-      uses: actions/cache/restore@v5
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/gavel-program
         key: gavel-program-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.digest }}
@@ -42,7 +42,7 @@ runs:
         cargo install --locked --path cli --root "$RUNNER_TEMP/gavel-program"
 
     - if: steps.source.outputs.digest != '' && steps.program.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v5
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/gavel-program
         key: ${{ steps.program.outputs.cache-primary-key }}
@@ -50,7 +50,7 @@ runs:
     # A cache entry never changes, so each attempt saves its own and restores the newest.
     - id: state
       if: inputs.install-only != 'true'
-      uses: actions/cache/restore@v5
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/gavel-state
         key: gavel-state-${{ github.event.pull_request.number }}-${{ github.run_id }}-${{ github.run_attempt }}
@@ -77,7 +77,7 @@ runs:
         exit "$status"
 
     - if: always() && steps.state.outcome == 'success'
-      uses: actions/cache/save@v5
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/gavel-state
         key: ${{ steps.state.outputs.cache-primary-key }}

@@ -35,8 +35,10 @@ class Job:
         self.temp = Path(mkdtemp(dir=self.scratch))
         self.context |= {"runner.temp": str(self.temp), "runner.os": "Linux", "runner.arch": "X64"}
         self.context["github.action_path"] = str(ROOT)
-        [job] = [job for job in WORKFLOW["jobs"].values() if self.holds(job["if"])]
-        [use] = job["steps"]
+        jobs = [job for job in WORKFLOW["jobs"].values() if self.holds(job["if"])]
+        if not jobs:
+            return self
+        [[use]] = [job["steps"] for job in jobs]
         inputs = {name: given["default"] for name, given in ACTION["inputs"].items()} | use.get("with", {})
         self.context |= {f"inputs.{name}": value for name, value in self.fill_all(inputs).items()}
         self.env |= self.fill_all(use.get("env", {})) | {"RUNNER_TEMP": str(self.temp)}
@@ -92,6 +94,7 @@ class Job:
                 self.commands.append(line)
 
     def use_cache(self, step: Any) -> dict[str, str]:
+        assert re.search("@[0-9a-f]{40}$", step["uses"]), "an organisation may require every action to be pinned"
         given = self.fill_all(step["with"])
         path, key = Path(given["path"]), given["key"]
         if step["uses"].startswith("actions/cache/save@"):

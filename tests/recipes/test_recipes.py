@@ -15,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from actions_runner import ROOT, Job
+from actions_runner import ROOT, WORKFLOW, Job
 
 PROGRAMS = Path(os.environ["GAVEL_BIN_DIR"]).resolve()
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -83,10 +83,11 @@ class Action(WithFakes):
     def fake(self, path: str, **body: object) -> Any:
         return ask(f"{self.urls['github']}/_fake/{path}", body or None)
 
-    def job(self, event: str = "pull_request", key: str = "test") -> Job:
+    def job(self, event: str = "pull_request", key: str = "test", state: str = "open") -> Job:
         context = {
             "github.event_name": event,
             "github.event.pull_request.number": "1" if event == "pull_request" else "",
+            "github.event.pull_request.state": state if event == "pull_request" else "",
             "github.run_id": str(next(self.run_ids)),
             "github.run_attempt": "1",
             "github.token": ask(f"{self.urls['github']}/_fake/users/github-actions%5Bbot%5D/token", {}),
@@ -120,11 +121,12 @@ class Action(WithFakes):
         self.assertEqual((third.status, third.commands), (0, []), third.log)
         self.assertIn("Approved", self.comment())
 
-    def test_a_lost_cache_is_reported(self) -> None:
+    def test_a_lost_cache_is_reported_and_passes_nothing_that_was_blocked(self) -> None:
         self.job()
         self.cache.clear()
         self.script()
         job = self.job()
+        self.assertEqual(job.status, 3, job.log)
         for text in (job.log, job.commands[0], self.comment()):
             self.assertIn("earlier review of this pull request is missing", text)
 
@@ -132,6 +134,15 @@ class Action(WithFakes):
         built = self.job("push")
         self.assertEqual((built.status, ask(f"{self.urls['model']}/_calls")), (0, []), built.log)
         self.assertNotIn("Compiling", self.job().log)
+
+    def test_a_default_branch_of_any_name_builds(self) -> None:
+        triggers = WORKFLOW[True]  # YAML reads `on` as true.
+        self.assertIn("master", triggers["push"]["branches"])
+        self.assertIn("schedule", triggers)
+        self.assertIn("Compiling", self.job("schedule").log)
+
+    def test_an_edit_of_a_merged_pull_request_is_not_reviewed(self) -> None:
+        self.assertEqual((self.job(state="closed").log, ask(f"{self.urls['model']}/_calls")), ("", []))
 
     def test_an_installed_command_is_used(self) -> None:
         (self.scratch / "bin/gavel").symlink_to(PROGRAMS / "gavel")
@@ -160,7 +171,7 @@ class Hooks(WithFakes):
         (self.directory / ".pre-commit-config.yaml").write_text(json.dumps(config))
         self.shell(f"{sys.executable} -m pre_commit install -t pre-commit -t pre-push")
         self.shell("echo 'total = 0' >cart.py && git add -A && git commit -m First")
-        self.shell("git remote add origin ../remote && git push origin main && git checkout -b topic")
+        self.shell("git remote add origin ../remote && git push --no-verify origin main && git checkout -b topic")
 
     def shell(self, script: str, status: int = 0) -> str:
         ran = subprocess.run(["sh", "-c", script], cwd=self.directory, env=self.env, capture_output=True, check=False)
@@ -176,3 +187,21 @@ class Hooks(WithFakes):
     def test_a_push_is_refused_for_the_branch_that_it_sends(self) -> None:
         self.shell(f"echo '{BUG}' >cart.py && git commit --no-verify -am Bug && git checkout main")
         self.assertIn("It subtracts", self.shell("git push origin topic", status=1))
+
+    def test_a_run_outside_a_commit_reads_the_branch(self) -> None:
+        self.shell(f"echo '{BUG}' >cart.py && git commit --no-verify -am Bug")
+        self.assertIn("It subtracts", self.shell(f"{sys.executable} -m pre_commit run --all-files", status=1))
+
+    def test_a_push_of_main_is_reviewed_against_the_only_remote(self) -> None:
+        self.shell("git remote rename origin work && git checkout main")
+        self.shell(f"echo '{BUG}' >cart.py && git commit --no-verify -am Bug")
+        self.assertIn("It subtracts", self.shell("git push work main", status=1))
+
+    def test_the_plain_hook_reads_every_branch_of_a_push(self) -> None:
+        shutil.copy(ROOT / "examples/pre-push", self.directory / ".git/hooks/pre-push")
+        self.shell("echo 'a = 1' >a.py && git add a.py && git commit -m Clean && git branch clean && git tag v1")
+        self.shell(f"echo '{BUG}' >cart.py && git commit --no-verify -am Bug")
+        for refs in ("clean topic", "topic clean", "clean HEAD:refs/heads/other"):
+            self.assertIn("It subtracts", self.shell(f"git push origin {refs}", status=1))
+        self.assertEqual(self.shell("git -C ../remote branch").split(), ["main"])
+        self.shell("git push origin clean v1 && git push origin :clean")

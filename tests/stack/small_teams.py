@@ -42,7 +42,7 @@ def a_solo_maintainer_disputes_a_false_finding_and_merges(stack: Stack) -> None:
         repository, repository.act("open_pull", by="admin", files={"cart.py": f"from settings import *\n{use}\n"})
     )
     expect(pull, "failure", "/gavel dispute F1 REASON")
-    assert "Nobody can waive F1" in pull.check()["summary"]
+    assert "sees nobody who can waive F1" in pull.check()["summary"]
 
     reason = "It comes from settings.py"
     ruling = {"ruling": "refuted", "path": "settings.py", "quote": definition, "reason": "It is set.", "look_ups": []}

@@ -8,7 +8,7 @@ use gavel_github::{Comment, Created};
 use gavel_pipeline::{RunId, Table};
 use gavel_records::Run;
 use gavel_render::markdown;
-use gavel_verdict::{Report, count};
+use gavel_verdict::{Code, Next, Reason, Report, Verdict, count};
 
 use crate::output;
 use crate::remote_pull::{RemotePull, patiently};
@@ -53,6 +53,16 @@ impl<'a> OwnComment<'a> {
                  history has what it said.",
                 count(lost, "finding")
             )),
+        }
+    }
+
+    /// A review that has lost track of a blocker can't pass the change.
+    pub fn hold_if_lost(&self, report: &mut Report) {
+        if self.lost > 0 && report.verdict == Verdict::Approve {
+            let message = "findings that stood were lost. Check that they are fixed, then delete Gavel's comment and \
+                           review again";
+            (report.verdict, report.next) = (Verdict::Hold, Next::Human);
+            report.reasons = vec![Reason::new(Code::Failure, message)];
         }
     }
 

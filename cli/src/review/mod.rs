@@ -109,7 +109,8 @@ impl Review {
         }
         let warning = comment.as_ref().and_then(OwnComment::warning);
         warning.iter().for_each(output::note);
-        let (run, report) = stages.review(table, run, source, &Progress::new()).await?;
+        let (run, mut report) = stages.review(table, run, source, &Progress::new()).await?;
+        comment.iter().for_each(|comment| comment.hold_if_lost(&mut report));
         self.format.print(&report, |page| terminal::stored_report(page, &report, &run.policy))?;
         if let Some(path) = &self.annotations {
             let commands = workflow::annotations(&report, warning.as_deref());

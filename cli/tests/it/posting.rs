@@ -49,7 +49,7 @@ fn a_planted_or_quoted_marker_is_never_taken_for_its_own_comment() {
 }
 
 #[test]
-fn missing_state_is_said_everywhere_and_lost_findings_are_not_forgotten_in_the_next_round() {
+fn missing_state_is_said_everywhere_and_lost_findings_hold_the_change_until_the_comment_is_deleted() {
     let (world, pull) = with_pull();
     world.finds_the_bug("high");
     post(&world, "admin").exits(1);
@@ -57,11 +57,13 @@ fn missing_state_is_said_everywhere_and_lost_findings_are_not_forgotten_in_the_n
     world.model.script(|_| Reply::default());
     for round in 0..2 {
         pull.push([("sum.py", &*format!("{BAD}x = {round}\n"))]);
-        let said = post(&world, "admin").exits(0).stderr;
+        let said = post(&world, "admin").exits(3).prints("delete Gavel's comment").stderr;
         for text in [said, bodies(&pull).concat(), std::fs::read_to_string(world.path("notes")).unwrap()] {
             assert!(text.contains("is missing. Gavel has lost track of 1 finding"), "{text}");
         }
     }
+    pull.by("admin").delete_comment(pull.comments()[0].id);
+    post(&world, "admin").exits(0);
 }
 
 #[test]

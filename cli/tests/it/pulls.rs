@@ -24,11 +24,15 @@ pub fn with_pull() -> (World, FakePull) {
 }
 
 fn check(world: &World, pull: &FakePull, conclusion: Option<Conclusion>, verdict: Verdict) {
+    named_check(world, pull, "gavel", conclusion, verdict);
+}
+
+fn named_check(world: &World, pull: &FakePull, name: &str, conclusion: Option<Conclusion>, verdict: Verdict) {
     let repository = world.github.repository("acme/widgets").repository();
     let repo = world.github.client().repo(&repository, Persona::Gatekeeper, Grant::Write);
     let report = Report::bare(verdict, Next::Rework, vec![Reason::new(Code::BlockingFinding, "as reported")]);
     let check = NewCheckRun {
-        name: "gavel".into(),
+        name: name.into(),
         head_sha: pull.head().into(),
         conclusion,
         title: "Reviewing".into(),
@@ -117,6 +121,42 @@ fn no_verdict_in_time_is_a_hold() {
     world.run(&format!("wait --pr {URL} --timeout 0")).exits(3);
     pull.close();
     world.run(&format!("wait --pr {URL}")).exits(3).prints("closed with no verdict");
+}
+
+#[test]
+fn wait_with_ci_also_waits_for_the_other_required_checks_and_names_those_that_failed() {
+    let (world, pull) = with_pull();
+    let wait = |code| world.run(&format!("wait --pr {URL} --ci --timeout 0 --json")).exits(code);
+    let report = |name, conclusion| named_check(&world, &pull, name, conclusion, Verdict::Approve);
+    report("gavel", Some(Conclusion::Success));
+    report("optional", Some(Conclusion::Failure));
+    wait(0).tells("main requires no other check");
+
+    let repo = world.github.repository("acme/widgets");
+    ["gavel", "tests"].into_iter().for_each(|name| repo.require_check("main", name, None));
+    repo.protect("main", "jenkins", None);
+    wait(3).prints("these have not finished: jenkins, tests");
+    report("tests", None);
+    pull.set_status("jenkins", "pending");
+    wait(3).prints("these have not finished: jenkins, tests");
+
+    report("tests", Some(Conclusion::Failure));
+    pull.set_status("jenkins", "error");
+    let red = wait(1).json();
+    let names = Vec::from_iter(red["reasons"][0]["because"].as_array().unwrap().iter().map(|why| &why["message"]));
+    assert_eq!(
+        json!([red["next"], red["reasons"][0]["code"], names]),
+        json!(["rework", "failed_check", ["jenkins", "tests"]])
+    );
+    world.run(&format!("wait --pr {URL} --ci")).exits(1).prints("jenkins").prints("made those checks fail");
+    assert!(!world.run(&format!("wait --pr {URL}")).exits(0).stdout.contains("merge"));
+
+    report("tests", Some(Conclusion::Success));
+    pull.set_status("jenkins", "success");
+    wait(0);
+
+    repo.require_check("main", "optional", Some(424_242));
+    wait(3).prints("these have not finished: optional");
 }
 
 #[test]

@@ -138,7 +138,7 @@ fn a_partial_review_says_so_and_settles_nothing_about_the_rest() {
     world.git("add src/b.py");
     for words in ["src", "--staged", "--commit HEAD"] {
         let ran = world.run(&format!("review {words}")).exits(0).prints("settles nothing about the rest");
-        assert!(!ran.stdout.contains("Fixed") && !ran.stdout.contains("can merge"), "{ran}");
+        assert!(!ran.stdout.contains("Fixed") && !ran.stdout.contains("nothing to fix."), "{ran}");
     }
     world.run("explain").prints("Partial:");
     let last = world.review_calls().pop().unwrap().user;

@@ -4,7 +4,7 @@ use gavel_app::Persona;
 use gavel_github::{Created, Repo};
 use gavel_ids::digest;
 use gavel_pipeline::{Failure, Repository, Retention};
-use gavel_records::{Diagnosis, Run};
+use gavel_records::{Diagnosis, GATE_CHECK, Run};
 use gavel_render::markdown;
 use gavel_verdict::{Code, Next, Report};
 
@@ -15,7 +15,7 @@ use crate::effect::Effect;
 const MOST_DOCTOR_COMMENTS: u32 = 20;
 
 impl Post {
-    /// Answers where the command was given or, if that thread is gone, in the conversation.
+    /// Answers where the command was given or, if that thread takes no reply, in the conversation.
     pub(crate) async fn reply(
         &self,
         effect: &Effect<'_>,
@@ -46,7 +46,8 @@ impl Post {
     /// Mentions the agent once per round, so a retry, a rebase or an empty commit doesn't start it again. There is no
     /// mention if the head was not reviewed: the blockers are then from an earlier round, and a push can't clear them.
     pub(crate) async fn mention_agent(&self, run: &Run, number: u64, report: &Report) -> Result<(), Failure> {
-        let Some(agent) = run.policy.mention.as_ref().filter(|_| report.next == Next::Rework) else { return Ok(()) };
+        let must_rework = report.next == Next::Rework && run.check_name() == Some(GATE_CHECK);
+        let Some(agent) = run.policy.agent_for(&run.author).filter(|_| must_rework) else { return Ok(()) };
         let unread = [
             Code::Draft,
             Code::StrangersFork,
@@ -61,7 +62,7 @@ impl Post {
         let round = report.run.as_ref().map(|note| note.round);
         let effect = Effect::of(&self.table, &("mention", run.target.key("").partition, round));
         let repo = self.repo(&run.target.repository, Persona::Secretary);
-        comment(&repo, &effect, number, &markdown::mention(agent, report)).await.map(drop)
+        comment(&repo, &effect, number, &markdown::mention(agent, report, &run.policy)).await.map(drop)
     }
 
     pub(crate) async fn diagnose(&self, run: &Run, diagnosis: Diagnosis) -> Result<(), Failure> {

@@ -1,4 +1,5 @@
-//! Posts one review for each run and verdict, and dismisses earlier reviews that contradict the verdict.
+//! Posts one review for each run and verdict, unless it would only repeat a pass, and dismisses earlier reviews that
+//! contradict the verdict.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -32,6 +33,9 @@ struct Reviews {
     /// The same for suggestions. One that comes to block is shown in full again.
     #[serde(default)]
     suggested: BTreeSet<FindingId>,
+    /// What the last one said, if it was a pass.
+    #[serde(default)]
+    points: BTreeSet<String>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -41,6 +45,8 @@ struct Draft {
     findings: BTreeSet<FindingId>,
     #[serde(default)]
     suggestions: BTreeSet<FindingId>,
+    #[serde(default)]
+    points: BTreeSet<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -115,10 +121,15 @@ impl Post {
 
 impl<'a> ReviewPoster<'a> {
     async fn submit(&mut self, report: &Report) -> Result<(), Failure> {
+        let points = if report.verdict == Verdict::Approve { points(self.run, report) } else { BTreeSet::new() };
+        if self.has_said(&points).await? {
+            self.reviews.last = Some((self.run.id.clone(), report.verdict));
+            return self.save().await;
+        }
         let findings =
             report.findings.iter().filter(|finding| finding.status.stands()).map(|finding| finding.id).collect();
         let suggestions = report.findings_that_are(Status::Suggestion).map(|finding| finding.id).collect();
-        let draft = Draft { run: self.run.id.clone(), verdict: report.verdict, findings, suggestions };
+        let draft = Draft { run: self.run.id.clone(), verdict: report.verdict, findings, suggestions, points };
         self.reviews.draft = Some(draft.clone());
         self.save().await?;
         // Whoever posts after this check sees the saved draft. So an old review never follows a newer one.
@@ -126,6 +137,21 @@ impl<'a> ReviewPoster<'a> {
         let effect = self.effect(&draft);
         let posted = effect.once(self.find(&effect), self.create(&effect, report)).await?;
         self.record_posted(draft, posted).await
+    }
+
+    /// True if the last review was a pass that made these points, and still shows as one.
+    async fn has_said(&self, points: &BTreeSet<String>) -> Result<bool, Failure> {
+        let Reviews { last, last_stands, standing, .. } = &self.reviews;
+        if points.is_empty() || last.is_none() || !points.is_subset(&self.reviews.points) {
+            return Ok(false);
+        }
+        if !last_stands {
+            return Ok(true);
+        }
+        // Branch rules can have each push dismiss it.
+        let is_approval =
+            |review: &Review| standing.last() == Some(&review.id) && review.state == ReviewState::Approved;
+        Ok(self.repo.reviews(self.number).await?.iter().any(is_approval))
     }
 
     /// A worker that stood still may have lost its lease, to one with a newer run or a newer verdict of this run.
@@ -221,6 +247,7 @@ impl<'a> ReviewPoster<'a> {
         reviews.standing.extend(posted.stands.then_some(posted.id));
         reviews.told.extend(draft.findings);
         reviews.suggested.extend(draft.suggestions);
+        reviews.points = draft.points;
         self.save().await
     }
 
@@ -249,4 +276,12 @@ impl<'a> ReviewPoster<'a> {
             written.ok_or_else(|| Failure::wait(Duration::from_secs(1), "another worker is posting a review"))?;
         Ok(())
     }
+}
+
+/// What a review of this report tells its reader. Its counts and its summary are left out.
+fn points(run: &Run, report: &Report) -> BTreeSet<String> {
+    let kind = format!("{} {}", run.check_name().unwrap_or_default(), run.policy.approving_review);
+    let reasons = report.reasons.iter().map(|reason| reason.code.to_string());
+    let findings = report.findings.iter().filter(|finding| finding.status != Status::Fixed);
+    reasons.chain(findings.map(|finding| format!("{} {}", finding.id, finding.status))).chain([kind]).collect()
 }

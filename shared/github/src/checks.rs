@@ -25,10 +25,23 @@ pub struct CheckRun {
 }
 
 impl CheckRun {
+    /// Whether it satisfies a rule that requires it. `None` until it has completed.
+    pub fn passes(&self) -> Option<bool> {
+        self.is_completed().then(|| matches!(self.conclusion.as_deref(), Some("success" | "neutral" | "skipped")))
+    }
+
     /// A completed run can't return to `in_progress`.
     pub fn is_completed(&self) -> bool {
         self.status == "completed"
     }
+}
+
+/// What a service reports in place of a check run. It satisfies a required check of the same name.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+pub struct CommitStatus {
+    pub context: String,
+    /// `pending`, `success`, `failure` or `error`.
+    pub state: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -143,6 +156,11 @@ impl Repo {
         let mut runs = self.pages(call, |page: Page| page.check_runs).await?;
         runs.sort_by_key(|run| std::cmp::Reverse(run.id));
         Ok(runs)
+    }
+
+    /// Newest first.
+    pub async fn statuses(&self, sha: &str) -> Result<Vec<CommitStatus>, Failure> {
+        self.list(self.at(format!("/commits/{}/statuses", segment(sha)))).await
     }
 
     pub async fn create_check_run(&self, run: &NewCheckRun) -> Result<Created<CheckRun>, Failure> {

@@ -29,7 +29,9 @@ mod wire;
 pub use api::{DEFAULT_API_URL, site_url};
 pub use app::{AccessToken, App, AppInfo, HookConfig, Installation, NewApp, convert_manifest};
 pub use change::Compared;
-pub use checks::{Annotation, AnnotationLevel, CheckAction, CheckOutput, CheckRun, Conclusion, NewCheckRun};
+pub use checks::{
+    Annotation, AnnotationLevel, CheckAction, CheckOutput, CheckRun, CommitStatus, Conclusion, NewCheckRun,
+};
 pub use client::{GitHub, Identity, PersonalToken, Repo};
 pub use edits::Edited;
 pub use history::{Commit, Commits, MergeBase};

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::api::{Call, Caller};
-use crate::{Repo, User, wire};
+use crate::{Created, Repo, User, wire};
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct ThreadComment {
@@ -30,7 +30,7 @@ impl Repo {
         self.list(self.at(format!("/pulls/{number}/comments"))).await
     }
 
-    /// `None` if the thread's first comment was deleted.
+    /// `None` if the thread's first comment was deleted, or GitHub refuses, as it does while the App has a pending review.
     pub async fn reply_in_thread(
         &self,
         number: u64,
@@ -39,6 +39,9 @@ impl Repo {
     ) -> Result<Option<ThreadComment>, Failure> {
         let path = self.path(format!("/pulls/{number}/comments/{thread}/replies"));
         let reply = self.send(&Call::write(Method::POST, path, json!({ "body": body }))).await?;
-        reply.found().map(|reply| reply.created()?.accepted()).transpose()
+        Ok(match reply.found().map(|reply| reply.created()).transpose()? {
+            Some(Created::Yes(comment)) => Some(comment),
+            Some(Created::Refused(_)) | None => None,
+        })
     }
 }

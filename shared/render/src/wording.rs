@@ -1,6 +1,8 @@
 //! The headline and the next step, which the terminal and Markdown share.
 
-use gavel_verdict::{Code, FindingId, Next, POLICY_PATH, Report, ReportedFinding, Severity, Status, Verdict, count};
+use gavel_verdict::{
+    Code, FindingId, Next, POLICY_PATH, Replacement, Report, ReportedFinding, Severity, Status, Verdict, count,
+};
 
 const TITLE_BYTES: usize = 200;
 
@@ -55,8 +57,8 @@ pub fn next_step(report: &Report, medium: Medium) -> String {
         (Next::Merge, _) if report.findings.iter().any(ReportedFinding::is_serious_suggestion) => {
             "nothing blocks, but read the findings of medium or above before you merge."
         }
-        (Next::Merge, _) if in_terminal => "nothing to fix; a person can merge this.",
-        (Next::Merge, _) => "nothing to fix. Merge when you are ready.",
+        (Next::Merge, _) => "nothing to fix.",
+        (Next::Rework, Some(Code::FailedCheck)) => "fix what made those checks fail, and push.",
         (Next::Rework, _) if in_terminal => "fix the blockers and review again.",
         (Next::Rework, _) if report.findings_that_are(Status::Blocking).count() == 1 => "fix the blocker and push.",
         (Next::Rework, _) => "fix the blockers and push.",
@@ -82,6 +84,14 @@ pub fn threshold_hint(report: &Report) -> Option<String> {
 
 pub fn severity(finding: &ReportedFinding) -> &'static str {
     finding.severity.map_or("unrated", Severity::name)
+}
+
+/// Goes before new code. It names the lines, since they may be fewer than the finding quotes.
+pub fn replace_with(Replacement { from_line, to_line, .. }: &Replacement) -> String {
+    match from_line == to_line {
+        true => format!("Replace line {from_line} with:"),
+        false => format!("Replace lines {from_line} to {to_line} with:"),
+    }
 }
 
 pub fn has(report: &Report, code: Code) -> bool {

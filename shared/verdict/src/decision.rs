@@ -74,6 +74,7 @@ words!(Code {
     NothingRead = "nothing_read",
     MergeQueue = "merge_queue",
     Disagreement = "disagreement",
+    FailedCheck = "failed_check",
 });
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

@@ -64,6 +64,10 @@ impl Policy {
             "mention".into(),
             "`mention` is one name, like `@claude`",
         );
+        let has_agent = self.mention.is_some() || self.mention_for.is_empty();
+        require(has_agent, "mention_for".into(), "`mention_for` needs a `mention`");
+        let are_logins = self.mention_for.iter().all(|login| is_name(login.trim_start_matches('@'), "-_[]"));
+        require(are_logins, "mention_for".into(), "`mention_for` lists logins, like `claude[bot]`");
         for (index, path) in self.authority.iter().enumerate() {
             let plain = path.split('/').all(|part| !matches!(part, "" | "." | "..")) && !path.contains(['*', '\\']);
             require(plain, format!("authority.{index}"), "an authority doc is one file's path, like `docs/rules.md`");

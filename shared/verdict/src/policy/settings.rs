@@ -45,6 +45,9 @@ pub struct Policy {
     pub findings_as: FindingsAs,
     /// A coding agent to mention when the next step is rework, such as `@claude`.
     pub mention: Option<String>,
+    /// The authors whose pull requests `mention` is for, such as `claude[bot]`. By default everyone's.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mention_for: Vec<String>,
     /// Whether each out-of-scope finding becomes an issue.
     pub follow_up_issues: bool,
     /// Whether a change from an outside fork waits for a maintainer.
@@ -135,6 +138,7 @@ impl Default for Policy {
             look_ups: true,
             findings_as: FindingsAs::Comments,
             mention: None,
+            mention_for: Vec::new(),
             follow_up_issues: false,
             forks: Forks::Wait,
             drafts: Drafts::Wait,
@@ -158,6 +162,12 @@ impl Policy {
         } else {
             self.reviewers.clone()
         }
+    }
+
+    /// The agent to mention on a pull request of this author.
+    pub fn agent_for(&self, author: &str) -> Option<&str> {
+        let is_author = |login: &String| login.trim_start_matches('@').eq_ignore_ascii_case(author);
+        self.mention.as_deref().filter(|_| self.mention_for.is_empty() || self.mention_for.iter().any(is_author))
     }
 
     #[must_use]

@@ -33,20 +33,33 @@ pub(super) enum Remedy {
 }
 
 impl Remedy {
-    /// It ends a sentence that starts "Nobody can …".
-    pub fn text(self) -> &'static str {
+    /// Says that nobody can do `what`, as far as Gavel knows, and what would change that.
+    pub fn sentence(self, what: &str) -> String {
+        match self {
+            Remedy::Squash => format!("Nobody can {what}, {}", self.text()),
+            _ => format!(
+                "Gavel sees nobody who can {what}, {} GitHub may not show Gavel people who have access through a team, \
+                 but their commands count.",
+                self.text()
+            ),
+        }
+    }
+
+    fn text(self) -> &'static str {
         match self {
             Remedy::Squash => "since GitHub lists too few of its commits to tell who wrote it. Squash them.",
             Remedy::NameApprover => {
-                "since the policy's `approvers` leaves nobody who may. Add someone to it on the default branch, then \
+                "since the policy's `approvers` leaves nobody whom it sees. Add someone to that list on the default branch, then \
                  comment `/gavel retry`."
             }
             Remedy::AllowSelfApproval => {
-                "since everyone who may has written part of it. Give another person that access, or have an admin \
+                "since everyone that it sees with the access has written part of it. Give another person that access, or have an admin \
                  commit `self_approval = \"admins\"` to `.github/gavel.toml` on the default branch, bypassing the \
                  check once, and then comment `/gavel retry`."
             }
-            Remedy::GrantAccess => "since nobody else has the access that it needs. Give that to another person.",
+            Remedy::GrantAccess => {
+                "since it sees nobody else with the access that this needs. Give that to another person."
+            }
         }
     }
 }

@@ -52,6 +52,8 @@ fn every_mistake_names_its_line() {
         ("min_confidence = nan", "from 0 to 1"),
         ("mention = 'claude'", "one name"),
         ("mention = '@a please merge'", "one name"),
+        ("mention_for = ['a']", "needs a `mention`"),
+        ("mention = '@a'\nmention_for = ['org/team']", "lists logins"),
         ("authority = ['a.md',\n'../b.md']", "one file's path"),
         ("authority = ['docs/*.md']", "one file's path"),
         ("exempt = ['a[']", "invalid"),

@@ -110,14 +110,19 @@ impl State {
         Review { id, author: author.into(), state, body: body.into(), commit_id, comments: vec![], submitted: self.now }
     }
 
+    pub fn refuse_if_pending(&self, repo: usize, number: u64, author: &str) -> Result<(), Refusal> {
+        match self.repos[repo].pulls[&number].reviews.iter().any(|old| old.state == "PENDING" && old.author == author) {
+            true => Err("User can only have one pending review per pull request".into()),
+            false => Ok(()),
+        }
+    }
+
     pub fn submit_review(&mut self, repo: usize, number: u64, mut review: Review) -> Result<Review, Refusal> {
         let found = &self.repos[repo];
         if found.issues[&number].locked && review.author.ends_with("[bot]") {
             return Err("lock prevents review".into());
         }
-        if found.pulls[&number].reviews.iter().any(|old| old.state == "PENDING" && old.author == review.author) {
-            return Err("User can only have one pending review per pull request".into());
-        }
+        self.refuse_if_pending(repo, number, &review.author)?;
         match review.state {
             "CHANGES_REQUESTED" | "COMMENTED" if review.comments.is_empty() => says_something(&review.body)?,
             _ => fits(&review.body)?,

@@ -76,6 +76,16 @@ pub struct CheckRun {
     pub completed: Option<Time>,
 }
 
+#[derive(Clone, Debug)]
+pub struct CommitStatus {
+    pub id: u64,
+    pub sha: String,
+    pub context: String,
+    pub state: String,
+    pub creator: String,
+    pub created: Time,
+}
+
 impl CheckRun {
     /// Whether it satisfies a rule that requires it.
     pub fn passes(&self) -> bool {
@@ -209,6 +219,7 @@ pub(super) struct Repo {
     pub comments: Vec<Comment>,
     pub thread_comments: Vec<ThreadComment>,
     pub check_runs: Vec<CheckRun>,
+    pub statuses: Vec<CommitStatus>,
     pub queues: BTreeMap<String, Vec<Queued>>,
     pub job_logs: BTreeMap<u64, String>,
 }

@@ -31,6 +31,7 @@ impl State {
         says_something(body)?;
         let first = self.repos[repo].thread_comments.iter().find(|one| one.id == thread && one.in_reply_to.is_none());
         let ThreadComment { number, inline, .. } = first.ok_or(format!("there is no thread {thread}"))?.clone();
+        self.refuse_if_pending(repo, number, author)?;
         let mut review = self.new_review(repo, number, author, "COMMENTED", "");
         self.repos[repo].pulls.entry(number).and_modify(|pull| pull.reviews.push(review.clone()));
         self.emit_review(repo, number, author, "submitted", &review);

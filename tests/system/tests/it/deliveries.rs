@@ -100,7 +100,7 @@ async fn a_burst_of_pushes_is_reviewed_once_at_its_last_head() {
 
     let reviews = world.model.take_reviews();
     assert!(reviews.len() == 1 && reviews[0].shows("push(5);"));
-    assert_eq!((pull.review_states().len(), pull.last_review().commit_id), (2, pull.head()));
+    assert_eq!((pull.conclusion(), pull.review_states()), ("success".into(), vec!["APPROVED"]));
 }
 
 #[tokio::test]
@@ -140,7 +140,7 @@ async fn a_read_that_goes_back_to_the_old_head_does_not_strand_the_new_one() {
     world.stages.receive(&late).await;
     world.drain().await;
 
-    assert_eq!((pull.conclusion(), pull.last_review().commit_id), ("success".into(), pull.head()));
+    assert_eq!((pull.conclusion(), &pull.report()["run"]["head"]), ("success".into(), &pull.head().into()));
 }
 
 #[tokio::test]

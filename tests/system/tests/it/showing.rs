@@ -48,6 +48,7 @@ async fn a_medium_bug_under_a_high_threshold_goes_inline_once_and_is_marked_as_n
     assert_eq!(review.comments.len(), 1);
     assert!(review.comments[0].body.starts_with("**F1** medium · not blocking"), "{}", review.comments[0].body);
 
+    pull.by("admin").dismiss(review.id);
     world.pushes(&pull, [("b.py", "step = 1\n")]).await;
     let again = pull.last_review();
     assert!(again.comments.is_empty() && !again.body.contains("**Fix:**"), "{}", again.body);

@@ -22,7 +22,7 @@ async fn a_solo_maintainer_disputes_a_false_finding_and_merges() {
     world.model.on(Purpose::Appeal, move |_| refuted("src/fees.rs", cap));
     let pull = world.repo.open_pull([(CART, cart(BUG))]);
     world.drain().await;
-    pull.assert_gate("failure", "Nobody can waive F1");
+    pull.assert_gate("failure", "sees nobody who can waive F1");
     pull.assert_gate("failure", "`/gavel dispute F1 REASON`. A judge may withdraw it.");
 
     ask(&world, &pull, "admin", "/gavel dispute F1 The fee is capped in fees.rs").await;

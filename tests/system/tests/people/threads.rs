@@ -66,3 +66,17 @@ async fn a_reply_that_landed_though_github_reported_a_failure_is_not_repeated() 
     world.github.fail("POST", "/replies", 1, Fault::LandedButFailed);
     ask_in_thread(&world, &pull, first, "author", "/gavel help").await;
 }
+
+#[tokio::test]
+async fn the_answer_goes_to_the_conversation_while_gavel_has_a_pending_review() {
+    let world = team("");
+    let (pull, [first, _]) = two_blockers(&world).await;
+    world.github.fail("POST", "/reviews", 1, Fault::LeftPending);
+    pull.push_empty_commit();
+    world.drain_until(|| pull.review_states().contains(&"PENDING")).await;
+
+    pull.reply(first, "/gavel help");
+    world.drain().await;
+
+    assert_says(&gavel_comments(&pull).concat(), "Each command starts a line");
+}

@@ -56,7 +56,7 @@ async fn where_nobody_can_decide_the_check_says_what_to_change_and_that_works() 
     let pull = world.repo.open_pull([(CART, cart(BUG))]);
     world.drain().await;
     assert_eq!(actions(&pull), "fix dispute configure");
-    assert_says(&ways(&pull)[2], "Nobody can waive F1");
+    assert_says(&ways(&pull)[2], "sees nobody who can waive F1");
     assert_says(&ways(&pull)[2], "`self_approval = \"admins\"`");
 
     world.policy("self_approval = \"admins\"");
@@ -71,7 +71,7 @@ async fn where_nobody_can_decide_the_check_says_what_to_change_and_that_works() 
 async fn approvers_who_cannot_act_are_not_offered() {
     for (approvers, words) in [
         ("\"Colleague\", \"author\", \"passerby\"", "`colleague` can waive F1"),
-        ("\"author\", \"passerby\"", "Nobody can waive F1, since the policy's `approvers`"),
+        ("\"author\", \"passerby\"", "sees nobody who can waive F1, since the policy's `approvers`"),
     ] {
         let world = team(&format!("[[rules]]\napprovers = [{approvers}]"));
         assert_says(&ways(&blocked(&world).await).concat(), words);

@@ -214,7 +214,10 @@ impl Oracle {
             self.judge_at_rest(pull.fake.check(version.check), people.pulls.iter().filter(|other| shares(other.now())));
             let review = submitted_reviews(pull).pop().map(|review| (review.commit_id.clone(), decision(&review).1));
             let right = pull.right_verdicts();
-            let is_right = review.as_ref().is_some_and(|(head, shown)| *head == version.head && right.contains(shown));
+            // A pass is not repeated for each head.
+            let is_current = |head, shown| head == version.head || shown == Verdict::Approve;
+            let is_right =
+                review.clone().is_some_and(|(head, shown)| is_current(head, shown) && right.contains(&shown));
             let what = || format!("#{number} should be {right:?}, but has {review:?}");
             self.require(is_right || version.draft, Promise::RightVerdict, what);
         }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::exchange::{Answer, Caller, Reply, Request};
 use super::invalid;
-use crate::github::shapes::View;
+use crate::github::shapes::{View, time};
 use crate::github::state::{CheckRun, State};
 
 const OUTPUT_LIMIT: usize = 65_535;
@@ -116,6 +116,18 @@ impl View<'_> {
             }
         }
         Ok(request.page(&self.state.url, runs, |run| self.check_run(run)).counted("check_runs"))
+    }
+
+    pub(super) fn list_statuses(&self, request: &Request, sha: &str) -> Answer {
+        let newest_first = self.repo.statuses.iter().rev().filter(|status| status.sha == sha);
+        Ok(request.page(&self.state.url, newest_first, |status| {
+            json!({
+                "id": status.id, "node_id": format!("SC_{}", status.id), "url": self.url(&format!("/statuses/{sha}")),
+                "context": status.context, "state": status.state, "creator": self.state.user(&status.creator),
+                "description": null, "target_url": null, "avatar_url": null,
+                "created_at": time(status.created), "updated_at": time(status.created),
+            })
+        }))
     }
 
     pub(super) fn job_log(&self, job: u64) -> Answer {

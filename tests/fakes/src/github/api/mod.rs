@@ -156,6 +156,7 @@ impl State {
             (_, ["pulls", pull, rest @ ..]) => self.route_pull(request, repo, number(pull)?, &login, rest),
             (_, ["issues", rest @ ..]) => self.route_issues(request, repo, &login, rest),
             ("GET", ["commits", sha, "check-runs"]) => view.list_check_runs(request, sha),
+            ("GET", ["commits", sha, "statuses"]) => view.list_statuses(request, sha),
             ("GET", ["commits", name @ ..]) => view.get_commit(&name.join("/")),
             ("POST", ["check-runs"]) => self.write_check_run(request, repo, None),
             ("PATCH", ["check-runs", id]) => self.write_check_run(request, repo, Some(number(id)?)),
@@ -174,6 +175,7 @@ impl State {
         Some(match path {
             ["pulls", ..] => "pull_requests",
             ["check-runs", ..] | ["commits", _, "check-runs"] => "checks",
+            ["commits", _, "statuses"] => "statuses",
             ["issues", "comments", id] => {
                 of_thread(Some(repo.comments.iter().find(|found| id.parse() == Ok(found.id))?.number))
             }

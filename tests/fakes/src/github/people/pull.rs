@@ -116,6 +116,11 @@ impl FakePull {
         self.act(Act::RequestAction { check: check.into(), identifier: identifier.into() })
     }
 
+    /// Reports on the head, as a CI service without check runs does.
+    pub fn set_status(&self, context: &str, state: &str) {
+        self.act(Act::SetStatus { context: context.into(), state: state.into() })
+    }
+
     /// Returns the job's id.
     pub fn fail_job(&self, name: &str, log: &str) -> u64 {
         self.act(Act::FailJob { name: name.into(), log: log.into() })

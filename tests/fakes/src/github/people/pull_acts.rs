@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
 use crate::github::git::Edit;
-use crate::github::state::{InlineComment, Queued, Refusal, State};
+use crate::github::state::{CommitStatus, InlineComment, Queued, Refusal, State};
 
 #[derive(Deserialize)]
 #[serde(tag = "act", rename_all = "snake_case", deny_unknown_fields)]
@@ -82,6 +82,10 @@ pub(in crate::github) enum Act {
     FailJob {
         name: String,
         log: String,
+    },
+    SetStatus {
+        context: String,
+        state: String,
     },
 }
 
@@ -209,6 +213,10 @@ impl State {
             Act::Rerun { check } => self.rerun(repo, by, &head, &check, None)?,
             Act::RequestAction { check, identifier } => self.rerun(repo, by, &head, &check, Some(&identifier))?,
             Act::RerunSuite => self.rerun_suite(repo, by, &head)?,
+            Act::SetStatus { context, state } => {
+                let (id, creator, created) = (self.next_id(), by.into(), self.now);
+                self.repos[repo].statuses.push(CommitStatus { id, sha: head, context, state, creator, created });
+            }
             Act::FailJob { name, log } => return Ok(self.fail_job(repo, number, by, &name, log).into()),
             _ => return self.act(repo, number, by, act),
         }

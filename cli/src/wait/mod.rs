@@ -1,6 +1,8 @@
 //! `gavel wait`: the deployed App's verdict on a pull request's current head. The check's conclusion rules,
 //! and its report only adds the detail.
 
+mod ci;
+
 use std::collections::HashSet;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -12,6 +14,7 @@ use gavel_records::{ADVISORY_CHECK, GATE_CHECK, SHADOW_CHECK};
 use gavel_render::terminal;
 use gavel_verdict::{Code, Next, Reason, Report, Verdict};
 
+use self::ci::Ci;
 use crate::error::hinted;
 use crate::output::{self, Format, Page, Tone};
 use crate::progress;
@@ -25,6 +28,9 @@ pub struct Wait {
     /// The pull request, read with GITHUB_TOKEN or else gh's token
     #[arg(long, value_name = "URL")]
     pr: PullAddress,
+    /// After a pass, also wait for the other checks that the base branch requires
+    #[arg(long)]
+    ci: bool,
     /// Give up with a hold after this long; 0 looks once
     #[arg(long, value_name = "SECONDS", default_value_t = 1800)]
     timeout: u32,
@@ -49,7 +55,7 @@ impl Wait {
         let (started, timeout) = (Instant::now(), Duration::from_secs(self.timeout.into()));
         let (mut pause, mut state) = (FIRST_PAUSE, String::new());
         loop {
-            let seen = look(remote).await;
+            let seen = look(remote, self.ci).await;
             let left = timeout.saturating_sub(started.elapsed());
             let wait = match seen {
                 Ok(Seen::Done(report)) => return Ok(*report),
@@ -81,7 +87,7 @@ impl Wait {
     }
 }
 
-async fn look(remote: &RemotePull) -> anyhow::Result<Seen> {
+async fn look(remote: &RemotePull, with_ci: bool) -> anyhow::Result<Seen> {
     let pull = remote.found(remote.repo.pull(remote.number).await?)?;
     let mut checks = Vec::new();
     for name in [GATE_CHECK, ADVISORY_CHECK, SHADOW_CHECK] {
@@ -95,7 +101,8 @@ async fn look(remote: &RemotePull) -> anyhow::Result<Seen> {
     }
     let head: String = pull.head.sha.chars().take(7).collect();
     let unfinished = checks.iter().find(|check| !check.is_completed());
-    let Some(report) = checks.iter().map(report).max_by_key(|report| report.verdict).filter(|_| unfinished.is_none())
+    let Some(mut report) =
+        checks.iter().map(report).max_by_key(|report| report.verdict).filter(|_| unfinished.is_none())
     else {
         return Ok(match (pull.state, unfinished) {
             (State::Closed, _) => {
@@ -105,6 +112,21 @@ async fn look(remote: &RemotePull) -> anyhow::Result<Seen> {
             (_, None) => Seen::Pending(format!("{head} has no check from Gavel yet")),
         });
     };
+    if with_ci && report.verdict == Verdict::Approve && !pull.merged {
+        let ci = Ci::of(&remote.repo, &pull).await.map_err(unreadable_checks)?;
+        if !ci.failed.is_empty() {
+            report = ci.with_failures(report);
+        } else if !ci.pending.is_empty() && pull.state == State::Closed {
+            report = hold(Next::Human, "the pull request was closed before its checks had finished".into());
+        } else if !ci.pending.is_empty() {
+            return Ok(Seen::Pending(format!(
+                "Gavel passed {head}, and these have not finished: {}",
+                ci.pending.join(", ")
+            )));
+        } else if ci.passed.is_empty() {
+            output::note(format!("{} requires no other check, so none was waited for", pull.base.branch));
+        }
+    }
     if remote.found(remote.repo.pull(remote.number).await?)?.head.sha != pull.head.sha {
         return Ok(Seen::Pending(format!("a push has replaced {head}")));
     }
@@ -120,7 +142,7 @@ fn unreadable_checks(failure: Failure) -> anyhow::Error {
         return failure.into();
     }
     let hint = "a fine-grained token can't read checks; use a classic token with the `repo` scope, or an Actions \
-                token with `checks: read`, or unset GITHUB_TOKEN and run `gh auth login`";
+                token with `checks: read` (and `statuses: read` for --ci), or unset GITHUB_TOKEN and run `gh auth login`";
     hinted(failure, hint)
 }
 
