@@ -99,7 +99,7 @@ interface Finding {
   cited_principle: string | null;
   description: string;
   suggested_fix: string | null;
-  replacement?: { new_text: string };
+  replacement?: { from_line: number; to_line: number; new_text: string };
   reviewers: string[];
   note: string | null;
   waiver: Act | null;

@@ -31,7 +31,10 @@ function finding({ id, status, severity, path, line, quote, waiver, note, ...sai
     el("p.prose", said.description),
     lines ? excerpt(lines) : quote && el("pre", quote),
     said.suggested_fix && el("p.prose", el("b", "Suggested fix: "), said.suggested_fix),
-    said.replacement && [el("p", el("b", "Replace it with:")), el("pre", said.replacement.new_text)],
+    said.replacement && [
+      el("p", el("b", `Replace lines ${said.replacement.from_line} to ${said.replacement.to_line} with:`)),
+      el("pre", said.replacement.new_text),
+    ],
     note && el("p.prose", el("b", status === "fixed" ? "Fixed: " : "Unverified: "), note),
     said.appeal && appeal(said.appeal),
     waiver && el("p.prose", el("b", `Waived by ${actor(waiver)}: `), waiver.why),

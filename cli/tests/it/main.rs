@@ -3,6 +3,8 @@
 // Helpers outside `#[test]` functions fail a test by panicking too.
 #![allow(clippy::unwrap_used)]
 
+mod answers;
+mod bases;
 mod corpus;
 mod credentials;
 mod decide;

@@ -1,6 +1,7 @@
 //! Finds a reviewer's quote in a file. White space never matters, and an occurrence on a changed line always wins
 //! over one that is not.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -33,6 +34,21 @@ const NEARBY_LINES: u32 = 50;
 /// The nearby search reaches this much further, to cover a quote of several lines.
 const QUOTE_LINES: u32 = 50;
 
+#[derive(Clone, Copy)]
+enum Spelling {
+    Exact,
+    /// Without backslashes, and a line that is one JSON string, as in a notebook, stands for that string.
+    Unescaped,
+}
+
+impl Spelling {
+    fn of(self, line: &str) -> Cow<'_, str> {
+        let Self::Unescaped = self else { return line.into() };
+        let string = serde_json::from_str::<String>(line.trim_end().trim_end_matches(','));
+        string.as_deref().unwrap_or(line).replace('\\', "").into()
+    }
+}
+
 impl FileChange {
     /// For one quote. Use a [`Locator`] for several.
     pub fn locate(&self, quote: &str, near: Option<u32>) -> Option<Location> {
@@ -45,7 +61,8 @@ pub struct Locator<'a> {
     pub file: &'a FileChange,
     rows: OnceLock<Rows<'a>>,
     shown_rows: OnceLock<Rows<'a>>,
-    views: [OnceLock<View<'a>>; VIEWS.len()],
+    /// For each spelling.
+    views: [[OnceLock<View<'a>>; VIEWS.len()]; 2],
 }
 
 impl<'a> Locator<'a> {
@@ -68,40 +85,48 @@ impl<'a> Locator<'a> {
         if self.file.hunks().is_empty() {
             return self.locate_in_header(&squash(quote));
         }
-        self.search(&squash(quote), 2, near).or_else(|| {
+        self.search(&squash(quote), Spelling::Exact, 2, near).or_else(|| {
             let bare: String = quote.lines().map(without_prefix).collect();
-            self.search(&squash(&bare), VIEWS.len(), near)
+            self.search(&squash(&bare), Spelling::Exact, VIEWS.len(), near)
         })
+    }
+
+    /// For a quote that has lost or gained escapes on its way through JSON.
+    pub fn locate_unescaped(&self, quote: &str, near: Option<u32>) -> Option<Location> {
+        let unescaped: String = quote.lines().map(|line| Spelling::Unescaped.of(line)).collect();
+        self.search(&squash(&unescaped), Spelling::Unescaped, 2, near)
     }
 
     fn locate_in_header(&self, needle: &str) -> Option<Location> {
         let lines = self.file.header().lines().map(|text| Line { kind: LineKind::Added, text: text.into() }).collect();
         let header = [Hunk { old_start: 0, new_start: 1, heading: String::new(), lines }];
-        let (view, needle) = (View::new(&header, None), Needle::new(needle)?);
+        let (view, needle) = (View::new(&header, None, Spelling::Exact), Needle::new(needle)?);
         let lines = view.texts(view.lines_of(*view.text.find(&needle).first()?, &needle));
         Some(Location { line: 1, side: Side::New, on_changed_line: true, commentable: false, lines })
     }
 
     /// Looks in the first `views` of [`VIEWS`].
-    fn search(&self, needle: &str, views: usize, near: Option<u32>) -> Option<Location> {
+    fn search(&self, needle: &str, spelling: Spelling, views: usize, near: Option<u32>) -> Option<Location> {
         let needle = Needle::new(needle)?;
         let nearby = near.and_then(|line| {
-            let found = self.best(&needle, views, near, |view| view.text.find_within(&needle, view.around(line)));
+            let found =
+                self.best(&needle, spelling, views, near, |view| view.text.find_within(&needle, view.around(line)));
             found.filter(|found| found.on_changed_line && found.line.abs_diff(line) <= NEARBY_LINES)
         });
-        nearby.or_else(|| self.best(&needle, views, near, |view| view.text.find(&needle)))
+        nearby.or_else(|| self.best(&needle, spelling, views, near, |view| view.text.find(&needle)))
     }
 
     fn best(
         &self,
         needle: &Needle,
+        spelling: Spelling,
         views: usize,
         near: Option<u32>,
         find: impl Fn(&View) -> Vec<usize>,
     ) -> Option<Location> {
-        let views = self.views.iter().zip(VIEWS).take(views);
+        let views = self.views[spelling as usize].iter().zip(VIEWS).take(views);
         let candidates = views.flat_map(|(view, side)| {
-            let view = view.get_or_init(|| View::new(self.file.shown(), side));
+            let view = view.get_or_init(|| View::new(self.file.shown(), side, spelling));
             find(view).into_iter().map(move |start| {
                 let matched = view.lines_of(start, needle);
                 let changed = Some(view.lines[matched.start].next_changed).filter(|changed| matched.contains(changed));
@@ -136,12 +161,12 @@ struct ViewLine<'a> {
 }
 
 impl<'a> View<'a> {
-    fn new(hunks: &'a [Hunk], side: Option<Side>) -> Self {
+    fn new(hunks: &'a [Hunk], side: Option<Side>, spelling: Spelling) -> Self {
         let (mut text, mut lines) = (Haystack::default(), Vec::new());
         for hunk in hunks {
             text.text.push('\n');
             for (old, new, line) in hunk.numbered().filter(|row| side.is_none_or(|side| row.2.is_on(side))) {
-                text.text.extend(line.text.split_whitespace());
+                text.text.extend(spelling.of(&line.text).split_whitespace());
                 let number = if side == Some(Side::Old) { old } else { new };
                 let (place, end) = (line.place(old, new), text.text.len());
                 lines.push(ViewLine { line, place, number, end, next_changed: 0 });

@@ -8,6 +8,9 @@ use gavel_verdict::{Evidence, Place, Reported};
 
 use crate::IndexedFile;
 
+/// A quote is replaced by the file's own lines only if they are no longer than this.
+const RESPELLED_BYTES: usize = 2_000;
+
 /// Files by every name that they have.
 pub struct Files<'a> {
     pub all: Vec<IndexedFile<'a>>,
@@ -39,13 +42,32 @@ impl<'a> Files<'a> {
         found.min_by_key(|(_, location)| !location.on_changed_line)
     }
 
-    /// Corrects the path, the line and the citation's letter case from what was found.
+    /// The name of the file that a model means by `path`, which may have a diff's prefix or Windows' separators.
+    pub fn name_for(&self, path: &str) -> Option<String> {
+        let slashed = path.replace('\\', "/");
+        let unprefixed = ["./", "a/", "b/", "/"].iter().filter_map(|prefix| slashed.strip_prefix(prefix));
+        [path, &slashed].into_iter().chain(unprefixed).find(|name| self.has(name)).map(str::to_owned)
+    }
+
+    /// The file's own spelling of a quote that differs from it only in escapes.
+    fn respelled(&self, reported: &Reported) -> Option<String> {
+        let found = self.named(&reported.path).filter_map(|file| file.locate_unescaped(&reported.quote, reported.line));
+        let lines = found.min_by_key(|location| !location.on_changed_line)?.lines.join("\n");
+        (lines.len() <= RESPELLED_BYTES).then(|| lines.trim().to_owned())
+    }
+
+    /// Corrects the path, the line, the quote's escapes and the citation's letter case from what was found.
     pub fn check(&self, mut reported: Reported, citations: &BTreeSet<String>) -> CheckedFinding {
-        let unprefixed = ["./", "a/", "b/", "/"].iter().find_map(|prefix| reported.path.strip_prefix(prefix));
-        if let Some(path) = unprefixed.filter(|path| !self.has(&reported.path) && self.has(path)) {
-            reported.path = path.to_owned();
+        reported.path = self.name_for(&reported.path).unwrap_or(reported.path);
+        let mut found = self.locate(&reported);
+        if found.is_none()
+            && let Some(quote) = self.respelled(&reported)
+        {
+            // The new code would have the same fault in its escapes.
+            (reported.quote, reported.replacement) = (quote, String::new());
+            found = self.locate(&reported);
         }
-        let evidence = match self.locate(&reported) {
+        let evidence = match found {
             Some((file, location)) => {
                 (reported.path, reported.line) = (file.file.path.clone(), Some(location.line));
                 check_citation(&mut reported, citations).unwrap_or(Evidence::Holds(place(&location)))

@@ -19,7 +19,7 @@ fn names(view: &View, asked: &str) -> Result<Vec<String>, String> {
     let directory = view.path(asked)?;
     let start = if directory.is_empty() { 0 } else { directory.len() + 1 };
     let child = |path: &str| path[start..].find('/').map_or(path.len(), |slash| start + slash + 1);
-    let mut names: Vec<_> = view.below(directory).map(|(path, _)| &path[..child(path)]).collect();
+    let mut names: Vec<_> = view.below(&directory).map(|(path, _)| &path[..child(path)]).collect();
     names.dedup();
     // Directories come first, since leaving one out hides the most.
     names.sort_by_key(|name| !name.ends_with('/'));

@@ -22,7 +22,7 @@ pub(crate) fn read(view: &View, asked: &str, from: Option<u32>, to: Option<u32>)
         Ok(path) => path,
         Err(note) => return Ok(Box::new(note)),
     };
-    let Some((path, entry)) = view.file(path) else { return Ok(list(view, asked)) };
+    let Some((path, entry)) = view.file(&path) else { return Ok(list(view, asked)) };
     if is_named_as_credentials(path) {
         return Ok(Box::new("Not served: files with this name hold credentials.".to_owned()));
     }

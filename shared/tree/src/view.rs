@@ -18,17 +18,17 @@ pub(crate) type File<'a> = (&'a str, &'a Entry);
 
 impl<'a> View<'a> {
     /// The path as the tree would spell it, where the root is empty. An error is a note for the model.
-    pub fn path<'p>(&self, asked: &'p str) -> Result<&'p str, String> {
-        let path = if self.tree.entries.contains_key(asked) { asked } else { asked.trim() };
+    pub fn path(&self, asked: &str) -> Result<String, String> {
+        let path = if self.tree.entries.contains_key(asked) { asked.into() } else { asked.trim().replace('\\', "/") };
         let path = path.trim_start_matches("./").trim_end_matches('/');
         if matches!(path, "" | ".") {
-            Ok("")
+            Ok(String::new())
         } else if path.len() > MAX_PATH_BYTES || !is_inside(path) {
             Err("Not served. A path starts at the repository's root, with no leading `/`, `..` or `.git`.".into())
         } else if self.exempt.matches(path) {
             Err("Not served: the policy exempts this path from review.".into())
         } else {
-            Ok(path)
+            Ok(path.into())
         }
     }
 
@@ -47,7 +47,7 @@ impl<'a> View<'a> {
 
     /// The file or directory of that name, or else what it matches as a pattern of `.gitignore`.
     pub fn matching(&self, asked: &str) -> Result<Vec<File<'a>>, String> {
-        let path = self.path(asked)?;
+        let path = &self.path(asked)?;
         let mut files: Vec<_> = self.file(path).into_iter().chain(self.below(path)).collect();
         if files.is_empty() {
             let glob = PathGlobs::try_from(vec![path.to_owned()]).map_err(|_| "The path is not a valid glob.")?;

@@ -132,6 +132,9 @@ pub struct Replacement {
     pub from_line: u32,
     pub to_line: u32,
     pub new_text: String,
+    /// The diff has a removed line among them, so GitHub can't commit it as a suggestion.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub spans_removed_line: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -1,10 +1,10 @@
 //! One finding, in full or in a line.
 
-use gavel_verdict::{FindingId, Policy, ReportedFinding};
+use gavel_verdict::{FindingId, Policy, Replacement, ReportedFinding};
 
 use super::appeal;
 use super::escape::{block, clean, code, suggestion, text};
-use crate::wording::severity;
+use crate::wording::{replace_with, severity};
 
 fn title(finding: &ReportedFinding) -> String {
     let place = finding.path.as_ref().map(|path| match finding.line.filter(|_| !finding.is_unverified()) {
@@ -29,7 +29,10 @@ pub struct InlineComment {
 pub fn inline(finding: &ReportedFinding, policy: &Policy) -> Option<InlineComment> {
     let (path, line) = (finding.path.clone()?, finding.line.filter(|_| finding.in_diff)?);
     // A suggestion replaces exactly the lines that its comment is on.
-    let offered = finding.replacement.as_ref().and_then(|new| Some((suggestion(&new.new_text)?, new)));
+    let offered = finding.replacement.as_ref().and_then(|new| {
+        let suggested = suggestion(&new.new_text)?;
+        Some((if new.spans_removed_line { plain_replacement(new) } else { suggested }, new))
+    });
     let (first, line) = offered.as_ref().map_or((line, line), |(_, new)| (new.from_line, new.to_line));
     let remark = if finding.status.stands() { "" } else { " · not blocking" };
     let title = format!("**{}** {}{remark}", finding.id, severity(finding));
@@ -47,8 +50,12 @@ pub fn inline(finding: &ReportedFinding, policy: &Policy) -> Option<InlineCommen
 
 pub fn in_full(finding: &ReportedFinding) -> String {
     let quote = finding.quote.as_deref().map(block);
-    let new_code = finding.replacement.as_ref().map(|new| format!("Replace it with:\n\n{}", block(&new.new_text)));
+    let new_code = finding.replacement.as_ref().map(plain_replacement);
     [title(finding)].into_iter().chain(quote).chain(details(finding, new_code)).collect::<Vec<_>>().join("\n\n")
+}
+
+fn plain_replacement(new: &Replacement) -> String {
+    format!("{}\n\n{}", replace_with(new), block(&new.new_text))
 }
 
 pub fn in_brief(finding: &ReportedFinding, remark: &str) -> String {

@@ -6,7 +6,7 @@ use gavel_verdict::{
 };
 
 use super::page::{Page, Tone};
-use crate::wording::{self, Medium};
+use crate::wording::{self, Medium, replace_with};
 
 /// Longer lists are cut. `--json` and `gavel explain` show them whole.
 const MOST_LISTED: usize = 20;
@@ -142,8 +142,14 @@ fn finding(page: &mut Page, finding: &ReportedFinding) {
     for line in finding.quote.iter().flat_map(|quote| quote.lines()) {
         page.line(Tone::Faint, format!("    > {line}"));
     }
-    for line in finding.replacement.iter().flat_map(|new| new.new_text.lines()) {
-        page.line(Tone::Good, format!("    + {line}"));
+    if let Some(new) = &finding.replacement {
+        let quoted = finding.quote.as_deref().unwrap_or_default().trim().lines().count();
+        if quoted > (new.from_line..=new.to_line).count() {
+            page.line(Tone::Faint, format!("    {}", replace_with(new)));
+        }
+        for line in new.new_text.lines() {
+            page.line(Tone::Good, format!("    + {line}"));
+        }
     }
     page.labelled(Tone::Plain, "   ", &finding.description);
     let note = if finding.is_unverified() { "    Unverified:" } else { "    Note:" };

@@ -219,3 +219,20 @@ fn a_repository_past_a_limit_is_refused_for_good() {
         assert!(failure.is_permanent() && failure.message.ends_with(limit), "{failure}");
     }
 }
+
+#[test]
+fn a_path_may_have_windows_separators_or_a_frameworks_brackets() {
+    let files = ["src/app.py", "app/[slug]/page.tsx", "app/[post-id]/page.tsx", "app/[[...all]]/page.tsx", "v1.txt"];
+    let tree = tree(&files.map(|path| (path, "needle\n")));
+    let asked = [r"src\app.py", "app/[slug]/*.tsx", "**/[post-id]/*", r"app\[[...all]]\*.tsx", "v[0-9].txt"];
+    for (asked, file) in asked.into_iter().zip(files) {
+        assert_eq!(paths(&ask(&tree, search("needle", asked))), [file], "{asked}");
+        assert_eq!(ask(&tree, list(asked)).names, [file], "{asked}");
+    }
+    assert_eq!(paths(&ask(&tree, read(r".\src\app.py"))), ["src/app.py"]);
+
+    let exempt = gavel_verdict::PathGlobs::try_from(vec!["src/".into(), "app/[slug]/".into()]).unwrap();
+    for result in tree.serve(&[read(r"src\app.py"), read("app/[slug]/page.tsx")], &exempt, 60_000).unwrap() {
+        assert!(result.excerpts.is_empty() && note(&result).contains("exempts"), "{result:?}");
+    }
+}

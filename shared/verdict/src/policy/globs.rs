@@ -1,6 +1,6 @@
 //! Patterns for paths and branches. One that can't match anything is refused, since it would guard nothing.
 
-use globset::{GlobBuilder, GlobSet};
+use globset::{ErrorKind, Glob, GlobBuilder, GlobSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -75,9 +75,24 @@ fn compile(patterns: &[String], forms: fn(&str) -> Vec<String>) -> Result<GlobSe
             if form.split('/').any(|step| matches!(step, "" | "." | "..")) {
                 return Err(format!("the pattern `{pattern}` can't match: it has a stray `/`, `.` or `..`"));
             }
-            let glob = GlobBuilder::new(&form).literal_separator(true).build();
-            set.add(glob.map_err(|error| format!("the pattern `{pattern}` is invalid: {}", error.kind()))?);
+            let globs =
+                readings(&form).map_err(|error| format!("the pattern `{pattern}` is invalid: {}", error.kind()))?;
+            for glob in globs {
+                set.add(glob);
+            }
         }
     }
     set.build().map_err(|error| error.to_string())
+}
+
+/// Brackets are a set of characters, and also themselves, since web frameworks name directories like `[slug]`.
+fn readings(form: &str) -> Result<Vec<Glob>, globset::Error> {
+    let build = |form: &str| GlobBuilder::new(form).literal_separator(true).backslash_escape(true).build();
+    let literal = || build(&form.replace('[', "\\[").replace(']', "\\]"));
+    match build(form) {
+        Ok(glob) if form.contains('[') => Ok(vec![glob, literal()?]),
+        // `[post-id]` is no set.
+        Err(error) if matches!(error.kind(), ErrorKind::InvalidRange(..)) => Ok(vec![literal()?]),
+        glob => Ok(vec![glob?]),
+    }
 }

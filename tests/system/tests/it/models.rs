@@ -141,6 +141,64 @@ async fn a_blocker_in_an_invalid_answer_outlives_a_clean_second_answer() {
 }
 
 #[tokio::test]
+async fn a_blocker_in_slightly_broken_json_outlives_a_clean_second_answer() {
+    let whole = approve().with(high("src/a.rs", "second();")).0.to_string();
+    for first in [
+        Reply::Text(whole.replace("line.\"}", "line.\",}")),
+        Reply::Text(whole.replace("wrong", r"\d")),
+        Reply::Text(whole.replace("wrong", "wrong\n")),
+        Reply::CutOff(whole[..whole.find("the line.").unwrap()].into()),
+    ] {
+        assert_eq!(statuses_after_repair(first, approve()).await, ("failure".into(), vec!["blocking".into()]));
+    }
+}
+
+#[tokio::test]
+async fn a_blocker_that_cannot_be_read_holds_until_a_second_answer_states_it() {
+    let blocker = || approve().with(high("src/a.rs", "second();"));
+    let whole = blocker().0.to_string();
+    let cut = |at| Reply::CutOff(whole[..whole.find(at).unwrap()].into());
+    for first in [cut("gory"), cut("a.rs"), cut("ond();"), "Severity: high. The second call is wrong.".into()] {
+        for second in [approve().into(), Reply::from("nonsense")] {
+            let held = statuses_after_repair(first.clone(), second).await;
+            assert_eq!(held, ("action_required".into(), vec!["unverified".into()]), "{first:?}");
+        }
+        assert_eq!(statuses_after_repair(first, blocker()).await, ("failure".into(), vec!["blocking".into()]));
+    }
+}
+
+#[tokio::test]
+async fn a_blocker_in_an_invalid_second_answer_counts() {
+    let first = approve().with(low("src/a.rs", "not in the file").saying("A typo."));
+    let second = format!("Here it is: {}", approve().with(high("src/a.rs", "second();")).0);
+    assert_eq!(statuses_after_repair(first, second.as_str()).await.0, "failure");
+}
+
+#[tokio::test]
+async fn a_finding_is_verified_whatever_its_paths_separator_or_its_quotes_escapes() {
+    let notebook = r#"{"source": [
+    "name = \"a\"\n",
+    "run(f\"rm {name}\\n\")\n"
+]}"#;
+    for (path, text, named, quote) in [
+        ("src/app.py", "run()\n", r"src\app.py", "run()"),
+        ("src/app.py", "run()\n", r".\src\app.py", "run()"),
+        ("a.ipynb", notebook, "a.ipynb", r#"run(f"rm {name}\n")"#),
+        ("a.ipynb", notebook, "a.ipynb", "name = \"a\"\nrun(f\"rm {name}\\n\")"),
+        ("a.py", "match(r'\\d+')\n", "a.py", "match(r'd+')"),
+    ] {
+        let world = World::start();
+        world.model.answers(approve().with(high(named, quote).set("replacement", "run(\"b\")")));
+        let pull = world.opens([(path, text)]).await;
+
+        let found = &pull.report()["findings"][0];
+        assert_eq!((&found["status"], &found["path"]), (&"blocking".into(), &path.into()), "{quote}");
+        assert!(text.contains(found["quote"].as_str().unwrap()), "{found}");
+        assert_eq!(found["replacement"].is_null(), found["quote"] != quote);
+    }
+}
+
+#[tokio::test]
 async fn an_objection_with_no_finding_is_asked_to_name_one() {
     assert_eq!(statuses_after_repair(request_changes(), approve()).await.0, "success");
     assert_eq!(statuses_after_repair(request_changes(), request_changes()).await.0, "action_required");
