@@ -27,7 +27,7 @@ pub struct CheckRun {
 impl CheckRun {
     /// Whether it satisfies a rule that requires it. `None` until it has completed.
     pub fn passes(&self) -> Option<bool> {
-        self.is_completed().then(|| matches!(self.conclusion.as_deref(), Some("success" | "neutral" | "skipped")))
+        self.is_completed().then_some(matches!(self.conclusion.as_deref(), Some("success" | "neutral" | "skipped")))
     }
 
     /// A completed run can't return to `in_progress`.
