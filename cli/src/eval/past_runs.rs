@@ -40,5 +40,5 @@ impl PastRuns {
 /// Stands for the default branch of a repository that has none, so that its policy still applies.
 fn checked_out(git: &Git) -> anyhow::Result<Option<Branch>> {
     let name = git.branch()?.unwrap_or_else(|| "HEAD".into());
-    Ok(git.commit("HEAD")?.map(|commit| Branch { revision: name.clone(), name, commit }))
+    Ok(git.commit("HEAD")?.map(|commit| Branch { revision: name.clone(), name, commit, doubt: None }))
 }

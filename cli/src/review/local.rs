@@ -121,6 +121,9 @@ pub async fn selected(
     let (policy, committed) = checkout.standards(config).await?;
     let (WorkingTree { change, untracked }, whole) = reading.await??;
     announce(&selected, &change, &untracked);
+    if change.files.is_empty() && change.over_limit.is_none() {
+        selection.check_empty(&checkout)?;
+    }
     let repository = identity::repository(table, Some(git)).await?;
     let shared_commit = checkout.default_branch.as_ref().map_or(&selected.head, |branch| &branch.commit);
     identity::remember(table, git, &repository, shared_commit).await?;

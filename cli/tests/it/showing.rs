@@ -33,7 +33,7 @@ fn a_fixed_finding_takes_one_line_and_explain_has_the_rest() {
     let ran = world.run("review").exits(0).prints("Fixed\n  F1 high sum.py: It subtracts.\n\n");
 
     assert!(!ran.stdout.contains(BUG), "{}", ran.stdout);
-    world.run("explain").prints(BUG).prints("a reviewer");
+    world.run("explain").prints(BUG).prints("confirmed the fix in sum.py");
 }
 
 #[test]

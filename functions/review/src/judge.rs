@@ -140,8 +140,10 @@ fn read(attempt: &Attempt) -> Result<Judgement, String> {
     if path.len().max(quote.len()) > QUOTE_BYTES {
         return Err("Its quote is too long.".into());
     }
-    let (path, reason) =
-        (path.trim_start_matches("./").into(), reason[..reason.floor_char_boundary(REASON_BYTES)].into());
+    let (path, reason) = (
+        path.replace('\\', "/").trim_start_matches("./").into(),
+        reason[..reason.floor_char_boundary(REASON_BYTES)].into(),
+    );
     Ok(Judgement { ruling, reason, path, quote, transcript: None })
 }
 

@@ -2,11 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use gavel_change::{FileChange, Location, Side};
+use gavel_change::{FileChange, Location, Locator, Side};
 use gavel_verdict::{Evidence, Place, Reported};
 use serde::{Deserialize, Serialize};
-
-use crate::IndexedFile;
 
 /// A finding whose evidence has been checked against what its reviewer was shown.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,15 +13,18 @@ pub struct CheckedFinding {
     pub evidence: Evidence,
 }
 
+/// A quote is replaced by the file's own lines only if they are no longer than this.
+const RESPELLED_BYTES: usize = 2_000;
+
 /// Files by every name that they have.
 pub struct Files<'a> {
-    pub all: Vec<IndexedFile<'a>>,
+    pub all: Vec<Locator<'a>>,
     by_name: HashMap<&'a str, Vec<usize>>,
 }
 
 impl<'a> Files<'a> {
     pub fn new(files: impl IntoIterator<Item = &'a FileChange>) -> Self {
-        let all: Vec<_> = files.into_iter().map(IndexedFile::new).collect();
+        let all: Vec<_> = files.into_iter().map(Locator::new).collect();
         let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
         for (index, indexed) in all.iter().enumerate() {
             indexed.file.names().for_each(|name| by_name.entry(name).or_default().push(index));
@@ -31,7 +32,7 @@ impl<'a> Files<'a> {
         Self { all, by_name }
     }
 
-    pub fn named<'s>(&'s self, path: &str) -> impl Iterator<Item = &'s IndexedFile<'a>> + Clone + use<'s, 'a> {
+    pub fn named<'s>(&'s self, path: &str) -> impl Iterator<Item = &'s Locator<'a>> + Clone + use<'s, 'a> {
         self.by_name.get(path).into_iter().flatten().map(|index| &self.all[*index])
     }
 
@@ -40,19 +41,38 @@ impl<'a> Files<'a> {
     }
 
     /// An occurrence on a changed line wins.
-    pub fn locate(&self, reported: &Reported) -> Option<(&IndexedFile<'a>, Location)> {
+    pub fn locate(&self, reported: &Reported) -> Option<(&Locator<'a>, Location)> {
         let found =
             self.named(&reported.path).filter_map(|file| Some((file, file.locate(&reported.quote, reported.line)?)));
         found.min_by_key(|(_, location)| !location.on_changed_line)
     }
 
-    /// Corrects the path, the line and the citation's letter case from what was found.
+    /// The name of the file that a model means by `path`, which may have a diff's prefix or Windows' separators.
+    pub fn name_for(&self, path: &str) -> Option<String> {
+        let slashed = path.replace('\\', "/");
+        let unprefixed = ["./", "a/", "b/", "/"].iter().filter_map(|prefix| slashed.strip_prefix(prefix));
+        [path, &slashed].into_iter().chain(unprefixed).find(|name| self.has(name)).map(str::to_owned)
+    }
+
+    /// The file's own spelling of a quote that differs from it only in escapes.
+    fn respelled(&self, reported: &Reported) -> Option<String> {
+        let found = self.named(&reported.path).filter_map(|file| file.locate_unescaped(&reported.quote, reported.line));
+        let lines = found.min_by_key(|location| !location.on_changed_line)?.lines.join("\n");
+        (lines.len() <= RESPELLED_BYTES).then(|| lines.trim().to_owned())
+    }
+
+    /// Corrects the path, the line, the quote's escapes and the citation's letter case from what was found.
     pub fn check(&self, mut reported: Reported, citations: &BTreeSet<String>) -> CheckedFinding {
-        let unprefixed = ["./", "a/", "b/", "/"].iter().find_map(|prefix| reported.path.strip_prefix(prefix));
-        if let Some(path) = unprefixed.filter(|path| !self.has(&reported.path) && self.has(path)) {
-            reported.path = path.to_owned();
+        reported.path = self.name_for(&reported.path).unwrap_or(reported.path);
+        let mut found = self.locate(&reported);
+        if found.is_none()
+            && let Some(quote) = self.respelled(&reported)
+        {
+            // The new code would have the same fault in its escapes.
+            (reported.quote, reported.replacement) = (quote, String::new());
+            found = self.locate(&reported);
         }
-        let evidence = match self.locate(&reported) {
+        let evidence = match found {
             Some((file, location)) => {
                 (reported.path, reported.line) = (file.file.path.clone(), Some(location.line));
                 check_citation(&mut reported, citations).unwrap_or(Evidence::Holds(place(&location)))

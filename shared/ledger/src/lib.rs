@@ -27,7 +27,6 @@ mod work;
 pub use entry::{Entry, FixedBy, Sighting, State};
 pub use evidence::{CheckedFinding, Files, check_citation, place};
 pub use fix::Versions;
-pub use gavel_change::Locator as IndexedFile;
 pub use hunk::{HunkPrint, HunkSpan};
 pub use late::was_shown_before;
 pub use numbering::{Ledger, Numbered, Round, commit_range};

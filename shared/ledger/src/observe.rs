@@ -126,7 +126,7 @@ impl Observer<'_, '_> {
 
     /// Where an `open` says that the fault now is, if that is a changed line.
     fn changed_line_of(&self, reply: &EarlierFinding, earlier: &Earlier) -> Option<Site> {
-        let (path, near) = (plain_path(reply, earlier), reply.line.or(earlier.reported.line));
+        let (path, near) = (self.path_of(reply, earlier), reply.line.or(earlier.reported.line));
         let found = self.view.files.named(&path).find_map(|file| file.locate(&reply.quote, near));
         let lines = found.filter(|found| found.on_changed_line)?.lines.join("\n");
         // A credential is recognised by the rest of its line, so a new quote is shown with that.
@@ -139,10 +139,22 @@ impl Observer<'_, '_> {
     }
 
     fn fixed_in<'r>(&self, replies: impl Iterator<Item = &'r EarlierFinding>, earlier: &Earlier) -> Said {
-        let named: BTreeSet<String> = replies.map(|reply| plain_path(reply, earlier)).collect();
+        let named: BTreeSet<String> = replies.map(|reply| self.path_of(reply, earlier)).collect();
         let hunks = named.iter().flat_map(|path| self.view.hunks_in(path).take(MOST_HUNKS));
         let hunks = hunks.map(|span| span.print.clone()).collect();
         Said::Fixed(named, hunks)
+    }
+
+    /// A reply that names no file means the finding's own. It may name one that the reviewer was not shown.
+    fn path_of(&self, reply: &EarlierFinding, earlier: &Earlier) -> String {
+        match reply.path.trim() {
+            "" => earlier.reported.path.clone(),
+            named => self
+                .view
+                .files
+                .name_for(named)
+                .unwrap_or_else(|| named.replace('\\', "/").trim_start_matches("./").into()),
+        }
     }
 
     fn site(&self, CheckedFinding { reported, evidence }: &CheckedFinding) -> Site {
@@ -161,14 +173,6 @@ impl Observer<'_, '_> {
             (site.anchor.as_ref().map(|anchor| anchor.offset), reported.line.filter(|_| evidence.is_looked_up()));
         let words = (&reported.path, squash(&reported.quote), squash(&reported.description));
         digest(&(self.reviewer, words, hunks, within))[..32].into()
-    }
-}
-
-/// A reply that names no file means the finding's own.
-fn plain_path(reply: &EarlierFinding, earlier: &Earlier) -> String {
-    match reply.path.trim().trim_start_matches("./") {
-        "" => earlier.reported.path.clone(),
-        named => named.replace('\\', "/"),
     }
 }
 

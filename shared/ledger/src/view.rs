@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use gavel_change::{FileChange, Location, Side, squash};
+use gavel_change::{FileChange, Location, Locator, Side, squash};
 use gavel_ids::Digest;
 use serde::{Deserialize, Serialize};
 
 use crate::text::{Spacing, print};
-use crate::{Files, HunkPrint, HunkSpan, IndexedFile};
+use crate::{Files, HunkPrint, HunkSpan};
 
 /// A waiver or a ruling covers the quote and this many lines on either side.
 const NEIGHBOURS: u32 = 3;
@@ -140,7 +140,7 @@ fn line_print(side: Side, text: &str) -> Digest {
 }
 
 /// It is the same whichever commit added the lines around the quote, so it holds under every selection.
-fn neighbourhood(file: &IndexedFile, found: &Location) -> Digest {
+fn neighbourhood(file: &Locator, found: &Location) -> Digest {
     let (rows, spacing, length) = (file.shown_rows(), Spacing::of(&file.file.path), found.lines.len() as u32);
     let near = rows.near(found.side, found.line, length + NEIGHBOURS).into_iter().map(|at| rows.all[at]);
     let near: Vec<_> = near.filter(|row| found.side == Side::Old || row.line.is_on(Side::New)).collect();

@@ -39,7 +39,7 @@ pub use answers::memo::Memo;
 pub use answers::opinion::{Answered, Opinion};
 pub use answers::received::{Received, StoredTurn, Unrepaired};
 pub use billing::budgets::{Budgets, dollars};
-pub use billing::usage::{Call, Tally};
+pub use billing::usage::{Call, OpenCall, Tally};
 pub use comment_job::{CommentJob, Diagnosis};
 pub use event::{Command, Commented, Event, EventKind, Hint, Reviewed};
 pub use not_done::NotDone;

@@ -17,7 +17,6 @@ pub(crate) struct Shown {
     pub excerpts: Vec<Excerpt>,
     pub names: Vec<String>,
     pub notes: Vec<String>,
-    pub has_gap: bool,
 }
 
 /// A note alone.

@@ -138,7 +138,7 @@ impl<'a> Search<'a> {
             notes.push("Files that are named as credentials are not searched.".into());
         }
         let counts = hits.iter().map(|hits| (hits.file.0.to_owned(), hits.count)).collect();
-        Ok(Selection { matches, counts, notes, has_gap: skips_credentials || !unsearched.is_empty() })
+        Ok(Selection { matches, counts, notes })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use gavel_observatory::{Blockers, Counts, Group, Listing};
-use gavel_system_tests::{World, high, low, medium};
+use gavel_system_tests::{World, approve, high, low, medium};
 
 use crate::SUM;
 

@@ -1,5 +1,5 @@
 use fastrand::Rng;
-use gavel_change::{Change, FileChange, Hunk, LineKind, Side, squash};
+use gavel_change::{Change, Hunk, LineKind, Side, squash};
 
 use crate::edit;
 use crate::parse::{EDIT, ODDITIES, RENAME};

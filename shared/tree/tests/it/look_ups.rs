@@ -139,9 +139,9 @@ fn a_search_says_which_text_it_passed_over() {
     let tree =
         tree(&[("prod.tfvars", &b"old_name = 3"[..]), ("a.py", b"old_name('\0')"), ("a.png", b"\x89\0old_name")]);
     let found = ask(&tree, search("old_name", ""));
-    assert!(found.excerpts.is_empty() && found.has_gap);
+    assert!(found.excerpts.is_empty());
     assert!(note(&found).contains("1 file, such as a.py. Files that are named as credentials"), "{found:?}");
-    assert!(ask(&tree, search("old_name", "*.tfvars")).has_gap);
+    assert!(note(&ask(&tree, search("old_name", "*.tfvars"))).contains("named as credentials"));
 }
 
 #[test]
@@ -217,5 +217,22 @@ fn a_repository_past_a_limit_is_refused_for_good() {
     for (listing, limit) in [(vec![huge], "2 GiB"), (vec![entry("a", b""); MAX_TREE_FILES + 1], "200000 files")] {
         let failure = Tree::new(listing, pack()).err().unwrap();
         assert!(failure.is_permanent() && failure.message.ends_with(limit), "{failure}");
+    }
+}
+
+#[test]
+fn a_path_may_have_windows_separators_or_a_frameworks_brackets() {
+    let files = ["src/app.py", "app/[slug]/page.tsx", "app/[post-id]/page.tsx", "app/[[...all]]/page.tsx", "v1.txt"];
+    let tree = tree(&files.map(|path| (path, "needle\n")));
+    let asked = [r"src\app.py", "app/[slug]/*.tsx", "**/[post-id]/*", r"app\[[...all]]\*.tsx", "v[0-9].txt"];
+    for (asked, file) in asked.into_iter().zip(files) {
+        assert_eq!(paths(&ask(&tree, search("needle", asked))), [file], "{asked}");
+        assert_eq!(ask(&tree, list(asked)).names, [file], "{asked}");
+    }
+    assert_eq!(paths(&ask(&tree, read(r".\src\app.py"))), ["src/app.py"]);
+
+    let exempt = gavel_verdict::PathGlobs::try_from(vec!["src/".into(), "app/[slug]/".into()]).unwrap();
+    for result in tree.serve(&[read(r"src\app.py"), read("app/[slug]/page.tsx")], &exempt, 60_000).unwrap() {
+        assert!(result.excerpts.is_empty() && note(&result).contains("exempts"), "{result:?}");
     }
 }

@@ -126,7 +126,7 @@ impl Trees for Checkout {
                 lines: vec![line_in(&self.tree, module, spot)],
             });
             let excerpts = lines.filter(|excerpt| excerpt.lines[0].contains(wanted)).collect();
-            LookUpResult { asked: asked.clone(), excerpts, names: Vec::new(), note: None, has_gap: false }
+            LookUpResult { asked: asked.clone(), excerpts, names: Vec::new(), note: None }
         };
         let serve = |batch: Batch| Served {
             results: batch.look_ups.iter().map(search).collect(),
