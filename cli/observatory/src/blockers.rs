@@ -60,23 +60,25 @@ impl Counts {
 }
 
 impl Blockers {
-    /// `rows` are newest first. A report carries every earlier blocker, so a change's newest one speaks for them all,
-    /// except that a waived or withdrawn blocker is not fixed by leaving the change, as it does when it is merged.
+    /// `rows` are newest first. The newest report that has a blocker speaks for it, except that a waived or withdrawn
+    /// one is not fixed by leaving the change.
     pub fn of<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Self {
-        let (mut changes, mut keys) = (HashSet::new(), HashMap::new());
+        let (mut newest, mut seen, mut keys) = (HashMap::new(), HashSet::new(), HashMap::new());
         let rows: Vec<&Row> = rows.into_iter().filter(|row| row.round.is_some()).collect();
+        newest.extend(rows.iter().rev().map(|row| (&row.change, &row.id)));
         let blockers_of = |row: &&'a Row| std::iter::repeat(*row).zip(row.blockers.iter());
         let unfixed = rows.iter().rev().flat_map(blockers_of).filter(|(_, one)| one.finding.status != Status::Fixed);
         let last_unfixed: HashMap<_, _> =
             unfixed.map(|(row, one)| ((&row.change, one.finding.id), (row, one))).collect();
-        let newest = rows.iter().filter(|row| changes.insert(&row.change));
-        let blockers = newest.flat_map(blockers_of).map(|(row, one)| {
+        let latest = rows.iter().flat_map(blockers_of).filter(|(row, one)| seen.insert((&row.change, one.finding.id)));
+        let blockers = latest.map(|(row, one)| {
             let last = last_unfixed.get(&(&row.change, one.finding.id)).copied();
             last.filter(|(_, last)| last.is_dismissed()).unwrap_or((row, one))
         });
-        // A pull request that was closed took its open blockers with it.
+        // A blocker is no longer open once its pull request has closed, or its branch has gone on without it.
+        let is_current = |row: &Row| row.standing != Standing::Closed && *newest[&row.change] == row.id;
         let mut blockers: Vec<_> =
-            blockers.filter(|(row, one)| !(row.standing == Standing::Closed && one.finding.status.stands())).collect();
+            blockers.filter(|(row, one)| is_current(row) || !one.finding.status.stands()).collect();
         // Of the changes that share a blocker, one on which it was dismissed speaks for it, and otherwise the newest.
         blockers.sort_by_key(|(_, one)| !one.is_dismissed());
         // Masking can give two findings of one change the same key, so a key only tells changes apart.

@@ -87,13 +87,13 @@ fn only_blank_text_is_an_empty_change() {
 }
 
 #[test]
-fn unrelated_diffs_share_no_blocker_but_a_repositorys_do() {
-    let other = DIFF.replace("sum.py", "other.py");
-    for (world, code) in [(World::new(), 0), (World::with_repository(&[]), 1)] {
+fn a_diff_owns_a_blocker_on_its_hunk_and_none_that_it_only_resembles() {
+    for world in [World::new(), World::with_repository(&[])] {
         world.finds_the_bug("high");
         world.gavel(REVIEW).fed(DIFF).exits(1);
         world.model.script(|_| Reply::default());
-        world.gavel(REVIEW).fed(&other).exits(code);
+        world.gavel(REVIEW).fed(&DIFF.replace("def total", "def difference")).exits(0);
+        world.gavel(REVIEW).fed(&DIFF.replace("sum.py", "other.py")).exits(1);
         world.gavel(REVIEW).fed(DIFF).exits(1);
     }
 }

@@ -73,7 +73,7 @@ fn a_dispute_with_no_ruling_exits_2_and_can_be_made_again() {
     world.run(&format!("dispute F1 {}", "x".repeat(501))).exits(2).tells("at most 500 bytes");
     let mut keyless = world.gavel(DISPUTE);
     keyless.env("GAVEL_MODEL", "anthropic/claude-sonnet-5-5").ran().exits(2).tells("There is no ruling on F1");
-    world.run(&DISPUTE.replace("F1", "F2")).exits(0);
+    world.run(DISPUTE).exits(0);
 }
 
 fn judges(world: &World, ruling: serde_json::Value, findings: Vec<serde_json::Value>) {

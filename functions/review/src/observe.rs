@@ -16,7 +16,7 @@ pub(crate) struct Replies<'a> {
 }
 
 impl Review {
-    /// `answered` may have the observations of the same task's last answer, which are replaced.
+    /// `answered` may have the keys of the same task's last answer, which are replaced.
     pub(crate) async fn receive(
         &self,
         (run, id, task): (&Run, &TaskId, &Task),
@@ -33,7 +33,7 @@ impl Review {
             let large = if is_beyond_the_shard { self.large_files(task).await? } else { Vec::new() };
             let view = View::with_hunks(large.iter().chain(&task.files), task.hunks.clone());
             let observer = Observer { reviewer: &task.reviewer, view: &view, earlier: &task.earlier };
-            let reports = observer.reports(&opinion.findings, &opinion.observations);
+            let reports = observer.reports(&opinion.findings, &opinion.reported);
             let is_vote = replies.are_final && undecided_vote(&opinion.reply, &run.policy) == Vote::Go;
             let replies = observer.replies(replies.said, is_vote);
             let open = replies.iter().filter(|reply| !matches!(reply.said, Said::Fixed(..))).map(|reply| &reply.key);

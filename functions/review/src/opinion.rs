@@ -53,7 +53,8 @@ impl Unchecked {
     ) -> Read {
         let (files, served) = (Files::new(shown), Files::new(served));
         let check = |reported| check_served(files.check(reported, citations), &served, citations);
-        let findings = self.findings.into_iter().map(check).collect();
+        let mut findings: Vec<_> = self.findings.into_iter().map(check).collect();
+        findings.dedup();
         Read { model: self.model, reply: self.reply, findings, earlier: self.earlier }
     }
 }
@@ -124,7 +125,6 @@ impl Read {
             finding.reported.description = UNDESCRIBED.into();
         }
         conceal::conceal_credentials(&mut findings, &mut reply, task);
-        findings.dedup();
         if let Reply::Cast(cast) = &mut reply {
             // An earlier finding counts as listed only if the model was told of it.
             let mut open = self.earlier.iter().filter(|reply| reply.standing == Standing::Open);
@@ -152,7 +152,8 @@ fn completes(part: &Reported, whole: &Reported) -> bool {
         && whole.gravity() >= part.gravity()
 }
 
-/// Keeps every first finding, with the evidence of its counterpart where its own failed, and adds the new ones.
+/// Keeps every first finding in its place, with the evidence of its counterpart where its own failed, and adds the
+/// new ones.
 fn repair(mut first: Vec<CheckedFinding>, second: Vec<CheckedFinding>) -> Vec<CheckedFinding> {
     let likenesses: [fn(&Reported, &Reported) -> bool; 4] = [
         |a, b| squash(&a.description) == squash(&b.description),

@@ -161,6 +161,10 @@ impl Entry {
             own.cause = Cause::Security;
         }
         own.in_scope |= reported.in_scope;
+        // The first answer was cut short.
+        if reported.description.starts_with(&own.description) {
+            own.description.clone_from(&reported.description);
+        }
         match (&mut self.evidence, evidence) {
             (Evidence::Holds(own), Evidence::Holds(place)) => own.on_changed_line |= place.on_changed_line,
             (_, Evidence::Holds(_)) => {

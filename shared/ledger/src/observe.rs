@@ -66,21 +66,14 @@ pub struct Observer<'a, 'files> {
 }
 
 impl Observer<'_, '_> {
-    /// One for each report, in order. `before` is what the same call's earlier answers established.
-    pub fn reports(&self, findings: &[CheckedFinding], before: &[Observation]) -> Vec<Observation> {
+    /// One for each report, in order. `before` has the keys of the first ones, if the same call has reported them
+    /// already and has since repaired them or added to them.
+    pub fn reports(&self, findings: &[CheckedFinding], before: &[Digest]) -> Vec<Observation> {
         let mut by_words: HashMap<String, Vec<&Earlier>> = HashMap::new();
         for earlier in self.earlier {
             by_words.entry(squash(&earlier.reported.description)).or_default().push(earlier);
         }
-        let mut unverified: HashMap<String, Vec<&Digest>> = HashMap::new();
-        for Observation { key, said, .. } in before.iter().rev() {
-            if let Said::Reported(finding) = said
-                && matches!(finding.evidence, Evidence::Fails(_))
-            {
-                unverified.entry(squash(&finding.reported.description)).or_default().push(key);
-            }
-        }
-        let (mut taken, own_keys) = (BTreeSet::new(), BTreeSet::from_iter(before.iter().map(|one| &one.key)));
+        let (mut taken, mut kept) = (BTreeSet::new(), before.iter());
         let observe = |finding: &CheckedFinding| {
             let (reported, site, words) =
                 (&finding.reported, self.site(finding), squash(&finding.reported.description));
@@ -89,12 +82,8 @@ impl Observer<'_, '_> {
             let repeated = here.min_by_key(|earlier| earlier.reviewer != self.reviewer).map(|earlier| &earlier.key);
             // An unverified finding has no place, so it is known by its words alone, and only once.
             let mut placeless = alike.filter(|earlier| !earlier.is_verified).map(|earlier| &earlier.key);
-            let new = self.new_key(finding, &site);
-            let key = repeated
-                .or_else(|| own_keys.get(&new).copied())
-                .or_else(|| unverified.get_mut(&words)?.pop())
-                .or_else(|| placeless.find(|key| !taken.contains(*key)))
-                .map_or(new.clone(), Clone::clone);
+            let known = kept.next().or(repeated).or_else(|| placeless.find(|key| !taken.contains(*key)));
+            let key = known.map_or_else(|| self.new_key(finding, &site), Clone::clone);
             taken.insert(key.clone());
             Observation { key, site, said: Said::Reported(Box::new(finding.clone())) }
         };

@@ -15,7 +15,7 @@ use crate::scene::*;
 
 /// A call reserves about 35 cents and, when it uses all its tokens, costs a little over 32.
 /// A budget with no room for that allows a shorter answer, which reserves 12 and costs 10.
-const FIVE_CALLS: u64 = 1_760_000;
+const FIVE_CALLS: u64 = 1_780_000;
 const AMPLE: Budgets = Budgets { run: 1_000_000_000, author_daily: None, installation_daily: None };
 
 /// Lets other calls start before it answers, and uses every token that it may.
@@ -79,7 +79,7 @@ async fn twenty_runs_racing_for_a_budget_that_fits_five_spend_no_more_than_it() 
 
     assert!((1_600_000..=FIVE_CALLS).contains(&spent(&world).await));
     let (passed, refused): (Vec<_>, Vec<_>) = pulls.iter().partition(|pull| pull.gate().passes());
-    assert_eq!((passed.len(), world.model.calls().len()), (5, 5));
+    assert_eq!((passed.len(), world.model.calls().len()), (6, 6), "what the five left buys one shorter answer");
     refused.into_iter().for_each(|pull| assert_unaffordable(pull, "installation"));
 }
 
