@@ -80,7 +80,7 @@ impl Shaky {
         if lost { Err(Failure::retry(format!("{port:?} did not answer"))) } else { Ok(()) }
     }
 
-    /// It finds every bug that it is shown, and says `approve` all the same.
+    /// It finds every bug that it is shown, is right about earlier ones, and says `approve` all the same.
     fn review(&self, call: &Call) -> Reply {
         if self.chaos.strikes(Mishap::Garbage) {
             return "Looks good to me. APPROVE".into();
@@ -89,6 +89,10 @@ impl Shaky {
         let bugs = lines.iter().filter(|line| line.is_bug());
         let finding = |bug: &Line| if bug.is_grave() { high } else { medium }(&bug.path(), &bug.0);
         let found = bugs.map(finding).fold(approve(), Answer::with);
+        let found = call.findings("earlier").iter().fold(found, |answer, asked| {
+            let [id, path, quote] = ["id", "path", "quote"].map(|name| asked[name].as_str().unwrap_or_default());
+            if call.shows(quote) { answer.open_at(id, path, quote) } else { answer.fixed(id, path) }
+        });
         let asks = curiosity(call, &lines, &found).filter(|_| self.is_curious);
         let text = asks.as_ref().unwrap_or(&found).0.to_string();
         if self.chaos.strikes(Mishap::StreamBroken) {

@@ -21,7 +21,7 @@ pub enum Safeguard {
     StoredTurn,
     /// Without it, `lookup` takes every order for one that is not served yet.
     FirstResults,
-    /// Without it, `dispatch` takes a dispute that was ruled on for one that failed.
+    /// Without it, `dispatch` now and then takes a dispute that was ruled on for one that failed.
     StoredRuling,
     /// Without it, `post` finds facts that agree with any `approve`.
     CheckInPost,
@@ -92,7 +92,7 @@ impl ShakyStore {
                 edit(&mut item, |receipt| receipt["served"] = Value::Null);
             }
             Some(Safeguard::StoredRuling) if key.partition.starts_with("disputes#") => edit(&mut item, |dispute| {
-                if dispute["state"]["ruled"].is_array() {
+                if dispute["state"]["ruled"].is_array() && fastrand::u8(0..4) == 0 {
                     dispute["state"] = json!({ "failed": "it is forgotten" });
                 }
             }),
