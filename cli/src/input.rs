@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use gavel_change::Change;
+use gavel_records::MOST_TEXT_BYTES;
 use gavel_verdict::{Policy, PolicyError};
 
 use crate::error::hinted;
@@ -43,6 +44,16 @@ pub fn stdin_at_most_once<'a>(paths: impl IntoIterator<Item = &'a Path>) -> anyh
 pub fn diff(path: &Path) -> anyhow::Result<Change> {
     let hint = "Gavel reads what `git diff --no-color --no-ext-diff` writes, unedited";
     Change::parse(&read(path)?).map_err(|error| hinted(format!("{}, {error}", name(path)), hint))
+}
+
+pub fn task(path: &Path) -> anyhow::Result<String> {
+    let (name, bytes) = (name(path), read(path)?);
+    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+    let text = text.with_context(|| format!("{name} is not UTF-8 text; save it as UTF-8"))?;
+    let text = text.trim_start_matches('\u{feff}').trim();
+    ensure!(!text.is_empty(), "{name} is empty, so there is no task to check the change against");
+    ensure!(text.len() <= MOST_TEXT_BYTES, "{name} has more than {MOST_TEXT_BYTES} bytes; give the task alone");
+    Ok(gavel_redact::mask(text).into_owned())
 }
 
 pub fn policy(path: &Path) -> anyhow::Result<Policy> {

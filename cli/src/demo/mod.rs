@@ -45,6 +45,7 @@ impl Demo {
         let stages = Stages::new(Settings::new(roster, Prices::default()), Arc::new(Recording));
         let change = Change::parse(CHANGE.as_bytes())?;
         let run = LocalRun {
+            stated: Default::default(),
             id: new_run_id(),
             target: Target { repository: checkout::repository(None), subject: Subject::Local("demo".into()) },
             head: change.digest().to_string().into(),

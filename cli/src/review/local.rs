@@ -95,6 +95,7 @@ pub async fn diff(table: &Table, path: &Path, config: Option<&Path>) -> anyhow::
         base_branch: checkout.base_branch(),
         branch: None,
         author: String::new(),
+        stated: Default::default(),
         policy,
     };
     Ok((run, Snapshot { change, whole: None, history: None, committed, files }))
@@ -170,6 +171,7 @@ fn run_of(
         base_branch,
         branch,
         author: String::new(),
+        stated: Default::default(),
         policy,
     };
     let history = Some(LocalHistory { git: git.clone(), selected });

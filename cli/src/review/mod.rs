@@ -44,6 +44,9 @@ pub struct Review {
     /// Review a pull request, read with GITHUB_TOKEN or else gh's token
     #[arg(long, value_name = "URL", group = "change")]
     pr: Option<PullAddress>,
+    /// Check that the change does the task in FILE, and nothing else; `-` is standard input
+    #[arg(long, value_name = "FILE")]
+    intent: Option<PathBuf>,
     /// Keep the result on the pull request, in one advisory comment
     #[arg(long, requires = "pr", conflicts_with_all = ["base", "staged", "head", "commit", "diff", "paths"])]
     post: bool,
@@ -68,7 +71,7 @@ pub struct Review {
 impl Review {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let config = self.config.as_deref();
-        input::stdin_at_most_once(self.diff.as_deref().into_iter().chain(config))?;
+        input::stdin_at_most_once(self.diff.as_deref().into_iter().chain(config).chain(self.intent.as_deref()))?;
         let stages =
             if self.dry_run { Stages::for_forecasts(&self.jobs)? } else { Stages::from_env(&self.jobs).await? };
         let open_table = if self.dry_run { place::scratch_table } else { place::local_table };
@@ -103,7 +106,13 @@ impl Review {
         comment: Option<OwnComment<'_>>,
     ) -> anyhow::Result<ExitCode> {
         let policy = Policy { threshold: self.threshold.or(run.policy.threshold), ..run.policy };
-        let run = LocalRun { policy: stages.admit(policy)?, ..run };
+        let mut run = LocalRun { policy: stages.admit(policy)?, ..run };
+        let intent = run.policy.intent_reviewer(&run.base_branch);
+        if let Some(path) = &self.intent {
+            let hint = "remove `intent = false`, or list a reviewer named `intent` under [[reviewers]]";
+            intent.as_ref().ok_or_else(|| hinted("the policy has no reviewer for --intent", hint))?;
+            run.stated.task = input::task(path)?;
+        }
         if self.dry_run {
             let dry_run = DryRun::of(&run, stages.forecast(table, run.clone(), source).await?);
             self.format.print(&dry_run, |page| dry_run.draw(page))?;
@@ -114,6 +123,10 @@ impl Review {
         let (run, mut report) = stages.review(table, run, source, &Progress::new()).await?;
         comment.iter().for_each(|comment| comment.hold_if_lost(&mut report));
         self.format.print(&report, |page| terminal::stored_report(page, &report, &run.policy))?;
+        let mut standing = report.findings.iter().filter(|finding| finding.status.stands());
+        if run.stated.is_none() && intent.is_some_and(|it| standing.any(|one| one.reviewers.contains(&it.name))) {
+            output::note("a finding about the task stays open until a review with --intent FILE finds it fixed");
+        }
         if let Some(path) = &self.annotations {
             let commands = workflow::annotations(&report, warning.as_deref());
             fs::write(path, commands).with_context(|| format!("{} can't be written", path.display()))?;

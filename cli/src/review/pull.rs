@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gavel_dispatch::{GitHubSource, read_standards};
+use gavel_dispatch::{GitHubSource, read_standards, read_stated};
 use gavel_github::State;
 use gavel_pipeline::Table;
 use gavel_plan::LocalRun;
@@ -27,8 +27,9 @@ pub async fn open(
     // GitHub's own `base.sha` stays behind when the branch moves. That is right only once the pull request is closed.
     let base = match pull.state {
         State::Open => patiently(async || remote.repo.merge_base(&pull.base.branch, &pull.head.sha).await).await?.sha,
-        State::Closed => pull.base.sha,
+        State::Closed => pull.base.sha.clone(),
     };
+    let stated = patiently(async || read_stated(&remote.repo, &pull).await).await?;
     let run = LocalRun {
         id: new_run_id(),
         target: Target::pull(&remote.repository, remote.number),
@@ -38,6 +39,7 @@ pub async fn open(
         base_branch: pull.stack_base.unwrap_or(pull.base.branch),
         // No merge is seen from here, so a branch that is used again would keep its findings for ever.
         branch: None,
+        stated,
         author: pull.user.map(|user| user.login).unwrap_or_default(),
     };
     let head = pull.head.sha;

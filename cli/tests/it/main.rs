@@ -15,6 +15,7 @@ mod dry_run;
 mod eval;
 mod eval_withheld;
 mod history;
+mod intent;
 mod interruptions;
 mod look_ups;
 mod memory;

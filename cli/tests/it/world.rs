@@ -84,7 +84,7 @@ impl World {
     }
 
     pub fn review_calls(&self) -> Vec<Call> {
-        self.model.calls().into_iter().filter(|call| call.structured).collect()
+        self.model.calls().into_iter().filter(|call| call.structured && !call.is_intent()).collect()
     }
 
     /// Within the working directory.

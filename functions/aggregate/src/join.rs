@@ -2,8 +2,10 @@
 
 use futures::future::try_join_all;
 use gavel_pipeline::{Failure, Retention, RunId, Table, TaskId};
-use gavel_records::{Answered, Call, FAN_OUT, FailedCall, Opinion, Plan, Planned, PlannedTask, Received, Run, Tally};
-use gavel_verdict::Reply;
+use gavel_records::{
+    Answered, Call, FAN_OUT, FailedCall, Opinion, Plan, Planned, PlannedTask, Received, Remembered, Run, Tally, Turn,
+};
+use gavel_verdict::{LookUp, Reply};
 
 /// With more tasks than this, the place reached is stored, so that the join stays linear.
 const FEW_TASKS: usize = 8;
@@ -13,6 +15,7 @@ pub struct ShardAnswer {
     pub ballot: String,
     pub reviewer: String,
     pub opinion: Opinion,
+    pub look_ups: Vec<LookUp>,
 }
 
 pub async fn all_answered(table: &Table, run: &RunId, planned: Option<&Planned>) -> Result<bool, Failure> {
@@ -37,8 +40,8 @@ pub async fn answers(
     why_missing: &str,
 ) -> Result<(Vec<ShardAnswer>, Tally), Failure> {
     let mut answers = Vec::new();
-    let mut add = |ballot: &TaskId, reviewer: &str, opinion| {
-        answers.push(ShardAnswer { ballot: ballot.to_string(), reviewer: reviewer.into(), opinion });
+    let mut add = |ballot: &TaskId, reviewer: &str, opinion, look_ups| {
+        answers.push(ShardAnswer { ballot: ballot.to_string(), reviewer: reviewer.into(), opinion, look_ups });
     };
     let failed = FailedCall::of_run(table, run).await?;
     let mut calls: Vec<_> = failed.iter().filter_map(|failed| Some(failed.call.as_ref()?.tally())).collect();
@@ -47,10 +50,15 @@ pub async fn answers(
             // An earlier run may have paid for the first answer.
             calls.extend(answered.iter().flat_map(Answered::calls).filter(|call| call.run == *run).map(Call::tally));
             let missing = || Opinion::none(Reply::Missing(why_missing.into()));
-            add(&task.id, &task.reviewer, answered.map_or_else(missing, |answered| answered.opinion));
+            let served = answered.iter().flat_map(|answered| Turn::served(&answered.turns));
+            let look_ups = served.flat_map(|served| &served.results).map(|result| result.asked.clone()).collect();
+            add(&task.id, &task.reviewer, answered.map_or_else(missing, |answered| answered.opinion), look_ups);
         }
     }
-    plan.remembered.iter().for_each(|old| add(&old.memo.ballot, &old.reviewer, old.memo.opinion.clone()));
+    for Remembered { reviewer, memo } in &plan.remembered {
+        let look_ups = memo.looked_at.iter().flat_map(|then| then.batch.look_ups.clone()).collect();
+        add(&memo.ballot, reviewer, memo.opinion.clone(), look_ups);
+    }
     Ok((answers, calls.into_iter().sum()))
 }
 

@@ -1,5 +1,6 @@
 //! Joins a run's answers into facts. The findings are sealed once; what people decide later only revises them.
 
+mod brief;
 mod join;
 mod late;
 mod people;
@@ -94,7 +95,7 @@ impl Aggregate {
         }
         gavel_migration::upgrade_ledger(&self.table, run).await?;
         let round = round::close(&self.table, run, &plan, &answers).await?;
-        let ballot = |ShardAnswer { ballot: id, reviewer, opinion }| Ballot {
+        let ballot = |ShardAnswer { ballot: id, reviewer, opinion, .. }| Ballot {
             id,
             reviewer,
             model: opinion.model,
@@ -102,6 +103,7 @@ impl Aggregate {
         };
         let unserved = answers.iter().find_map(|one| one.opinion.without_look_ups.clone());
         let facts = Facts {
+            intent: brief::intent(&self.table, &plan, &answers, round.taken_back).await?,
             without_look_ups: plan.without_look_ups.or(unserved),
             base_branch: run.base_branch.clone(),
             round: round.ledger.round(),

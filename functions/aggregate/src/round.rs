@@ -8,7 +8,7 @@ use gavel_ledger::{Files, Ledger, Numbered, Recalled, Round, Standing, was_shown
 use gavel_memory::{answered_keys, recall_planned, recall_unread};
 use gavel_pipeline::{Failure, Table};
 use gavel_records::{Plan, Progress, Run, StoredLedger};
-use gavel_verdict::{Finding, Severity, Verdict, Vote, undecided_vote};
+use gavel_verdict::{Finding, Severity, Verdict, Vote, is_text, undecided_vote};
 
 use crate::join::ShardAnswer;
 
@@ -16,6 +16,8 @@ pub struct Closed {
     pub ledger: Ledger,
     pub findings: Vec<Finding>,
     pub same_heads: Vec<String>,
+    /// The unmet claims that are no longer made.
+    pub taken_back: Vec<String>,
     /// The change owns a blocker that was raised after the run was planned.
     pub is_outdated: bool,
 }
@@ -28,10 +30,16 @@ pub async fn close(table: &Table, run: &Run, plan: &Plan, answers: &[ShardAnswer
         if ledger != before.ledger {
             StoredLedger { ledger: ledger.clone(), ..before }.write(table, &run.target, seen).await?;
         }
-        return Ok(Closed { ledger, findings, same_heads: vec![run.head.to_string()], is_outdated: false });
+        let same_heads = vec![run.head.to_string()];
+        return Ok(Closed { ledger, findings, same_heads, taken_back: Vec::new(), is_outdated: false });
     };
     let answered = answered_keys(answers.iter().map(|answer| &answer.opinion));
     let mut recalled = recall_planned(table, run, plan, &ledger, &answered).await?;
+    ledger.intent_has_objected |=
+        recalled.iter().any(|one| one.entry.is_of_intent && one.standing != Standing::Resembles);
+    let is_taken_back =
+        |one: &&Recalled| is_text(&one.finding.reported.path) && one.finding.fix.is_some() && one.site.anchor.is_none();
+    let taken_back = recalled.iter().filter(is_taken_back).map(|one| one.finding.reported.quote.clone()).collect();
     recalled.retain(|one| one.is_reported || (one.could_block && plan.owned.contains(&one.entry.key)));
     let mut reporters: HashMap<_, Vec<&ShardAnswer>> = HashMap::new();
     for answer in answers {
@@ -68,7 +76,7 @@ pub async fn close(table: &Table, run: &Run, plan: &Plan, answers: &[ShardAnswer
     StoredLedger { ledger: ledger.clone(), last: Some((run.id.clone(), change)) }
         .write(table, &run.target, seen)
         .await?;
-    Ok(Closed { same_heads: ledger.same_heads(), ledger, findings, is_outdated })
+    Ok(Closed { same_heads: ledger.same_heads(), ledger, findings, taken_back, is_outdated })
 }
 
 /// A last round that was replaced before its verdict ends no row of blocked ones.

@@ -32,6 +32,7 @@ mod sync {
     pub mod pull;
     pub mod retry;
     pub mod sections;
+    pub mod stated;
     pub mod writers;
 }
 mod context;
@@ -42,3 +43,4 @@ pub use commands::waive::{facts, waive};
 pub use context::Dispatch;
 pub use github_source::{GitHubSource, read_standards};
 pub use sync::open::check_name;
+pub use sync::stated::read_stated;

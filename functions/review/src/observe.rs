@@ -25,13 +25,14 @@ impl Review {
     ) -> Result<PayloadRef, Failure> {
         let opinion = &mut answered.opinion;
         if !(opinion.findings.is_empty() && task.earlier.is_empty()) {
-            let shown = Files::new(&task.files);
+            let shown = Files::new(task.files.iter().chain(&task.texts));
             let is_beyond_the_shard = opinion.findings.iter().any(|finding| {
                 matches!(finding.evidence, Evidence::Holds(place) if !place.looked_up)
                     && shown.locate(&finding.reported).is_none()
             });
             let large = if is_beyond_the_shard { self.large_files(task).await? } else { Vec::new() };
             let view = View::with_hunks(large.iter().chain(&task.files), task.hunks.clone());
+            let view = if task.texts.is_empty() { view } else { view.with_texts(&task.texts) };
             let observer = Observer { reviewer: &task.reviewer, view: &view, earlier: &task.earlier };
             let reports = observer.reports(&opinion.findings, &opinion.reported);
             let is_vote = replies.are_final && undecided_vote(&opinion.reply, &run.policy) == Vote::Go;

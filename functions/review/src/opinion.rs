@@ -2,18 +2,17 @@
 //! it can't drop it, lower it or move it out of scope.
 
 mod conceal;
+mod intent;
 
 use std::collections::BTreeSet;
 
 use gavel_change::{FileChange, squash};
-use gavel_ledger::{CheckedFinding, Files, Mention, check_served};
+use gavel_ledger::{CheckedFinding, Files, Mention, UNDESCRIBED, check_served};
 use gavel_records::{Attempt, Opinion, Task, Turn};
 use gavel_verdict::{
-    Answer, EarlierFinding, Evidence, ModelVerdict, Policy, Reply, Reported, Shapes, Standing, Vote, salvage,
+    Answer, Brief, EarlierFinding, Evidence, ModelVerdict, Policy, Reply, Reported, Shapes, Standing, Vote, salvage,
     undecided_vote,
 };
-
-const UNDESCRIBED: &str = "No description of this finding can be read. `gavel explain` shows the reviewer's answer.";
 
 /// An answer, or the findings that can be read from an invalid one.
 #[derive(Clone)]
@@ -22,6 +21,7 @@ pub struct Parsed<F> {
     reply: Reply,
     findings: Vec<F>,
     pub earlier: Vec<EarlierFinding>,
+    brief: Option<Brief>,
 }
 
 pub type Unchecked = Parsed<Reported>;
@@ -37,11 +37,15 @@ impl Unchecked {
                 if answer.asks_for_look_ups {
                     answer.earlier.clear();
                 }
-                Self { model, reply: answer.reply(), findings: answer.findings, earlier: answer.earlier }
+                Self { model, reply: answer.reply(), findings: answer.findings, earlier: answer.earlier, brief: None }
             }
-            Err(why) => {
-                Self { model, reply: Reply::Invalid(why), findings: salvage(&attempt.text), earlier: Vec::new() }
-            }
+            Err(why) => Self {
+                model,
+                reply: Reply::Invalid(why),
+                findings: salvage(&attempt.text),
+                earlier: Vec::new(),
+                brief: None,
+            },
         }
     }
 
@@ -55,7 +59,7 @@ impl Unchecked {
         let check = |reported| check_served(files.check(reported, citations), &served, citations);
         let mut findings: Vec<_> = self.findings.into_iter().map(check).collect();
         findings.dedup();
-        Read { model: self.model, reply: self.reply, findings, earlier: self.earlier }
+        Read { model: self.model, reply: self.reply, findings, earlier: self.earlier, brief: None }
     }
 }
 
@@ -114,7 +118,13 @@ impl Read {
         let is_undecided = second.reply == Reply::NoVerdict || second.asks_for_look_ups();
         let findings = repair(self.findings, second.findings);
         let reply = if is_undecided && !is_invalid(&self.reply) { self.reply } else { second.reply };
-        Read { model: second.model, reply, findings, earlier: [self.earlier, second.earlier].concat() }
+        Read {
+            model: second.model,
+            reply,
+            findings,
+            earlier: [self.earlier, second.earlier].concat(),
+            brief: second.brief.or(self.brief),
+        }
     }
 
     /// It does not say yet what it establishes about findings on record.
@@ -131,8 +141,9 @@ impl Read {
             let was_told = |id| task.earlier.iter().any(|it| it.id == id && it.mention != Mention::None);
             cast.lists_findings = !findings.is_empty() || open.any(|reply| was_told(reply.id));
         }
+        let brief = self.brief.clone().map(|brief| conceal::in_brief(brief, task));
         let without_look_ups = Turn::unavailable(turns).cloned();
-        Opinion { model: Some(self.model.clone()), findings, without_look_ups, ..Opinion::none(reply) }
+        Opinion { model: Some(self.model.clone()), findings, brief, without_look_ups, ..Opinion::none(reply) }
     }
 }
 

@@ -41,7 +41,7 @@ impl Review {
         if !asked.is_empty() {
             let plan: Option<Plan> =
                 self.table.load_if_whole(Planned::find(&self.table, &run.id).await?.map(|it| it.plan)).await?;
-            let work = plan.and_then(|plan| plan.work).unwrap_or_default();
+            let work = plan.and_then(|plan| Some(plan.work_of(&task.reviewer)?.0)).unwrap_or_default();
             if asked.iter().any(|entry| entry.said_of(&work).is_none()) {
                 return Ok(None);
             }

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gavel_ask::{Asked, Asker, Conversation, Ending, Talk, prompt, review_request};
+use gavel_ask::{Asked, Asker, Conversation, Ending, Talk, prompt, task_request};
+use gavel_change::FileChange;
 use gavel_ledger::{CheckedFinding, served_files};
 use gavel_model::Request;
 use gavel_pipeline::{Delivery, Failure, PayloadRef, Queue, Retention, Step, Table, Time};
@@ -40,7 +41,7 @@ impl Review {
             run,
             envelope,
             models: &task.models,
-            opening: review_request(task.system.clone(), prompt::review(task), task.effort, self.timeout),
+            opening: task_request(task, self.timeout),
             bytes: task.look_up_bytes,
             may_wait: delivery.receives < BUDGET_WAITS,
         };
@@ -170,13 +171,16 @@ impl Review {
 
     async fn read(&self, task: &Task, turns: &[Turn], attempt: &Attempt) -> Result<Read, Failure> {
         let served = served_files(Turn::excerpts(turns));
-        let read = Unchecked::of(attempt).check(task.files.iter(), &served, &task.citations);
+        let read_with = |large: &[FileChange]| match task.texts.is_empty() {
+            true => Unchecked::of(attempt).check(large.iter().chain(&task.files), &served, &task.citations),
+            false => Read::of_intent(attempt, task, turns, large),
+        };
+        let read = read_with(&[]);
         // A huge file has many shards, so it is loaded only when a quote needs more of it.
         if task.large_files.is_empty() || read.quotes_only_changed_lines() {
             return Ok(read);
         }
-        let large = self.large_files(task).await?;
-        Ok(Unchecked::of(attempt).check(large.iter().chain(&task.files), &served, &task.citations))
+        Ok(read_with(&self.large_files(task).await?))
     }
 }
 

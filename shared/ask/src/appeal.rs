@@ -8,7 +8,7 @@ use gavel_verdict::{Reported, look_ups_schema};
 use serde_json::json;
 
 use crate::prompt::marked;
-use crate::review_request;
+use crate::request::review_request;
 
 pub const APPEAL: &str = include_str!("../prompts/appeal.md");
 

@@ -18,4 +18,4 @@ pub use authority::{AuthorityDoc, citations};
 pub use conversation::{Conversation, Ending, Talk};
 pub use meter::Meter;
 pub use probe::{NO_VALID_REVIEW, PROBE_TIMEOUT, probe};
-pub use request::{MAX_TOKENS, review_request};
+pub use request::{MAX_TOKENS, task_request, task_schema};

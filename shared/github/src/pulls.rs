@@ -24,6 +24,7 @@ pub struct Pull {
     /// Lists have no `merged`, but every reply has `merged_at`.
     #[serde(default, rename = "merged_at", deserialize_with = "wire::is_present")]
     pub merged: bool,
+    pub title: String,
     #[serde(default, deserialize_with = "wire::or_default")]
     pub body: String,
     #[serde(default, deserialize_with = "wire::user")]

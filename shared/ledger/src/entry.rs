@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Anchor, CheckedFinding, HunkPrint, Site, VersionId, Waiver, Work};
 
+pub const UNDESCRIBED: &str =
+    "No description of this finding can be read. `gavel explain` shows the reviewer's answer.";
 /// These keep an entry small, however many rounds it lives through.
 const MOST_SIGHTINGS: usize = 32;
 const MOST_COMMITS: usize = 8;
@@ -17,6 +19,9 @@ pub struct Entry {
     /// Names it in the whole repository. Its id, such as `F3`, holds only within one ledger.
     pub key: Digest,
     pub reviewer: String,
+    /// The `intent` reviewer raised it, so the texts are part of its versions.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_of_intent: bool,
     pub reported: Reported,
     pub evidence: Evidence,
     /// The latest last.
@@ -91,7 +96,7 @@ impl Sighting {
 impl Entry {
     pub fn new(key: Digest, reviewer: &str, CheckedFinding { reported, evidence }: CheckedFinding) -> Self {
         let (sightings, waivers, disputes) = Default::default();
-        Self { key, reviewer: reviewer.into(), reported, evidence, sightings, waivers, disputes }
+        Self { key, reviewer: reviewer.into(), is_of_intent: false, reported, evidence, sightings, waivers, disputes }
     }
 
     /// The sightings that have the fault, latest first.
@@ -102,6 +107,11 @@ impl Entry {
     /// The sightings on which a reviewer raised it or said that it is open, latest first.
     pub fn open(&self) -> impl Iterator<Item = &Sighting> {
         self.sightings.iter().rev().filter(|sighting| sighting.state == State::Open)
+    }
+
+    /// Too little of it could be read for anyone to fix it, or to say whether it is still there.
+    pub(crate) fn is_fragment(&self) -> bool {
+        self.reported.description == UNDESCRIBED && matches!(self.evidence, Evidence::Fails(_))
     }
 
     pub(crate) fn last_anchor(&self) -> Option<&Anchor> {
@@ -162,7 +172,7 @@ impl Entry {
         }
         own.in_scope |= reported.in_scope;
         // The first answer was cut short.
-        if reported.description.starts_with(&own.description) {
+        if own.description == UNDESCRIBED || reported.description.starts_with(&own.description) {
             own.description.clone_from(&reported.description);
         }
         match (&mut self.evidence, evidence) {

@@ -79,7 +79,8 @@ impl Entry {
         let is_comment = |path: &str, quote: &str| {
             !quote.trim().is_empty() && quote.lines().all(|line| without_comment(path, line).trim().is_empty())
         };
-        matches!(self.reported.cause, Cause::Docs | Cause::Policy)
+        self.is_of_intent
+            || matches!(self.reported.cause, Cause::Docs | Cause::Policy)
             || is_comment(&self.reported.path, &self.reported.quote)
             || is_prose(&self.reported.path)
             || self.open().last().is_some_and(|first| first.site.paths().all(|path| is_prose(path)))

@@ -24,7 +24,7 @@ mod view;
 mod waiver;
 mod work;
 
-pub use entry::{Entry, FixedBy, Sighting, State};
+pub use entry::{Entry, FixedBy, Sighting, State, UNDESCRIBED};
 pub use evidence::{CheckedFinding, Files, check_citation, place};
 pub use fix::Versions;
 pub use hunk::{HunkPrint, HunkSpan};
@@ -32,7 +32,7 @@ pub use late::was_shown_before;
 pub use numbering::{Ledger, Numbered, Round, commit_range};
 pub use observe::{Earlier, LONGEST_QUOTE, Mention, Observation, Observer, Said};
 pub use proof::{ProofChecker, Quoted, QuotedFile};
-pub use recall::{Recall, Recalled, still_open};
+pub use recall::{Recall, Recalled, number, still_open};
 pub use rulings::{Claims, Rulings};
 pub use served::{check_served, served_files};
 pub use standing::Standing;

@@ -17,6 +17,9 @@ pub struct Ledger {
     pub rounds: Vec<Round>,
     /// The number of the last round that was not blocked, or zero.
     pub last_unblocked: u32,
+    /// The `intent` reviewer has raised a finding, in this round or an earlier one.
+    #[serde(default)]
+    pub intent_has_objected: bool,
     /// The paths that each reviewer read in the last round.
     pub read: BTreeMap<String, BTreeSet<String>>,
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use gavel_change::squash;
 use gavel_ids::{Digest, digest};
-use gavel_verdict::{EarlierFinding, Evidence, FindingId, Reported, Standing};
+use gavel_verdict::{APPROVED, EarlierFinding, FindingId, Reported, Standing, is_text};
 use serde::{Deserialize, Serialize};
 
 use crate::{CheckedFinding, Entry, HunkPrint, Site, State, Versions, View, Work};
@@ -128,7 +128,11 @@ impl Observer<'_, '_> {
     }
 
     fn fixed_in<'r>(&self, replies: impl Iterator<Item = &'r EarlierFinding>, earlier: &Earlier) -> Said {
-        let named: BTreeSet<String> = replies.map(|reply| self.path_of(reply, earlier)).collect();
+        let named = replies.map(|reply| self.path_of(reply, earlier));
+        // What a person approved is not the author's to take back.
+        let is_approved = earlier.reported.path == APPROVED;
+        let named: BTreeSet<String> =
+            named.map(|path| if is_approved && is_text(&path) { APPROVED.into() } else { path }).collect();
         let hunks = named.iter().flat_map(|path| self.view.hunks_in(path).take(MOST_HUNKS));
         let hunks = hunks.map(|span| span.print.clone()).collect();
         Said::Fixed(named, hunks)
@@ -175,7 +179,9 @@ impl Observation {
     /// `versions` must have the work's own, and for a `fixed` those on which the finding was open.
     pub fn apply(&self, entry: Option<Entry>, reviewer: &str, work: &Work, versions: &Versions) -> Option<Entry> {
         let mut entry = match (entry, &self.said) {
-            (None, Said::Reported(finding)) => Entry::new(self.key.clone(), reviewer, (**finding).clone()),
+            (None, Said::Reported(finding)) => {
+                Entry { is_of_intent: work.has_texts, ..Entry::new(self.key.clone(), reviewer, (**finding).clone()) }
+            }
             (entry, _) => entry?,
         };
         let state = match &self.said {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use gavel_change::{Change, FileChange, FileStatus, LineKind, Side, is_prose, squash, without_comment};
 use gavel_ids::{Digest, digest};
-use gavel_verdict::{Cause, Policy, Proof, ProofCheck, Reported};
+use gavel_verdict::{Cause, Policy, Proof, ProofCheck, Reported, is_text};
 use serde::{Deserialize, Serialize};
 
 use crate::Files;
@@ -110,7 +110,9 @@ impl ProofChecker<'_> {
 
     /// A finding about a document or a written rule can be answered with one.
     fn is_about_words(&self) -> bool {
-        is_prose(&self.finding.path) || matches!(self.finding.cause, Cause::Docs | Cause::Policy)
+        is_prose(&self.finding.path)
+            || is_text(&self.finding.path)
+            || matches!(self.finding.cause, Cause::Docs | Cause::Policy)
     }
 
     fn is_code(&self, before: &Lines, quoted: &Lines) -> bool {

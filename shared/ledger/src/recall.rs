@@ -1,9 +1,9 @@
 //! The findings on record that bear on one version of a change, each at its present place and with its id.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::OnceLock;
 
-use gavel_change::{Change, squash};
+use gavel_change::{Change, FileChange, squash};
 use gavel_ids::Digest;
 use gavel_verdict::{Evidence, Finding, FindingId, Fix, Place, Policy, Reported, status};
 
@@ -15,13 +15,15 @@ pub struct Recall<'a, 'files> {
     pub view: &'a View<'files>,
     /// Those and, in a review of some paths, the other edits beside them.
     pub whole: &'a Change,
+    /// For the `intent` reviewer's findings. `view` and `work` then have them too.
+    pub texts: &'a [FileChange],
     pub work: &'a Work,
     pub ledger: &'a Ledger,
     pub policy: &'a Policy,
     pub base_branch: &'a str,
     /// The keys of the findings that this run's answers reported or were told of, in order.
     pub answered: &'a [Digest],
-    /// Of `whole`. It is worked out when it is first needed.
+    /// Of `whole` and `texts`. It is worked out when it is first needed.
     pub version: OnceLock<Version>,
 }
 
@@ -40,39 +42,14 @@ pub struct Recalled {
 }
 
 impl Recall<'_, '_> {
-    pub fn version(&self) -> &Version {
-        self.version.get_or_init(|| Version::of(self.whole))
+    pub(crate) fn version(&self) -> &Version {
+        self.version.get_or_init(|| Version::of(self.whole.files.iter().chain(self.texts)))
     }
 
-    pub fn findings(&self, entries: &[Entry]) -> Vec<Recalled> {
-        let order: HashMap<&Digest, usize> =
-            self.answered.iter().enumerate().rev().map(|(at, key)| (key, at)).collect();
-        let mut all: Vec<_> =
-            entries.iter().filter_map(|entry| self.recall(entry, order.contains_key(&entry.key))).collect();
-        all.sort_by_cached_key(|Recalled { finding, is_reported, .. }| {
-            let place = (finding.reported.path.clone(), finding.reported.line, finding.key.clone());
-            (!is_reported, order.get(&finding.key), place)
-        });
-        // Reviewers that fault the same line at the same time share an id. A later finding never joins them, since a
-        // waiver of that id was not given for it.
-        let (mut last, mut ids) = (self.ledger.ids.values().map(|it| it.id.0).max().unwrap_or(0), HashMap::new());
-        for one in all.iter_mut().filter(|one| !self.ledger.ids.contains_key(&one.entry.key)) {
-            let Reported { path, line, quote, principle, description, .. } = &one.finding.reported;
-            let words = squash(if quote.trim().is_empty() { description } else { quote });
-            let is_carried = !order.contains_key(&one.entry.key);
-            let alike = (
-                path.clone(),
-                *line,
-                words,
-                principle.clone(),
-                is_carried.then(|| one.entry.sightings[0].version.clone()),
-            );
-            one.finding.id = *ids.entry(alike).or_insert_with(|| {
-                last += 1;
-                FindingId(last)
-            });
-        }
-        all
+    /// The new ones have no id until [`number`] has given them one.
+    pub fn findings<'e>(&self, entries: impl IntoIterator<Item = &'e Entry>) -> Vec<Recalled> {
+        let answered: HashSet<&Digest> = self.answered.iter().collect();
+        entries.into_iter().filter_map(|entry| self.recall(entry, answered.contains(&entry.key))).collect()
     }
 
     fn recall(&self, entry: &Entry, is_answered: bool) -> Option<Recalled> {
@@ -125,6 +102,34 @@ impl Recall<'_, '_> {
     }
 }
 
+/// Orders the findings, and gives the next ids to those that the ledger lacks.
+pub fn number(all: &mut [Recalled], answered: &[Digest], ledger: &Ledger) {
+    let order: HashMap<&Digest, usize> = answered.iter().enumerate().rev().map(|(at, key)| (key, at)).collect();
+    all.sort_by_cached_key(|Recalled { finding, is_reported, .. }| {
+        let place = (finding.reported.path.clone(), finding.reported.line, finding.key.clone());
+        (!is_reported, order.get(&finding.key), place)
+    });
+    // Reviewers that fault the same line at the same time share an id. A later finding never joins them, since a
+    // waiver of that id was not given for it.
+    let (mut last, mut ids) = (ledger.ids.values().map(|it| it.id.0).max().unwrap_or(0), HashMap::new());
+    for one in all.iter_mut().filter(|one| !ledger.ids.contains_key(&one.entry.key)) {
+        let Reported { path, line, quote, principle, description, .. } = &one.finding.reported;
+        let words = squash(if quote.trim().is_empty() { description } else { quote });
+        let is_carried = !order.contains_key(&one.entry.key);
+        let alike = (
+            path.clone(),
+            *line,
+            words,
+            (principle.clone(), one.entry.is_of_intent),
+            is_carried.then(|| one.entry.sightings[0].version.clone()),
+        );
+        one.finding.id = *ids.entry(alike).or_insert_with(|| {
+            last += 1;
+            FindingId(last)
+        });
+    }
+}
+
 impl Entry {
     /// As a report shows it, with no place in a diff.
     fn finding(&self, anchor: Option<&Anchor>, ledger: &Ledger) -> Finding {
@@ -158,7 +163,7 @@ impl Recalled {
 /// One that has no id yet is given one.
 pub fn still_open(entries: &[Entry], branches: &BTreeSet<String>, ledger: &mut Ledger) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for entry in entries {
+    for entry in entries.iter().filter(|entry| !entry.is_fragment()) {
         let Some(last) = entry.sightings.iter().rfind(|it| !it.branches.is_disjoint(branches)) else { continue };
         let next = FindingId(ledger.ids.values().map(|it| it.id.0).max().unwrap_or(0) + 1);
         ledger.ids.entry(entry.key.clone()).or_insert(crate::Numbered { id: next, is_late: false });

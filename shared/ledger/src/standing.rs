@@ -27,6 +27,10 @@ impl Recall<'_, '_> {
     /// The first rule that fits applies. `site` is where the finding's quote is now, if it is here. A finding
     /// `is_answered` if one of this run's answers reported it or was told of it.
     pub(crate) fn standing(&self, entry: &Entry, site: Option<&Site>, is_answered: bool) -> Option<Standing> {
+        // It holds the change for as long as the answer that has it is used.
+        if entry.is_fragment() && !is_answered {
+            return None;
+        }
         let (view, work) = (self.view, self.work);
         let unmerged = entry.unmerged(work);
         let is_of_this_work = |sighting: &&Sighting| {

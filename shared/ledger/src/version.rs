@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gavel_change::{Change, Content, FileChange, FileStatus, Hunk, LineKind, is_prose, without_comment};
+use gavel_change::{Content, FileChange, FileStatus, Hunk, LineKind, is_prose, without_comment};
 use gavel_ids::{CommitSha, Digest};
 use serde::{Deserialize, Serialize};
 
@@ -34,10 +34,10 @@ struct FileVersion {
 }
 
 impl Version {
-    pub fn of(change: &Change) -> Self {
+    pub fn of<'a>(files: impl IntoIterator<Item = &'a FileChange>) -> Self {
         // A series of patches can edit a file several times.
         let mut by_name: BTreeMap<&str, Vec<&FileChange>> = BTreeMap::new();
-        for file in &change.files {
+        for file in files {
             file.names().for_each(|name| by_name.entry(name).or_default().push(file));
         }
         Self(by_name.into_iter().map(|(name, files)| (name.to_owned(), FileVersion::of(&files))).collect())

@@ -73,6 +73,12 @@ impl<'a> View<'a> {
         Self { changed_lines: changed_lines.collect(), files, hunks, by_path, by_digest }
     }
 
+    #[must_use]
+    pub fn with_texts(&self, texts: &'a [FileChange]) -> Self {
+        let hunks = self.hunks.iter().cloned().chain(texts.iter().flat_map(HunkSpan::all_in)).collect();
+        Self::with_hunks(self.files.all.iter().map(|indexed| indexed.file).chain(texts), hunks)
+    }
+
     /// The hunks with this digest, in any file.
     pub fn copies_of(&self, hunk: &Digest) -> impl Iterator<Item = &HunkSpan> {
         self.by_digest.get(hunk).into_iter().flatten().map(|index| &self.hunks[*index])

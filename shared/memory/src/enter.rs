@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use gavel_change::Change;
 use gavel_ledger::{Observation, Said, Version, Versions};
 use gavel_pipeline::{Failure, Table};
 use gavel_records::{Answered, Plan, Planned, PlannedTask, Received, Run};
@@ -15,12 +16,12 @@ pub async fn enter(table: &Table, run: &Run, reviewer: &str, observations: &[Obs
     }
     let unplanned = || Failure::permanent("the run's plan is not on record");
     let plan: Plan = table.load(&Planned::find(table, &run.id).await?.ok_or_else(unplanned)?.plan).await?;
-    let (work, change) = plan.work.zip(plan.whole.or(plan.change)).ok_or_else(unplanned)?;
+    let ((work, texts), change) = plan.work_of(reviewer).zip(plan.whole.or(plan.change)).ok_or_else(unplanned)?;
     let entries = Entries { table, repository: &run.target.repository };
     let now = match entries.version(&work.version).await? {
         Some(version) => version,
         None => {
-            let version = Version::of(&table.load(&change).await?);
+            let version = Version::of(table.load::<Change>(&change).await?.files.iter().chain(texts));
             entries.keep_version(&work.version, &version).await?;
             version
         }

@@ -2,9 +2,9 @@
 
 use std::sync::OnceLock;
 
-use gavel_change::Change;
+use gavel_change::{Change, FileChange};
 use gavel_ids::Digest;
-use gavel_ledger::{Entry, Ledger, Recall, Recalled, View, Work, still_open};
+use gavel_ledger::{Entry, Ledger, Recall, Recalled, View, Work, number, still_open};
 use gavel_pipeline::{Failure, Table};
 use gavel_records::{Opinion, Plan, Run};
 use gavel_verdict::{Finding, status};
@@ -17,6 +17,8 @@ pub struct Memory<'a, 'files> {
     pub run: &'a Run,
     pub view: &'a View<'files>,
     pub whole: &'a Change,
+    /// `None` if the panel has no `intent` reviewer. Its findings then don't apply.
+    pub texts: Option<&'files [FileChange]>,
     pub ledger: &'a Ledger,
     /// As [`answered_keys`] gives them.
     pub answered: &'a [Digest],
@@ -36,10 +38,22 @@ impl<'files> Memory<'_, 'files> {
         entries.load(&keys).await
     }
 
-    pub fn recall<'a>(&'a self, work: &'a Work) -> Recall<'a, 'files> {
+    pub fn findings(&self, work: &Work, entries: &[Entry]) -> Vec<Recalled> {
         let Self { view, whole, ledger, answered, run, .. } = *self;
         let (policy, base_branch) = (&run.policy, &run.base_branch);
-        Recall { view, whole, work, ledger, policy, base_branch, answered, version: OnceLock::new() }
+        let recall = |view: &View<'files>, texts, work: &Work, entries: Vec<&Entry>| {
+            let version = OnceLock::new();
+            Recall { view, whole, texts, work, ledger, policy, base_branch, answered, version }.findings(entries)
+        };
+        let (mut of_intent, others): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.is_of_intent);
+        let mut all = recall(view, &[], work, others);
+        if let Some(texts) = self.texts.filter(|_| !of_intent.is_empty()) {
+            // With no text nobody can be asked, so a finding stays as it last stood.
+            of_intent.retain(|entry| !texts.is_empty() || entry.sightings.last().is_some_and(|it| it.fix().is_none()));
+            all.extend(recall(&view.with_texts(texts), texts, &work.with_texts(texts), of_intent));
+        }
+        number(&mut all, answered, ledger);
+        all
     }
 }
 
@@ -58,9 +72,10 @@ pub async fn recall_planned(
     let change: Change = table.load(change).await?;
     let whole: Option<Change> = if let Some(whole) = &plan.whole { Some(table.load(whole).await?) } else { None };
     let view = View::of(&change.files);
-    let memory = Memory { table, run, view: &view, whole: whole.as_ref().unwrap_or(&change), ledger, answered };
+    let (whole, texts) = (whole.as_ref().unwrap_or(&change), plan.intent.as_ref().map(|intent| &intent.texts[..]));
+    let memory = Memory { table, run, view: &view, whole, texts, ledger, answered };
     let entries = memory.entries(work).await?;
-    Ok(memory.recall(work).findings(&entries))
+    Ok(memory.findings(work, &entries))
 }
 
 /// For a run that gave its change to no reviewer: the branch's blockers, as they last stood. New ones get their ids.

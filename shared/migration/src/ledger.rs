@@ -29,7 +29,8 @@ impl Reviewed {
     pub async fn enter(&self, table: &Table, run: &Run, findings: &[&Finding]) -> Result<(), Failure> {
         let entries = Entries { table, repository: &run.target.repository };
         let change = self.change.as_ref().map(|(_, change)| change);
-        let (view, version) = (change.map(|change| View::of(&change.files)), change.map(Version::of));
+        let (view, version) =
+            (change.map(|change| View::of(&change.files)), change.map(|change| Version::of(&change.files)));
         if let Some(version) = version.as_ref().filter(|_| !findings.is_empty()) {
             entries.keep_version(&self.work.version, version).await?;
         }
@@ -115,7 +116,7 @@ pub async fn upgrade_ledger(table: &Table, run: &Run) -> Result<(), Failure> {
     reviewed.enter(table, run, &findings).await?;
     let numbered = findings.iter().map(|finding| Numbered { id: finding.id, is_late: finding.late });
     let ids = format_1::keys(findings.iter().copied()).into_iter().zip(numbered).collect();
-    let ledger = Ledger { ids, rounds: old.rounds, last_unblocked: 0, read: old.read };
+    let ledger = Ledger { ids, rounds: old.rounds, read: old.read, ..Ledger::default() };
     StoredLedger { ledger, last }.write(table, &run.target, seen).await
 }
 

@@ -11,6 +11,7 @@ use gavel_records::{LOOK_UP_BYTES, Plan, Task, Withheld};
 use gavel_verdict::Reviewer;
 
 use crate::applicable::ApplicableStandards;
+use crate::intent::intent_shards;
 use crate::planner::Planning;
 use crate::questions::Questions;
 use crate::reuse::reuse_answers;
@@ -23,7 +24,7 @@ impl Planning<'_> {
         let (table, run, source, mut plan) = (self.table, self.run, self.source, Plan::default());
         let standards = ApplicableStandards::read(source, &run.policy, change).await?;
         let mut panel = run.policy.panel();
-        panel.retain(|reviewer| reviewer.serves(&run.base_branch));
+        panel.retain(|reviewer| reviewer.serves(&run.base_branch) && !reviewer.is_intent());
         let router =
             Router { policy: &run.policy, attributes: &standards.attributes, linked: source.linked(), panel: &panel };
 
@@ -52,27 +53,42 @@ impl Planning<'_> {
         let mut work = self.work(change, whole).await?;
         let blobs: Vec<_> = whole.files.iter().map(|file| &file.blob).collect();
         let tree = (!run.base.is_empty()).then(|| digest(&(&work.version, blobs, &run.policy.exempt)));
+        let approved: String = table.load_if_whole(run.approved).await?.unwrap_or_default();
         let workload = |reviewer: &Reviewer, docs: &[usize], files| Workload {
-            template: Task { tree: tree.clone(), ..self.template(reviewer, &standards, docs) },
+            template: Task {
+                tree: tree.clone(),
+                approved: approved.clone(),
+                ..self.template(reviewer, &standards, docs)
+            },
             files,
         };
         let mut workloads: Vec<_> =
             routed.into_iter().map(|((one, docs), files)| workload(&panel[one], &docs, files)).collect();
-        let mut shards = shards(change, &workloads, self.settings.shard_bytes);
+        let (intent, planned) = self.intent(change).await?.unzip();
+        plan.intent.clone_from(&planned);
+        let texts = planned.as_ref().map(|planned| &planned.texts[..]);
+        let mut of_intent = Vec::from_iter(intent.and_then(|it| self.intent_workload(&it, &plan, change.files.len())));
+        of_intent.iter_mut().for_each(|workload| workload.template.tree.clone_from(&tree));
+        let shard_bytes = self.settings.shard_bytes;
+        let (mut shards, mut intent_shards) =
+            (shards(change, &workloads, shard_bytes), intent_shards(change, &of_intent, shard_bytes));
         Withheld::record(table, run, whole).await?;
-        if let Step::HandOver(order) = reuse_answers(table, run, &mut shards).await? {
+        let all = shards.iter_mut().chain(&mut intent_shards).collect();
+        if let Step::HandOver(order) = reuse_answers(table, run, all).await? {
             return Ok(Step::HandOver(order));
         }
 
-        let view = View::of(&change.files);
-        let earlier = self.earlier_findings((change, whole, &view), &shards, &mut work, &mut plan).await?;
+        let (view, all) = (View::of(&change.files), shards.iter().chain(&intent_shards).collect::<Vec<_>>());
+        let earlier = self.earlier_findings((change, whole, &view), &all, &mut work, texts, &mut plan).await?;
+        let (intents_earlier, earlier): (Vec<_>, Vec<_>) = earlier.into_iter().partition(|it| it.0.entry.is_of_intent);
         if earlier.iter().any(|(_, mention)| matches!(mention, Mention::Owned(_))) {
             // A reviewer may be asked about its finding though it has nothing left to read.
             let docs = standards.for_file(&[String::new()]);
             workloads.extend(panel.iter().map(|reviewer| workload(reviewer, &docs, Vec::new())));
         }
-        Questions { change, workloads: &workloads, shard_bytes: self.settings.shard_bytes }
-            .place(&mut shards, &earlier);
+        Questions { change, workloads: &workloads, shard_bytes }.place(&mut shards, &earlier);
+        Questions { change, workloads: &of_intent, shard_bytes }.place(&mut intent_shards, &intents_earlier);
+        shards.extend(intent_shards);
         let tasks = self.tasks((change, &view), &workloads, shards, &mut plan).await?;
         if !tasks.is_empty() {
             self.store_if_affordable(tasks, &mut plan).await?;
@@ -105,20 +121,21 @@ impl Planning<'_> {
     }
 
     fn template(&self, reviewer: &Reviewer, standards: &ApplicableStandards, docs: &[usize]) -> Task {
-        let docs = standards.docs(docs);
+        let (docs, bare) = (standards.docs(docs), self.bare_task(reviewer));
         let system = prompt::system(reviewer, &docs);
-        let approved = [("Acceptance criteria", &self.pull.spec), ("Plan", &self.pull.plan)];
-        let approved = approved.into_iter().filter(|(_, section)| !section.approved_text.is_empty());
+        let system = if bare.look_up_bytes > 0 { prompt::with_look_ups(&system) } else { system };
+        Task { system, citations: citations(docs), ..bare }
+    }
+
+    /// It has no prompt yet.
+    pub fn bare_task(&self, reviewer: &Reviewer) -> Task {
         let has_look_ups = self.run.policy.look_ups && self.source.without_look_ups().is_none();
         Task {
             reviewer: reviewer.name.clone(),
             models: self.settings.models(reviewer),
             effort: self.settings.efforts.choose(reviewer.effort),
-            system: if has_look_ups { prompt::with_look_ups(&system) } else { system },
             // A small shard size means a small context window, which look-ups must fit too.
             look_up_bytes: if has_look_ups { LOOK_UP_BYTES.min(self.settings.shard_bytes) } else { 0 },
-            citations: citations(docs),
-            intent: approved.map(|(title, section)| format!("{title}:\n{}\n", section.approved_text)).collect(),
             ..Task::default()
         }
     }

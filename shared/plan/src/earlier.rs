@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use gavel_change::Change;
-use gavel_ledger::{Entry, Mention, Recall, Recalled, Standing, State, Version, VersionId, View, Work};
+use gavel_change::{Change, FileChange};
+use gavel_ledger::{Entry, Mention, Recalled, Standing, State, Version, VersionId, View, Work};
 use gavel_memory::{Entries, Memory, Waivers, answered_keys};
 use gavel_pipeline::Failure;
 use gavel_records::{Plan, StoredLedger};
@@ -18,11 +18,12 @@ const MOST_NAMED: usize = 20;
 
 impl Planning<'_> {
     /// Also completes `work`, and records that it has the findings which it owns.
-    pub async fn earlier_findings(
+    pub async fn earlier_findings<'f>(
         &self,
-        (change, whole, view): (&Change, &Change, &View<'_>),
-        shards: &[Shard],
+        (change, whole, view): (&'f Change, &Change, &View<'f>),
+        shards: &[&Shard],
         work: &mut Work,
+        texts: Option<&'f [FileChange]>,
         plan: &mut Plan,
     ) -> Result<Vec<(Recalled, Mention)>, Failure> {
         let (table, run, history) = (self.table, self.run, self.source.history());
@@ -33,7 +34,7 @@ impl Planning<'_> {
         }
         let (stored, _) = StoredLedger::read(table, &run.target).await?;
         let answered = answered_keys(shards.iter().filter_map(|shard| Some(&shard.memo.as_ref()?.opinion)));
-        let memory = Memory { table, run, view, whole, ledger: &stored.ledger, answered: &answered };
+        let memory = Memory { table, run, view, whole, texts, ledger: &stored.ledger, answered: &answered };
         if let Some(history) = history {
             work.commits = history.commits(run).await?;
         }
@@ -41,11 +42,11 @@ impl Planning<'_> {
         if let Some(history) = history {
             find_merged(history, &entries, work).await?;
         }
-        let mut recalled = memory.recall(work).findings(&entries);
+        let mut recalled = memory.findings(work, &entries);
         if let Some(history) = history
             && compare_bases(history, &recalled, work).await?
         {
-            recalled = memory.recall(work).findings(&entries);
+            recalled = memory.findings(work, &entries);
         }
 
         let findings: Vec<_> = recalled.iter().map(|one| (&one.entry, &one.finding)).collect();
@@ -53,9 +54,12 @@ impl Planning<'_> {
         rulings.apply(recalled.iter_mut().map(|one| &mut one.finding));
         Waivers::of(&self.pull, &entries).apply(recalled.iter_mut().map(|one| &mut one.finding));
 
-        let (recall, mut versions, mut earlier) = (memory.recall(work), BTreeMap::new(), Vec::new());
+        let texts = texts.unwrap_or_default();
+        let (with_texts, mut versions, mut earlier) = (work.with_texts(texts), BTreeMap::new(), Vec::new());
         for one in recalled {
-            let is_here = one.finding.fix.is_none() || one.entry.said_of(work).is_some();
+            let (work, texts) = if one.entry.is_of_intent { (&with_texts, texts) } else { (&*work, &[][..]) };
+            let is_here = (one.finding.fix.is_none() || one.entry.said_of(work).is_some())
+                && !(one.entry.is_of_intent && texts.is_empty());
             if one.is_reported && one.could_block && is_here && one.standing != Standing::Reverted {
                 store.edit(&one.entry.key, |entry| entry.note(work, State::Carried, &one.site)).await?;
             }
@@ -64,9 +68,16 @@ impl Planning<'_> {
             plan.has_disputes |= stands && run.policy.appeals && !one.entry.disputes.is_empty();
             let is_unverified = matches!(one.finding.evidence, Evidence::Fails(_));
             let mention = match one.standing {
-                Standing::Owned if stands => {
-                    Mention::Owned(changed_since(store, &one.entry, &recall, &mut versions).await?)
-                }
+                Standing::Owned if stands => Mention::Owned(
+                    changed_since(
+                        store,
+                        &one.entry,
+                        work,
+                        || Version::of(whole.files.iter().chain(texts)),
+                        &mut versions,
+                    )
+                    .await?,
+                ),
                 Standing::Resembles if stands => Mention::Resembles,
                 // An unverified finding that is reported again may come with better evidence.
                 Standing::Owned | Standing::Open { .. } if one.is_reported && !is_unverified => Mention::Known,
@@ -82,14 +93,15 @@ impl Planning<'_> {
 async fn changed_since(
     store: Entries<'_>,
     entry: &Entry,
-    recall: &Recall<'_, '_>,
+    work: &Work,
+    now: impl FnOnce() -> Version,
     versions: &mut BTreeMap<VersionId, Vec<String>>,
 ) -> Result<Vec<String>, Failure> {
     let Some(last) = entry.open().next().map(|sighting| &sighting.version) else { return Ok(Vec::new()) };
     if !versions.contains_key(last) {
-        let differing = |then: Version| recall.version().differing_paths(&then);
+        let differing = |then: Version| now().differing_paths(&then);
         let mut paths = store.version(last).await?.map(differing).unwrap_or_default();
-        let in_base = recall.work.base_edits.get(&last.base).into_iter().flatten().map(|(path, _)| path.clone());
+        let in_base = work.base_edits.get(&last.base).into_iter().flatten().map(|(path, _)| path.clone());
         paths.extend(Vec::from_iter(in_base.filter(|path| !paths.contains(path)).take(MOST_NAMED)));
         paths.truncate(MOST_NAMED);
         versions.insert(last.clone(), paths);

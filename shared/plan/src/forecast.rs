@@ -1,10 +1,9 @@
 //! What a review would read and cost. It is planned as a real one is, and no model is asked.
 
-use gavel_ask::prompt;
+use gavel_ask::{prompt, task_schema};
 use gavel_model::{Prices, Usage};
 use gavel_pipeline::{Failure, Step};
 use gavel_records::{Assignment, Budgets, LookUpOrder, Plan, Run, Task};
-use gavel_verdict::answer_schema;
 use serde::Serialize;
 
 use crate::tasks::BYTES_PER_TOKEN;
@@ -35,7 +34,7 @@ impl Planner {
     /// Writes the plan's payloads to the table, and nothing else. Answers that the table remembers cost nothing.
     pub async fn forecast(&self, local: LocalRun) -> Result<Forecast, Failure> {
         // A plan that can't be paid for would have no tasks to count.
-        let run = self.local_run(local);
+        let run = self.local_run(local).await?;
         let run = Run { budgets: Budgets { run: u64::MAX, ..run.budgets }, ..run };
         let plan = loop {
             match self.plan(&run).await? {
@@ -65,7 +64,7 @@ impl Planner {
 
 impl Estimate {
     fn of(task: &Task, prices: &Prices) -> Self {
-        let bytes = task.system.len() + prompt::review(task).len() + answer_schema().to_string().len();
+        let bytes = task.system.len() + prompt::review(task).len() + task_schema(task).to_string().len();
         let input = (bytes / BYTES_PER_TOKEN) as u64;
         let [least, most] = ANSWER_TOKENS.map(|output| {
             let usage = Usage { input, output, ..Usage::default() };

@@ -6,6 +6,7 @@ mod earlier;
 mod forecast;
 mod history;
 mod imports;
+mod intent;
 mod local;
 mod planner;
 mod questions;

@@ -2,7 +2,7 @@
 
 use gavel_ids::CommitSha;
 use gavel_pipeline::{Envelope, Failure, RunId, Stage};
-use gavel_records::{Budgets, Pull, Run, Target};
+use gavel_records::{Budgets, Pull, Run, Stated, Target};
 use gavel_verdict::Policy;
 
 use crate::Planner;
@@ -17,13 +17,14 @@ pub struct LocalRun {
     /// The branch that the work is on, if any.
     pub branch: Option<String>,
     pub author: String,
+    pub stated: Stated,
     /// As the settings admitted it.
     pub policy: Policy,
 }
 
 impl Planner {
     pub async fn start(&self, local: LocalRun) -> Result<Run, Failure> {
-        let run = self.local_run(local);
+        let run = self.local_run(local).await?;
         // This reads the last run's change, so it comes before that run is replaced.
         gavel_migration::upgrade_ledger(&self.table, &run).await?;
         run.record(&self.table).await?;
@@ -35,14 +36,16 @@ impl Planner {
         Ok(run)
     }
 
-    pub(crate) fn local_run(&self, local: LocalRun) -> Run {
-        let LocalRun { id, target, head, base, base_branch, branch, author, policy } = local;
-        Run {
+    pub(crate) async fn local_run(&self, local: LocalRun) -> Result<Run, Failure> {
+        let LocalRun { id, target, head, base, base_branch, branch, author, stated, policy } = local;
+        let has_reader = stated != Stated::default() && policy.intent_reviewer(&base_branch).is_some();
+        Ok(Run {
+            stated: if has_reader { Some(stated.store(&self.table).await?) } else { None },
             base,
             branch,
             author,
             budgets: Budgets { author_daily: None, installation_daily: None, ..self.settings.budgets },
             ..self.settings.new_run(id, target, head, base_branch, policy, self.table.now())
-        }
+        })
     }
 }

@@ -8,7 +8,9 @@ use std::collections::{BTreeMap, HashMap};
 use gavel_change::{Change, Piece, Side, shard};
 use gavel_ledger::{Earlier, Mention, Recalled};
 
-use crate::shards::{Shard, Workload, other_paths};
+use gavel_verdict::is_text;
+
+use crate::shards::{OTHER_PATHS_BYTES, Shard, Workload, other_paths};
 
 /// A piece, by the index of its shard and its own index there.
 type At = (usize, usize);
@@ -30,7 +32,12 @@ impl Questions<'_> {
         }
         let mut extra: BTreeMap<usize, Vec<(Option<At>, Earlier)>> = BTreeMap::new();
         for (one, mention) in earlier {
-            let homes = homes(one, shards, &by_path);
+            let is_claim = is_text(&one.finding.reported.path);
+            let homes = if is_claim {
+                (0..shards.len()).map(|index| (index, 0)).collect()
+            } else {
+                homes(one, shards, &by_path)
+            };
             let is_question = matches!(mention, Mention::Owned(_) | Mention::Resembles);
             let is_raisers = |at: &At| shards[at.0].task.reviewer == one.finding.reviewer;
             let home = homes.iter().copied().min_by_key(|at| !is_raisers(at));
@@ -89,7 +96,7 @@ impl Questions<'_> {
                 }
             }
             let pieces = shard(pieces, usize::MAX).concat();
-            let other_paths = other_paths(self.change, &pieces);
+            let other_paths = other_paths(self.change, &pieces, OTHER_PATHS_BYTES);
             let mut call = Shard::new(workload, &self.workloads[workload].template, pieces, other_paths);
             call.task.earlier = asked.into_iter().map(|(_, earlier)| earlier.clone()).collect();
             call.task.earlier.extend(others_on(&call, shards));

@@ -11,7 +11,7 @@ use gavel_verdict::{Vote, undecided_vote};
 use crate::shards::Shard;
 
 /// Gives each shard its remembered answer, if it has one. After a hand-over, `lookup` has the run planned again.
-pub(crate) async fn reuse_answers(table: &Table, run: &Run, shards: &mut [Shard]) -> Result<Step<()>, Failure> {
+pub(crate) async fn reuse_answers(table: &Table, run: &Run, mut shards: Vec<&mut Shard>) -> Result<Step<()>, Failure> {
     let mut unsure: Vec<(usize, Vec<Memo>)> = Vec::new();
     let requests: Vec<_> = shards.iter().map(|shard| shard.task.request()).collect();
     let mut remembered = Vec::new();

@@ -94,6 +94,7 @@ impl Router<'_> {
         let is_code = !is_light(name) || file.is_executable();
         match reviewer.ready_role() {
             None => true,
+            Some(Role::Intent) => false,
             Some(Role::Docs) => is_light(name),
             Some(Role::Security | Role::Qa | Role::SecondPass) => is_code,
             Some(Role::Code) => {

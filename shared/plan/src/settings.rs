@@ -119,6 +119,8 @@ impl Settings {
             policy,
             broken_policy: None,
             standards: None,
+            stated: None,
+            approved: None,
             obstacle: None,
             queued: Vec::new(),
             is_placeholder: false,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use gavel_change::{Change, Piece, shard};
 use gavel_records::{Memo, Task};
 
-const OTHER_PATHS_BYTES: usize = 400;
+pub(crate) const OTHER_PATHS_BYTES: usize = 400;
 /// A list of them would make each shard's request depend on all the others.
 const OTHER_SHARDS: &str = "other files";
 
@@ -46,17 +46,17 @@ pub(crate) fn shards(change: &Change, workloads: &[Workload], shard_bytes: usize
     let mut counts: HashMap<String, usize> = HashMap::new();
     shards.iter().for_each(|shard| *counts.entry(shard.task.reviewer.clone()).or_default() += 1);
     for Shard { task, .. } in shards.iter_mut().filter(|shard| counts[&shard.task.reviewer] == 1) {
-        task.other_paths = other_paths(change, &task.pieces);
+        task.other_paths = other_paths(change, &task.pieces, OTHER_PATHS_BYTES);
     }
     shards
 }
 
 /// Tells a reviewer what else changed, so that it doesn't ask for a test or a doc that is there.
-pub(crate) fn other_paths(change: &Change, shown: &[Piece]) -> String {
+pub(crate) fn other_paths(change: &Change, shown: &[Piece], most_bytes: usize) -> String {
     let shown: HashSet<&str> = shown.iter().map(|piece| piece.path.as_str()).collect();
     let mut text = String::new();
     for file in change.files.iter().filter(|file| !shown.contains(file.path.as_str())) {
-        if text.len() + file.path.len() > OTHER_PATHS_BYTES {
+        if text.len() + file.path.len() > most_bytes {
             return format!("{text}and more");
         }
         text += &format!("{:?} ", file.path);

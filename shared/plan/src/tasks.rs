@@ -34,12 +34,14 @@ impl Planning<'_> {
         let file_of = |piece: &Piece| files[piece.path.as_str()][piece.edit.saturating_sub(1) as usize];
         let (mut tasks, mut large_files) = (Vec::new(), HashMap::new());
         for Shard { workload, mut task, memo } in shards {
-            // A call that was made up for questions may show files that are another reviewer's to pass.
-            let covered = task.pieces.iter().map(file_of);
+            // A call that was made up for questions may show files that are another reviewer's to pass, and the
+            // `intent` reviewer passes none.
+            let covered = task.pieces.iter().filter(|_| task.texts.is_empty()).map(file_of);
             let covered: Vec<_> =
                 covered.filter(|file| workloads[workload].files.binary_search(file).is_ok()).collect();
             if let Some(memo) = memo {
                 covered.iter().for_each(|file| plan.cover(*file, &memo.ballot));
+                plan.note_lead(&task, &memo.ballot);
                 plan.remembered.push(Remembered { reviewer: task.reviewer, memo });
                 continue;
             }
@@ -68,6 +70,7 @@ impl Planning<'_> {
             for task in with_few_questions(task) {
                 let id = PlannedTask::nth(&self.run.id, tasks.len());
                 covered.iter().for_each(|file| plan.cover(*file, &id));
+                plan.note_lead(&task, &id);
                 tasks.push(task);
             }
         }

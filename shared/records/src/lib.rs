@@ -29,6 +29,7 @@ mod run {
     pub mod progress;
     pub mod record;
     pub mod sealed;
+    pub mod stated;
     pub mod withheld;
 }
 
@@ -47,10 +48,11 @@ pub use pull::disputes::{AppealTask, Dispute, DisputeState, Disputer, Judgement,
 pub use pull::ledger::StoredLedger;
 pub use pull::record::{Approval, Audit, ChangeSeen, Override, Pull, PullState, SpecOrPlan};
 pub use pull::threads::FindingThread;
-pub use run::plan::{Assignment, FailedJob, Plan, Planned, PlannedTask, Remembered, Task};
+pub use run::plan::{Assignment, FailedJob, Plan, Planned, PlannedIntent, PlannedTask, Remembered, Share, Task};
 pub use run::progress::{Decided, Halt, Progress, Published, Wait};
 pub use run::record::{ADVISORY_CHECK, GATE_CHECK, Open, Origin, Queued, Run, SHADOW_CHECK};
 pub use run::sealed::Sealed;
+pub use run::stated::{MOST_TEXT_BYTES, Stated};
 pub use run::withheld::Withheld;
 pub use target::{NO_REPOSITORY, ONLY, Subject, Target, scope};
 

@@ -1,7 +1,8 @@
 //! The headline and the next step, which the terminal and Markdown share.
 
 use gavel_verdict::{
-    Code, FindingId, Next, POLICY_PATH, Replacement, Report, ReportedFinding, Severity, Status, Verdict, count,
+    Brief, ClaimStatus, Code, FindingId, Next, POLICY_PATH, Replacement, Report, ReportedFinding, Severity, Status,
+    Verdict, count,
 };
 
 const TITLE_BYTES: usize = 200;
@@ -111,4 +112,29 @@ pub fn ruling(finding: &ReportedFinding) -> String {
     let outcome = finding.appeal.as_ref().map_or("", |appeal| &appeal.outcome);
     let still = if matches!(finding.status, Status::Blocking | Status::Unverified) { "still " } else { "" };
     format!("{} is {still}{}: {outcome}", finding.id, finding.status)
+}
+
+pub const CUT_TEXT: &str = "The text is long, so only its start was checked.";
+
+pub fn claim_status(status: ClaimStatus) -> &'static str {
+    match status {
+        ClaimStatus::Met => "Met",
+        ClaimStatus::Unmet => "Not met",
+        ClaimStatus::Unknown => "Can't tell",
+    }
+}
+
+/// The start of a quote.
+pub fn one_line(quote: &str) -> String {
+    console::truncate_str(&gavel_redact::mask(quote.lines().next().unwrap_or_default()), 80, "…").into_owned()
+}
+
+/// What reviewers saw beyond the change, if anything.
+pub fn looked_up(brief: &Brief, escape: fn(&str) -> String) -> Option<String> {
+    let named = |verb: &str, names: &[String]| {
+        (!names.is_empty()).then(|| format!("{verb} {}", gavel_verdict::listed(names.iter().map(|name| escape(name)))))
+    };
+    let parts = [named("read", &brief.looked_up), named("searched for", &brief.searched_for)];
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    (!parts.is_empty()).then(|| format!("Reviewers also {}.", parts.join(", and ")))
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use gavel_ids::Digest;
 use serde::{Deserialize, Serialize};
 
-use crate::{Act, Authorship, Finding, Lapse, Team};
+use crate::{Act, Authorship, Finding, Intent, Lapse, Team};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Facts {
@@ -26,6 +26,9 @@ pub struct Facts {
     pub people: Option<People>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lapses: Vec<Lapse>,
+    /// `None` if that reviewer was not asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub intent: Option<Intent>,
 }
 
 /// A changed file or, with no names, the change as a whole.

@@ -9,6 +9,7 @@ mod act;
 mod answer;
 mod appeal;
 mod authorship;
+mod brief;
 mod decide;
 mod decision;
 mod facts;
@@ -24,11 +25,12 @@ mod ways;
 pub use act::Act;
 pub use answer::json::read as read_json;
 pub use answer::{
-    Answer, EarlierFinding, Excerpt, InvalidAnswer, LookUp, LookUpResult, MAX_LOOK_UPS, Shapes, Standing,
-    answer_schema, look_ups_schema, read_look_ups, salvage, without_look_ups,
+    Answer, EarlierFinding, Excerpt, IntentAnswer, InvalidAnswer, LookUp, LookUpResult, MAX_LOOK_UPS, MOST_SPOTS,
+    Shapes, Standing, answer_schema, intent_schema, look_ups_schema, read_look_ups, salvage, without_look_ups,
 };
 pub use appeal::{Appeal, Proof, ProofCheck, ReportedAppeal, Ruling};
 pub use authorship::{Authorship, Team};
+pub use brief::{APPROVED, Brief, Claim, ClaimStatus, DESCRIPTION, ISSUE, Intent, Spot, TASK, is_text};
 pub use decide::{decide, status, undecided_vote};
 pub use decision::{Code, Decision, FileStatus, Next, Reason, Status, Verdict, Vote};
 pub use facts::{Ballot, Cast, Facts, ModelVerdict, Obstacle, Part, People, Reading, Reply, Signoff};
@@ -40,7 +42,7 @@ pub use policy::{
     BranchGlobs, Drafts, Effort, EmptyObjection, FindingsAs, Floors, Forks, Mode, POLICY_PATH, PathGlobs, Policy,
     PolicyError, Reviewer, Risk, Role, Rule, SelfApproval,
 };
-pub use principles::BUILTIN_PRINCIPLES;
+pub use principles::{BUILTIN_PRINCIPLES, SCOPE};
 pub use report::{Omitted, Report, ReportedFile, ReportedFinding, ReportedReviewer, RunNote};
 pub use text::{count, listed};
 pub use ways::{Action, Way};

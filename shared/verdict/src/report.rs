@@ -10,8 +10,8 @@ use crate::decide::{names, voucher, waiver};
 use crate::lapses::lapsed;
 use crate::ways::ways;
 use crate::{
-    Act, Ballot, Cause, Decision, Evidence, Facts, FileStatus, Finding, FindingId, Fix, ModelVerdict, Next, Policy,
-    Reading, Reason, Replacement, Reply, ReportedAppeal, Severity, Status, Verdict, Vote, Way, decide,
+    Act, Ballot, Brief, Cause, Decision, Evidence, Facts, FileStatus, Finding, FindingId, Fix, ModelVerdict, Next,
+    Policy, Reading, Reason, Replacement, Reply, ReportedAppeal, Severity, Status, Verdict, Vote, Way, decide, is_text,
 };
 
 const AFTER_REFUSAL: &str = "Edit the code itself, dispute the finding, or have it waived";
@@ -35,6 +35,9 @@ pub struct Report {
     /// What can be done about a blocked or held pull request, and by whom.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ways_forward: Vec<Way>,
+    /// What the change does, whether that is what it says, and where to look. Absent if no text was checked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub brief: Option<Brief>,
     /// Drafted by a model after the verdict, on which it has no bearing.
     pub summary: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -72,6 +75,7 @@ pub struct ReportedFinding {
     /// `null` when the reviewer gave none that is known.
     pub severity: Option<Severity>,
     pub category: Cause,
+    /// `null` for a claim that is not met, whose quote is from the description or another text.
     pub path: Option<String>,
     pub line: Option<u32>,
     /// Whether `line` counts in the old file.
@@ -124,6 +128,7 @@ impl Report {
             ways_forward: ways(facts, policy, &decision),
             reviewers: reviewers(facts, policy, &decision),
             without_look_ups: facts.without_look_ups.clone(),
+            brief: facts.intent.as_ref().and_then(|intent| intent.brief.clone()),
             ..Self::bare(decision.verdict, decision.next, decision.reasons)
         }
     }
@@ -142,6 +147,7 @@ impl Report {
             without_look_ups: None,
             lapsed: Vec::new(),
             ways_forward: Vec::new(),
+            brief: None,
             summary: None,
             run: None,
             partial: None,
@@ -211,8 +217,9 @@ fn merge(mut group: Vec<Judged>, policy: &Policy) -> Option<ReportedFinding> {
         texts.collect::<Vec<_>>().join("\n\n")
     };
     let given = |text: String| Some(text).filter(|text| !text.is_empty());
+    let is_in_code = !is_text(&lead.reported.path);
     let place = match lead.evidence {
-        Evidence::Holds(place) => Some(place),
+        Evidence::Holds(place) if is_in_code => Some(place),
         _ => None,
     };
     let reported = lead.reported.clone();
@@ -221,7 +228,7 @@ fn merge(mut group: Vec<Judged>, policy: &Policy) -> Option<ReportedFinding> {
         status,
         severity: group.iter().max_by_key(|(_, one, _)| one.reported.gravity())?.1.reported.severity,
         category: reported.cause,
-        line: reported.line,
+        line: reported.line.filter(|_| is_in_code),
         old_side: place.is_some_and(|place| place.old_side),
         in_diff: place.is_some_and(|place| place.commentable),
         description: distinct(|one| &one.reported.description),
@@ -230,6 +237,7 @@ fn merge(mut group: Vec<Judged>, policy: &Policy) -> Option<ReportedFinding> {
         reviewers: group.iter().map(|(_, one, _)| one.reviewer.clone()).collect::<BTreeSet<_>>().into_iter().collect(),
         note: match (&lead.fix, &lead.evidence) {
             (Some(Fix::Reverted), _) => Some("its code was reverted".into()),
+            (Some(Fix::Confirmed { path }), _) if is_text(path) => Some("the text was made true".into()),
             (Some(Fix::Confirmed { path }), _) => Some(format!("its reviewer confirmed the fix in {path}")),
             (None, Evidence::Fails(fault)) => Some(fault.clone()),
             (None, _) => {
@@ -238,7 +246,7 @@ fn merge(mut group: Vec<Judged>, policy: &Policy) -> Option<ReportedFinding> {
         },
         waiver: waiver.cloned(),
         appeal: lead.reported_appeal(policy),
-        path: given(reported.path),
+        path: given(reported.path).filter(|_| is_in_code),
         quote: given(reported.quote),
         cited_principle: given(reported.principle),
     })

@@ -125,3 +125,18 @@ impl Finding {
 pub fn refuted(path: &str, quote: &str) -> Value {
     json!({ "ruling": "refuted", "path": path, "quote": quote, "reason": "This line rules it out.", "look_ups": [] })
 }
+
+/// The `intent` reviewer's answer for a change that does what it says.
+pub fn as_said() -> Answer {
+    Answer(json!({ "claims": [], "undisclosed": [], "earlier_findings": [], "confidence": 0.9, "summary": "" }))
+}
+
+impl Answer {
+    pub fn claim(self, quote: &str, status: &str) -> Self {
+        self.listing("claims", json!({ "quote": quote, "status": status, "reason": "The class is empty." }))
+    }
+
+    pub fn undisclosed(self, path: &str, quote: &str) -> Self {
+        self.listing("undisclosed", json!({ "path": path, "line": 1, "quote": quote, "reason": "It skips a test." }))
+    }
+}

@@ -13,8 +13,8 @@ mod store;
 mod world;
 
 pub use answers::{
-    Answer, Finding, abstain, approve, critical, high, list, look_up, low, medium, read, refuted, request_changes,
-    search,
+    Answer, Finding, abstain, approve, as_said, critical, high, list, look_up, low, medium, read, refuted,
+    request_changes, search,
 };
 pub use clock::TestClock;
 pub use model::{Call, Purpose, Reply, ScriptedModel};

@@ -14,6 +14,7 @@ use crate::{Answer, Finding, approve, locked};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
     Review,
+    Intent,
     Summary,
     Diagnosis,
     Appeal,
@@ -32,6 +33,7 @@ impl Call {
             prompt::SUMMARY => Purpose::Summary,
             prompt::DIAGNOSIS => Purpose::Diagnosis,
             gavel_ask::APPEAL => Purpose::Appeal,
+            system if system.starts_with(prompt::INTENT.trim()) => Purpose::Intent,
             _ => Purpose::Review,
         }
     }
@@ -189,6 +191,7 @@ impl ScriptedModel {
         match (script, purpose) {
             (Some(script), _) => script(call),
             (None, Purpose::Review) => approve().into(),
+            (None, Purpose::Intent) => crate::as_said().into(),
             (None, Purpose::Summary) => "The change is small.".into(),
             (None, Purpose::Appeal) => json!({ "ruling": "stands", "reason": "It is as described." }).into(),
             (None, Purpose::Diagnosis) => json!({ "cause": "A test failed.", "quote": "", "suggested_fix": "" }).into(),

@@ -3,11 +3,12 @@
 use gavel_github::Repo;
 use gavel_ids::{Digest, digest};
 use gavel_pipeline::{Failure, Key, Retention};
-use gavel_records::{ChangeSeen, Event, Pull, SpecOrPlan, scope};
+use gavel_records::{ChangeSeen, Event, Pull, SpecOrPlan, Stated, scope};
 use gavel_verdict::{Act, Policy, count};
 
 use crate::Dispatch;
 use crate::sync::sections::{has_list, linked_issue, section, tasks, visible, without_section};
+use crate::sync::stated::stated;
 
 #[derive(Clone, Default)]
 pub struct Text {
@@ -23,6 +24,7 @@ pub struct Texts {
     pub plan: Text,
     /// The thread that the plan stands in.
     pub plan_thread: u64,
+    pub stated: Stated,
 }
 
 impl Text {
@@ -80,22 +82,33 @@ fn spec_or_plan(
             before.outdated.clone()
         },
         approvals,
+        lapsed_text: if is_approved { String::new() } else { last_approved(before) },
         approved_text: if is_approved { text.for_reviewers.clone() } else { String::new() },
     }
+}
+
+fn last_approved(text: &SpecOrPlan) -> String {
+    // One of the two is empty.
+    format!("{}{}", text.approved_text, text.lapsed_text)
+}
+
+/// The spec's criteria and the plan under their headings, each as `text` gives it.
+pub fn approved(pull: &Pull, text: fn(&SpecOrPlan) -> String) -> String {
+    let texts = [("Acceptance criteria", text(&pull.spec)), ("Plan", text(&pull.plan))];
+    texts.iter().filter(|(_, text)| !text.is_empty()).map(|(title, text)| format!("{title}:\n{text}\n")).collect()
 }
 
 impl Dispatch {
     pub(crate) async fn read_intent(
         &self,
         event: &Event,
-        number: u64,
-        description: &str,
+        live: &gavel_github::Pull,
         policy: &Policy,
         pull: &mut Pull,
     ) -> Result<Texts, Failure> {
-        let repo = self.repo(&event.repository);
+        let (repo, number, description) = (self.repo(&event.repository), live.number, &live.body);
         let linked = linked_issue(description, &event.repository.name);
-        let mut texts = Texts { spec: Text::default(), plan: Text::plan(description), plan_thread: number };
+        let mut texts = Texts { plan: Text::plan(description), plan_thread: number, ..Texts::default() };
         let mut issue = None;
         if let Some(linked) = linked {
             // Linked before it is read, so that no edit falls between the two.
@@ -117,7 +130,7 @@ impl Dispatch {
                 }
             }
         }
-        pull.issue = issue.map(|issue| issue.number);
+        pull.issue = issue.as_ref().map(|issue| issue.number);
         let spec = self.signatures(event, pull.issue, &texts.spec).await?;
         let plan = self.signatures(event, Some(texts.plan_thread), &texts.plan).await?;
         // Whoever approved on the issue may have written a commit that someone else pushed.
@@ -126,6 +139,7 @@ impl Dispatch {
         let seen_change = ChangeSeen { at: self.table.now(), event: event.id.clone() };
         pull.spec = spec_or_plan(&seen_change, &texts.spec, spec, &pull.spec, pull);
         pull.plan = spec_or_plan(&seen_change, &texts.plan, plan, &pull.plan, pull);
+        texts.stated = Stated { approved: approved(pull, last_approved), ..stated(live, issue.as_ref()) };
         Ok(texts)
     }
 

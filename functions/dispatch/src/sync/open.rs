@@ -3,7 +3,7 @@
 use gavel_change::{MAX_FILES, MAX_LINES};
 use gavel_github::{Permission, Repo};
 use gavel_pipeline::{Failure, Retention, RunId};
-use gavel_records::{ADVISORY_CHECK, GATE_CHECK, Hint, Origin, Pull, Run, SHADOW_CHECK, Target};
+use gavel_records::{ADVISORY_CHECK, GATE_CHECK, Hint, Origin, Pull, Run, SHADOW_CHECK, Stated, Target};
 use gavel_verdict::{Drafts, Forks, Mode, Obstacle, Policy, Severity};
 
 use crate::{Dispatch, read_standards};
@@ -35,8 +35,8 @@ impl Dispatch {
         })
     }
 
-    /// `pull` is the record as it will be, but for its run. Workers that race to open the same run give it one id.
-    pub(crate) async fn open(
+    /// A run that is not on record yet. `pull` is the record as it will be, but for its run.
+    pub(crate) async fn draft_run(
         &self,
         target: &Target,
         live: &gavel_github::Pull,
@@ -72,6 +72,18 @@ impl Dispatch {
             over_limit(live.changed_files.unwrap_or(0) as usize, lines as usize)
                 .or(live.draft.then_some(Obstacle::Draft))
         };
+        Ok(run)
+    }
+
+    /// Workers that race to open the same run give it one id. `approved` is what the other reviewers are given.
+    pub(crate) async fn open(&self, mut run: Run, stated: &Stated, approved: &String) -> Result<Run, Failure> {
+        if run.policy.intent_reviewer(&run.base_branch).is_some() {
+            run.stated = Some(stated.store(&self.table).await?);
+        }
+        if !approved.is_empty() {
+            run.approved = Some(self.table.save(approved, Retention::Source).await?);
+        }
+        run.id = RunId::of(&(&run.id, &run.stated));
         run.record(&self.table).await?;
         Run::load(&self.table, &run.id).await
     }

@@ -1,4 +1,5 @@
-//! Makes a pull request's record agree with GitHub, and starts a run when its change may have become another.
+//! Makes a pull request's record agree with GitHub, and starts a run when its change, or what is said of it, may
+//! have become another.
 //!
 //! The record is read before GitHub is, and always written, so of two workers the one with older news loses.
 
@@ -6,12 +7,12 @@ use std::time::Duration;
 
 use futures::future::join;
 use gavel_github::{MergeBase, Repo, ReviewState};
-use gavel_ids::CommitSha;
+use gavel_ids::{CommitSha, digest};
 use gavel_pipeline::{Envelope, EventId, Failure, Retention, Stage, Time};
 use gavel_records::{ChangeSeen, Event, Pull, PullState, Run, Target};
 
 use crate::Dispatch;
-use crate::sync::intent::Texts;
+use crate::sync::intent::{Texts, approved};
 
 const TRIES: usize = 3;
 /// For this long after a push, GitHub's API may show the head before it. After that, what it shows is the truth.
@@ -112,21 +113,32 @@ impl Dispatch {
         let lands_on = live.stack_base.as_ref().unwrap_or(&live.base.branch);
         let is_restacked = run.as_ref().is_none_or(|run| run.base_branch != *lands_on);
         let is_another = is_restacked || moved || pull.draft != before.draft || before.state != PullState::Open;
-        if pull.state == PullState::Open
-            && (is_another || (options.again && pull.started_by.as_ref() != Some(&event.id)))
-        {
-            let opening = self.open(target, &live, &pull, run.is_some() && pull.head != before.head);
-            let (opened, writers) = join(opening, self.co_writers(&repo, &live, &pull)).await;
-            let opened = opened?;
-            writers.add_to(&mut pull);
-            pull.previous = pull.run.replace(opened.id.clone());
-            pull.started_by = Some(event.id.clone());
-            run = Some(opened);
-        }
-        let mut texts = Default::default();
-        if let Some(run) = run.as_ref().filter(|_| pull.state == PullState::Open) {
-            texts = self.read_intent(event, number, &live.body, &run.policy, &mut pull).await?;
+        let is_due = is_another || (options.again && pull.started_by.as_ref() != Some(&event.id));
+        let mut texts = Texts::default();
+        if pull.state == PullState::Open {
+            let mut next = None;
+            if is_due {
+                let drafting = self.draft_run(target, &live, &pull, run.is_some() && pull.head != before.head);
+                let (drafted, writers) = join(drafting, self.co_writers(&repo, &live, &pull)).await;
+                next = Some(drafted?);
+                writers.add_to(&mut pull);
+            }
+            if let Some(policy) = next.as_ref().or(run.as_ref()).map(|run| &run.policy) {
+                texts = self.read_intent(event, &live, policy, &mut pull).await?;
+            }
             self.confirm_approvals(&repo, number, &mut pull).await?;
+            let mut given = approved(&pull, |text| text.approved_text.clone());
+            if let Some(last) = run.as_ref().filter(|last| !is_due && has_other_text(last, &texts)) {
+                // The other reviewers are asked what they were asked before, so their answers are used again.
+                given = self.table.load_if_whole(last.approved).await?.unwrap_or_default();
+                next = Some(self.draft_run(target, &live, &pull, true).await?);
+            }
+            if let Some(next) = next {
+                let opened = self.open(next, &texts.stated, &given).await?;
+                pull.previous = pull.run.replace(opened.id.clone());
+                pull.started_by = Some(event.id.clone());
+                run = Some(opened);
+            }
         }
         let placeholders = std::mem::take(&mut pull.placeholders);
         if self.table.swap(&Pull::key(target), seen, &pull, Retention::Record).await?.is_none() {
@@ -183,6 +195,10 @@ impl Dispatch {
         envelopes.push(Envelope::nudge(Stage::Aggregate, run));
         self.queue.send(&envelopes).await
     }
+}
+
+fn has_other_text(run: &Run, texts: &Texts) -> bool {
+    run.stated.as_ref().is_some_and(|(then, _)| *then != digest(&texts.stated))
 }
 
 /// Sets the merge base of `pull`, which has the head and the base branch that GitHub shows now.

@@ -97,6 +97,19 @@ fn cut(text: &str, ranges: impl Iterator<Item = Range<usize>>) -> String {
     kept + &text[from..]
 }
 
+/// Without each task-list item whose box is not ticked.
+pub fn without_unticked(text: &str) -> String {
+    let (mut item, mut unticked) = (0..0, Vec::new());
+    for (event, range) in parse(text).into_offset_iter() {
+        match event {
+            Event::Start(Tag::Item) => item = range,
+            Event::TaskListMarker(false) => unticked.push(item.clone()),
+            _ => {}
+        }
+    }
+    cut(text, unticked.into_iter()).trim_end().to_owned()
+}
+
 pub fn has_list(text: &str) -> bool {
     parse(text).any(|event| event == Event::Start(Tag::Item))
 }

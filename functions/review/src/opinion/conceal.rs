@@ -5,7 +5,7 @@ use gavel_change::squash;
 use gavel_ledger::{CheckedFinding, Files, LONGEST_QUOTE};
 use gavel_records::Task;
 use gavel_redact::{Secrets, is_masked, mask};
-use gavel_verdict::Reply;
+use gavel_verdict::{Brief, Reply};
 
 pub fn conceal_credentials(findings: &mut [CheckedFinding], reply: &mut Reply, task: &Task) {
     if findings.is_empty() {
@@ -33,4 +33,14 @@ pub fn conceal_credentials(findings: &mut [CheckedFinding], reply: &mut Reply, t
             reported.replacement.clear();
         }
     }
+}
+
+pub fn in_brief(mut brief: Brief, task: &Task) -> Brief {
+    let secrets = Secrets::found_in(task.pieces.iter().map(|piece| piece.text.as_str()));
+    let reasons = brief.claims.iter_mut().map(|claim| &mut claim.reason);
+    let reasons = reasons.chain(brief.read_first.iter_mut().map(|spot| &mut spot.reason));
+    for text in reasons.chain([&mut brief.summary]) {
+        *text = secrets.hide(&text[..text.floor_char_boundary(LONGEST_QUOTE)]).into_owned();
+    }
+    brief
 }

@@ -2,7 +2,7 @@
 
 use gavel_ids::Digest;
 use gavel_ledger::{CheckedFinding, Observation};
-use gavel_verdict::Reply;
+use gavel_verdict::{Brief, Reply};
 use serde::{Deserialize, Serialize};
 
 use crate::{Attempt, Call, Turn};
@@ -31,6 +31,9 @@ pub struct Opinion {
     /// The keys of those that it left out only because they were on record. Whoever reuses it owns them.
     #[serde(default)]
     pub left_out: Vec<Digest>,
+    /// Only from the `intent` reviewer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub brief: Option<Brief>,
     /// Why its look-ups were not served.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub without_look_ups: Option<String>,
@@ -52,6 +55,7 @@ impl Opinion {
             observations: Vec::new(),
             reported: Vec::new(),
             left_out: Vec::new(),
+            brief: None,
             without_look_ups: None,
         }
     }

@@ -99,6 +99,9 @@ pub struct SpecOrPlan {
     pub outdated: BTreeSet<String>,
     /// What reviewers are given. Empty until it is approved.
     pub approved_text: String,
+    /// What was last approved, while that approval has lapsed. An author's edit doesn't take its claims back.
+    #[serde(default)]
+    pub lapsed_text: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -37,6 +37,9 @@ pub struct Plan {
     pub owned: BTreeSet<Digest>,
     #[serde(default)]
     pub has_disputes: bool,
+    /// `None` if the panel has no `intent` reviewer.
+    #[serde(default)]
+    pub intent: Option<PlannedIntent>,
     pub parts: Vec<Part>,
     pub tasks: Vec<PlannedTask>,
     /// One for each earlier answer that is used again.
@@ -45,6 +48,28 @@ pub struct Plan {
     /// Why its tasks offer no look-ups, though the policy allows them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub without_look_ups: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlannedIntent {
+    pub reviewer: String,
+    /// With none it is asked nothing, and its findings stay as they last stood.
+    pub texts: Vec<FileChange>,
+    pub is_cut: bool,
+    /// The ballot that judges every claim.
+    pub lead: Option<String>,
+}
+
+/// How much of a change an `intent` call sees.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Share {
+    Whole,
+    /// The first shard. It judges every claim, and looks up the rest.
+    First,
+    /// Another shard. It reports only the claims that this contradicts.
+    #[default]
+    Other,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,7 +116,13 @@ pub struct Task {
     /// Every path of the change, or as many as are worth listing.
     pub other_paths: String,
     /// The approved criteria and plan.
-    pub intent: String,
+    #[serde(default)]
+    pub approved: String,
+    /// What the change is said to do. Only the `intent` reviewer has any.
+    #[serde(default)]
+    pub texts: Vec<FileChange>,
+    #[serde(default)]
+    pub share: Share,
     /// The findings on record that bear on these pieces.
     #[serde(default)]
     pub earlier: Vec<Earlier>,
@@ -143,6 +174,21 @@ impl Plan {
         }
     }
 
+    pub fn note_lead(&mut self, task: &Task, ballot: &TaskId) {
+        if let Some(intent) = self.intent.as_mut().filter(|_| task.share != Share::Other) {
+            intent.lead = Some(ballot.to_string());
+        }
+    }
+
+    /// Its work, as this reviewer's findings are about it, and the texts that are then part of it.
+    pub fn work_of(&self, reviewer: &str) -> Option<(Work, &[FileChange])> {
+        let work = self.work.as_ref()?;
+        Some(match self.intent.as_ref().filter(|intent| intent.reviewer == reviewer) {
+            Some(intent) => (work.with_texts(&intent.texts), &intent.texts),
+            None => (work.clone(), &[]),
+        })
+    }
+
     pub fn blocked_by(obstacle: Obstacle) -> Self {
         Self { obstacles: vec![obstacle], ..Self::default() }
     }
@@ -152,8 +198,8 @@ impl Task {
     /// Equal for tasks that ask the same. Line numbers, and whatever is said of earlier findings, are left out.
     pub fn request(&self) -> Digest {
         let pieces: Vec<_> = self.pieces.iter().map(|piece| &piece.digest).collect();
-        let Self { models, effort, system, look_up_bytes, other_paths, intent, .. } = self;
-        digest(&(models, effort, system, look_up_bytes, other_paths, intent, pieces))
+        let Self { models, effort, system, look_up_bytes, other_paths, approved, texts, share, .. } = self;
+        digest(&(models, effort, system, look_up_bytes, other_paths, approved, texts, share, pieces))
     }
 
     /// The findings that the reviewer is asked about.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use gavel_ids::CommitSha;
+use gavel_ids::{CommitSha, Digest};
 use gavel_pipeline::{Failure, Key, PayloadRef, Repository, Retention, RunId, Table, Time};
 use gavel_verdict::{Drafts, Obstacle, Policy};
 use serde::{Deserialize, Serialize};
@@ -48,6 +48,12 @@ pub struct Run {
     pub broken_policy: Option<String>,
     /// The default branch's standards, pinned to their blobs.
     pub standards: Option<PayloadRef>,
+    /// A [`Stated`](crate::Stated), with its digest. `None` if there is no text, or no reviewer for it.
+    #[serde(default)]
+    pub stated: Option<(Digest, PayloadRef)>,
+    /// The approved spec and plan that the other reviewers are given, as a `String`.
+    #[serde(default)]
+    pub approved: Option<PayloadRef>,
     /// Known before the change is read.
     pub obstacle: Option<Obstacle>,
     /// The pull requests of a merge group.

@@ -87,6 +87,7 @@ fn json_that_fits(report: &Report, progress: &Progress) -> String {
         let details: usize = report.reasons.iter().map(|reason| reason.because.len()).sum();
         match (report.files.len(), report.findings.len()) {
             (files @ 1.., _) => report.files.truncate(files * 3 / 4),
+            _ if report.brief.is_some() => report.brief = None,
             _ if report.lapsed.len() + report.ways_forward.len() > MOST_NOTES => {
                 report.lapsed.truncate(MOST_NOTES / 2);
                 report.ways_forward.truncate(MOST_NOTES / 2);

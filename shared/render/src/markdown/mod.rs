@@ -1,6 +1,7 @@
 //! Everything that Gavel says on GitHub. Text from outside is masked, and can't act as Markdown.
 
 mod appeal;
+mod brief;
 pub mod check;
 mod comments;
 mod escape;

@@ -71,6 +71,7 @@ fn body(run: &Run, report: &Report, is_review: bool, worded: &dyn Fn(&ReportedFi
     page.section("", refused.map(|(id, why)| format!("**{id}** still blocks: {}.", text(why))), "");
     page.section("#### Unverified", report.findings_that_are(Status::Unverified).map(worded), "");
     page.section("#### Disputed", report.findings_that_are(Status::Disputed).map(in_full), "");
+    report.brief.iter().for_each(|brief| super::brief::brief(&mut page, brief));
     page.section("#### Not blocking", report.findings.iter().filter(|one| one.is_serious_suggestion()).map(worded), "");
     let is_shown_elsewhere = |reason: &&Reason| {
         reason.implied

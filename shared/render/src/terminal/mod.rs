@@ -1,6 +1,7 @@
 //! Text for a terminal. Text from diffs, models and files can't drive the terminal or pose as Gavel's own.
 
 mod appeal;
+mod brief;
 mod page;
 mod report;
 

@@ -26,6 +26,7 @@ pub fn report(page: &mut Page, report: &Report) {
         Status::Fixed | Status::Waived => settled(page, one),
         _ => finding(page, one),
     });
+    report.brief.iter().for_each(|brief| super::brief::brief(page, brief));
     let is_not_yet_shown = |reason: &&Reason| {
         let is_about_findings =
             matches!(reason.code, Code::BlockingFinding | Code::UnverifiedFinding | Code::DisputedFinding);

@@ -46,7 +46,7 @@ struct Answer {
 #[derive(Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(description = "")]
-struct LookUp {
+pub(super) struct LookUp {
     kind: Kind,
     #[schemars(length(max = LOOK_UP_CHARS))]
     text: Option<String>,
@@ -86,7 +86,7 @@ struct Finding {
 
 #[derive(Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct EarlierFinding {
+pub(super) struct EarlierFinding {
     #[schemars(length(max = 10))]
     id: String,
     status: Standing,
@@ -100,6 +100,10 @@ struct EarlierFinding {
 }
 
 pub fn answer_schema() -> Value {
+    strict::<Answer>()
+}
+
+pub(super) fn strict<T: JsonSchema>() -> Value {
     // Providers refuse the number formats that only Rust knows.
     let without_formats = schemars::transform::RecursiveTransform(|schema: &mut schemars::Schema| {
         schema.remove("format");
@@ -108,7 +112,7 @@ pub fn answer_schema() -> Value {
         settings.inline_subschemas = true;
         settings.meta_schema = None;
     });
-    settings.into_generator().into_root_schema_for::<Answer>().to_value()
+    settings.into_generator().into_root_schema_for::<T>().to_value()
 }
 
 /// The `look_ups` property, for other schemas that offer them.

@@ -46,7 +46,7 @@ pub fn read(answer: &Value, shapes: Shapes) -> Result<Answer, String> {
         says: word.map(|word| says(&word, is_vote).ok_or(format!("`{word_key}` has an unknown value"))).transpose()?,
         asks_for_look_ups: !read_look_ups(answer).is_empty(),
         findings,
-        earlier: answer["earlier_findings"].as_array().into_iter().flatten().filter_map(earlier).collect(),
+        earlier: earlier_findings(answer),
         confidence: confidence(&answer["confidence"])?,
         summary: text(&answer["summary"]),
         at_face_value: shapes == Shapes::Any && !is_native,
@@ -64,7 +64,7 @@ fn says(word: &str, is_vote: bool) -> Option<ModelVerdict> {
     }
 }
 
-fn confidence(value: &Value) -> Result<Option<f64>, String> {
+pub(super) fn confidence(value: &Value) -> Result<Option<f64>, String> {
     match value.as_f64() {
         Some(confidence) if (0.0..=1.0).contains(&confidence) => Ok(Some(confidence)),
         None if value.is_null() => Ok(None),
@@ -98,6 +98,10 @@ pub fn finding(value: &Value) -> Result<Reported, String> {
     })
 }
 
+pub(super) fn earlier_findings(answer: &Value) -> Vec<EarlierFinding> {
+    answer["earlier_findings"].as_array().into_iter().flatten().filter_map(earlier).collect()
+}
+
 /// An entry that can't be read is skipped, which leaves its finding open.
 fn earlier(value: &Value) -> Option<EarlierFinding> {
     Some(EarlierFinding {
@@ -109,10 +113,10 @@ fn earlier(value: &Value) -> Option<EarlierFinding> {
     })
 }
 
-fn line(value: &Value) -> Option<u32> {
+pub(super) fn line(value: &Value) -> Option<u32> {
     value.as_u64().and_then(|line| line.try_into().ok())
 }
 
-fn text(value: &Value) -> String {
+pub(super) fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
 }

@@ -64,6 +64,12 @@ impl Coverage {
             }
             files.push(status);
         }
+        for id in facts.intent.iter().flat_map(|intent| &intent.ballots) {
+            let ballots = by_id.get(id.as_str()).map_or(&[][..], Vec::as_slice);
+            required.note(ballots, policy);
+            required.survives_retry |= ballots.iter().any(|(_, vote)| matches!(vote, Vote::NoGo | Vote::Abstain));
+        }
+
         let mut rows = Vec::new();
         let spent = facts.ballots.iter().any(|ballot| matches!(ballot.reply, Reply::Unaffordable(_)));
         let next = if spent || quorum.survives_retry || required.survives_retry { Next::Human } else { Next::Retry };

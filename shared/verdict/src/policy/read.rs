@@ -5,7 +5,7 @@ use std::fmt;
 
 use toml::de::{DeTable, DeValue};
 
-use crate::{Policy, count};
+use crate::{Policy, Reviewer, count};
 
 const MAX_BYTES: usize = 200_000;
 
@@ -81,14 +81,19 @@ impl Policy {
             require(
                 has_instructions,
                 key(),
-                "this reviewer needs `instructions`, or a `role`: code, docs, security, qa or second-pass",
+                "this reviewer needs `instructions`, or a `role`: code, docs, security, qa, second-pass or intent",
             );
+            let is_first = !self.reviewers[..index].iter().any(Reviewer::is_intent);
+            let reads_all = !reviewer.is_intent() || (is_first && reviewer.paths.is_empty());
+            require(reads_all, key(), "there is one `intent` reviewer, and it takes no `paths`");
             let named = reviewer.model.iter().all(|model| !model.trim().is_empty());
             require(named, format!("reviewers.{index}.model"), "a model's name is empty");
         }
         let quorums = self.rules.iter().enumerate().map(|(index, rule)| (format!("rules.{index}.quorum"), rule.quorum));
         for (key, quorum) in quorums.chain([("quorum".into(), self.quorum)]) {
-            let (Some(quorum), listed) = (quorum, self.reviewers.len()) else { continue };
+            let (Some(quorum), listed) = (quorum, self.reviewers.iter().filter(|one| !one.is_intent()).count()) else {
+                continue;
+            };
             require(quorum > 0, key.clone(), "`quorum` is at least 1");
             // With no panel listed, the reviewers may be the files given to `gavel decide`.
             let message = format!("the quorum is {quorum}, but the panel has only {}", count(listed, "reviewer"));

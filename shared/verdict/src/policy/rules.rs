@@ -21,7 +21,7 @@ impl Policy {
 
     /// The required reviewers that serve this branch and aren't limited to some paths.
     pub(crate) fn required_everywhere<'a>(&'a self, branch: &'a str) -> impl Iterator<Item = &'a str> {
-        let serving = self.reviewers.iter().filter(|listed| listed.serves(branch));
+        let serving = self.reviewers.iter().filter(|listed| listed.serves(branch) && !listed.is_intent());
         serving.filter(|listed| listed.required && listed.paths.is_empty()).map(|listed| listed.name.as_str())
     }
 

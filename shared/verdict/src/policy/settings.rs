@@ -15,7 +15,7 @@ words!(Forks { Wait = "wait", Review = "review" });
 words!(Drafts { Wait = "wait", Review = "review" });
 words!(SelfApproval { Off = "off", Admins = "admins" });
 words!(Risk { Low = "low", Medium = "medium", High = "high", Critical = "critical" });
-words!(Role { Code = "code", Docs = "docs", Security = "security", Qa = "qa", SecondPass = "second-pass" });
+words!(Role { Code = "code", Docs = "docs", Security = "security", Qa = "qa", SecondPass = "second-pass", Intent = "intent" });
 
 /// The contents of `.github/gavel.toml`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -41,6 +41,8 @@ pub struct Policy {
     pub exempt: PathGlobs,
     /// Whether reviewers may search and read the rest of the repository.
     pub look_ups: bool,
+    /// Whether the `intent` reviewer is sent the description, to check the change against it.
+    pub intent: bool,
     /// How blockers are shown on their lines.
     pub findings_as: FindingsAs,
     /// A coding agent to mention when the next step is rework, such as `@claude`.
@@ -68,7 +70,7 @@ pub struct Policy {
     pub ci_doctor: bool,
     /// Whether a model drafts a summary under the headline.
     pub summary: bool,
-    /// The panel. By default `code` and `docs`.
+    /// The panel. By default `code`, `docs` and `intent`.
     pub reviewers: Vec<Reviewer>,
     /// Settings for some paths or base branches.
     pub rules: Vec<Rule>,
@@ -136,6 +138,7 @@ impl Default for Policy {
             authority: ["AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md"].map(String::from).into(),
             exempt: PathGlobs::default(),
             look_ups: true,
+            intent: true,
             findings_as: FindingsAs::Comments,
             mention: None,
             mention_for: Vec::new(),
@@ -157,11 +160,17 @@ impl Default for Policy {
 
 impl Policy {
     pub fn panel(&self) -> Vec<Reviewer> {
-        if self.reviewers.is_empty() {
-            [Role::Code, Role::Docs].map(|role| Reviewer { name: role.name().into(), ..Reviewer::default() }).into()
-        } else {
-            self.reviewers.clone()
-        }
+        let named = |role: Role| Reviewer { name: role.name().into(), ..Reviewer::default() };
+        let mut panel = match self.reviewers.is_empty() {
+            true => [Role::Code, Role::Docs, Role::Intent].map(named).into(),
+            false => self.reviewers.clone(),
+        };
+        panel.retain(|reviewer| self.intent || !reviewer.is_intent());
+        panel
+    }
+
+    pub fn intent_reviewer(&self, base_branch: &str) -> Option<Reviewer> {
+        self.panel().into_iter().find(|reviewer| reviewer.is_intent() && reviewer.serves(base_branch))
     }
 
     /// The agent to mention on a pull request of this author.
@@ -186,6 +195,10 @@ impl Reviewer {
     /// True if this reviewer reads changes to this base branch.
     pub fn serves(&self, branch: &str) -> bool {
         self.branches.is_empty() || self.branches.matches(branch)
+    }
+
+    pub fn is_intent(&self) -> bool {
+        self.ready_role() == Some(Role::Intent)
     }
 
     pub fn ready_role(&self) -> Option<Role> {

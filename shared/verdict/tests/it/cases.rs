@@ -143,6 +143,7 @@ fn facts(rng: &mut Rng) -> Facts {
         team: None,
     };
     Facts {
+        intent: None,
         lapses: Vec::new(),
         without_look_ups: None,
         base_branch: pick(rng, &BRANCHES).into(),

@@ -101,8 +101,12 @@ impl ScriptedModel {
         self.url.clone()
     }
 
-    /// Replaces the script. The calls so far are kept.
-    pub fn script(&self, script: impl FnMut(&Call) -> Reply + Send + 'static) {
+    /// Replaces the script for all but the `intent` reviewer, which finds nothing. The calls so far are kept.
+    pub fn script(&self, mut script: impl FnMut(&Call) -> Reply + Send + 'static) {
+        self.script_all(move |call| if call.is_intent() { Reply::default() } else { script(call) });
+    }
+
+    pub fn script_all(&self, script: impl FnMut(&Call) -> Reply + Send + 'static) {
         self.memory().script = Script::new(script);
     }
 

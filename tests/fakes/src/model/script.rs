@@ -23,6 +23,11 @@ pub struct Call {
 }
 
 impl Call {
+    /// The `intent` reviewer's answer has a shape of its own.
+    pub fn is_intent(&self) -> bool {
+        self.system.contains("does what it says, and you brief")
+    }
+
     pub(super) fn new(model: String, system: String, user: String, has_format: bool, max_tokens: u32) -> Self {
         let structured = has_format || system.contains(r#""additionalProperties":false"#);
         Self { model, system, user, structured, max_tokens, body: Value::Null }
@@ -143,6 +148,7 @@ impl Reply {
         match (&self.text, &self.json) {
             (Some(text), _) => text.clone(),
             (None, Some(answer)) => answer.to_string(),
+            (None, None) if call.is_intent() => json!({"claims": [], "undisclosed": [], "confidence": 0.9}).to_string(),
             (None, None) if call.structured => {
                 json!({"findings": [], "verdict": "approve", "confidence": 0.9, "summary": "Nothing to report."})
                     .to_string()
@@ -152,7 +158,7 @@ impl Reply {
     }
 }
 
-/// Applies to a call whose `model`, `system` and `user` contain the rule's.
+/// Applies to a call whose `model`, `system` and `user` contain the rule's. Only one with a `system` applies to `intent`.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Rule {
@@ -175,6 +181,9 @@ impl Rule {
     }
 
     fn apply(&mut self, call: &Call) -> Option<Reply> {
+        if call.is_intent() && self.system.is_empty() {
+            return None;
+        }
         if !(call.model.contains(&self.model) && call.system.contains(&self.system) && call.user.contains(&self.user)) {
             return None;
         }

@@ -25,6 +25,7 @@ mod rounds;
 mod scene;
 mod self_approval;
 mod small_teams;
+mod specs_and_plans;
 mod tenants;
 mod threads;
 mod upgrade;

@@ -159,6 +159,8 @@ impl Model for Shaky {
                 Reply::timeout()
             } else if call.purpose() == Purpose::Review {
                 self.review(&call)
+            } else if call.purpose() == Purpose::Intent {
+                gavel_system_tests::as_said().into()
             } else if call.purpose() == Purpose::Appeal {
                 self.judge(&call)
             } else {

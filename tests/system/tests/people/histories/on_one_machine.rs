@@ -138,6 +138,7 @@ impl History {
         *self.reviewer.lock().expect("a lock") = reviewer;
         let repository = Repository { installation: 0, id: 1, name: "shop".into() };
         let local = LocalRun {
+            stated: Default::default(),
             id: RunId::of(&self.steps.len()),
             target: Target { repository, subject: Subject::Local(ledger.clone()) },
             head: sha(head),
