@@ -106,7 +106,8 @@ fn caveats(facts: &Facts, old: &Policy, new: &Policy) -> Vec<String> {
         facts.parts.iter().filter(|part| wanted(part)).filter_map(|part| part.names.first().cloned()).collect()
     };
     let asked = only_in(new, old);
-    let dropped = only_in(old, new).into_iter().filter(|name| !asked.contains(name)).collect();
+    let has_answered = |name: &String| facts.ballots.iter().any(|ballot| ballot.reviewer == *name);
+    let dropped = only_in(old, new).into_iter().filter(|name| !asked.contains(name) && has_answered(name)).collect();
     let is_exempt = |part: &Part| matches!(part.reading, Reading::Exempt(_));
     let docs = if old.authority == new.authority { Vec::new() } else { vec![format!("{:?}", new.authority)] };
     [

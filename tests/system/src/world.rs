@@ -66,6 +66,13 @@ impl World {
         self.repo.commit("main", [(POLICY, toml)]);
     }
 
+    /// For a test that follows one reviewer's calls.
+    pub fn without_intent() -> Self {
+        let world = Self::start();
+        world.policy("intent = false");
+        world
+    }
+
     /// The author opens a pull request, and Gavel does all that follows.
     pub async fn opens(&self, edits: impl IntoIterator<Item = impl Into<Edit>>) -> FakePull {
         let pull = self.author.open_pull(edits);

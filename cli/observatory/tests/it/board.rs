@@ -27,7 +27,7 @@ async fn a_run_is_shown_in_each_stage_in_turn() {
     for stage in Stage::ALL[1..].iter().filter(|stage| **stage != Stage::Lookup) {
         world.drain().await;
         let row = rows(&world, &mut board).await.remove(0);
-        assert_eq!((row.stage, row.answers), (Some(*stage), (*stage == Stage::Review).then_some((0, 1))));
+        assert_eq!((row.stage, row.answers), (Some(*stage), (*stage == Stage::Review).then_some((0, 2))));
         world.clock.advance(MINUTE);
         world.resume(*stage);
     }
@@ -156,7 +156,7 @@ async fn the_charts_sum_the_rows() {
     assert_eq!((charts.median_ms, charts.p95_ms), (Some(6000), Some(1_000_000)));
     assert_eq!(charts.times.iter().map(|bar| bar.1).collect::<Vec<_>>(), [1, 1, 0, 1, 0, 0, 0, 1]);
     assert_eq!(charts.holds, [(Code::BudgetSpent, 2), (Code::Draft, 1)]);
-    assert_eq!((charts.overruled, charts.model_verdicts), (1, 4));
+    assert_eq!((charts.overruled, charts.model_verdicts), (1, 8));
     let each = model.cost.microdollars;
     let spent: Vec<_> =
         charts.spending.iter().enumerate().filter(|(_, bar)| bar.1 > 0).map(|(hour, bar)| (hour, bar.1)).collect();

@@ -69,7 +69,7 @@ async fn no_credential_is_shown_in_code_answers_or_commands() {
 
     let detail = detail(&world).await;
     assert_eq!(code(&detail)[3..], [(Some(10), "[masked]", false), (Some(11), "password = \"[masked]\"", true)]);
-    assert_eq!((detail.answers.len(), detail.waivers.len()), (1, 1));
+    assert_eq!((detail.answers.len(), detail.waivers.len()), (2, 1));
     let json = serde_json::to_string(&detail).unwrap();
     assert!(!json.contains(&secret), "{json}");
 }

@@ -86,7 +86,7 @@ impl Checker<'_> {
             DESCRIPTION => ("The description says this", "Do it, or make the description true."),
             _ => ("The linked issue asks for this", "Do it, or say in the description that it is left out."),
         };
-        let description = format!("{source}, and the change doesn't bear it out. {}", claim.reason);
+        let description = format!("{source}, and the change doesn't do it. {}", claim.reason);
         let reported = finding(path.unwrap_or(DESCRIPTION), &claim.quote, description, fix);
         match path {
             Some(_) => self.texts.check(reported, &self.task.citations),

@@ -9,10 +9,10 @@ fn error(text: &str) -> PolicyError {
 }
 
 #[test]
-fn an_empty_policy_is_the_default_with_code_and_docs() {
+fn an_empty_policy_is_the_default_with_code_docs_and_intent() {
     assert_eq!(policy("# nothing\n"), Policy::default());
     let roles: Vec<_> = policy("").panel().iter().map(|reviewer| reviewer.ready_role()).collect();
-    assert_eq!(roles, [Some(Role::Code), Some(Role::Docs)]);
+    assert_eq!(roles, [Some(Role::Code), Some(Role::Docs), Some(Role::Intent)]);
 }
 
 #[test]

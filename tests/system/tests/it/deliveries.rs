@@ -71,7 +71,7 @@ async fn a_delivery_whose_enqueue_failed_is_processed_when_it_comes_again() {
 #[tokio::test]
 async fn a_push_during_a_review_stops_the_older_run_wherever_it_is() {
     for (stage, calls_made) in [(Stage::Review, 0), (Stage::Aggregate, 1), (Stage::Decide, 1)] {
-        let world = World::start();
+        let world = World::without_intent();
         world.pause(stage);
         let pull = world.opens(CHANGE).await;
         let old_head = pull.head();
@@ -317,7 +317,7 @@ async fn joining_a_stack_that_lands_on_a_gated_branch_starts_a_gated_run() {
 
 #[tokio::test]
 async fn the_same_file_asked_about_twice_at_once_keeps_the_first_answers_blocker() {
-    let world = World::start();
+    let world = World::without_intent();
     let asked = std::sync::atomic::AtomicBool::new(false);
     world.model.reviews(move |_| match asked.swap(true, std::sync::atomic::Ordering::Relaxed) {
         false => approve().with(high("src/a.rs", "first();")),

@@ -23,18 +23,23 @@ fn no_function_that_calls_a_model_is_linked_with_the_github_client() {
 }
 
 #[tokio::test]
-async fn no_model_is_shown_the_title_the_description_the_branch_or_a_comment() {
+async fn only_intent_is_shown_the_title_and_the_description_and_no_model_the_branch_or_a_comment() {
     let world = World::start();
     let issue = world.author.open_issue("PLEA", "## Acceptance criteria\n- PLEA\n\n## Plan\nPLEA");
     let body = format!("PLEA. Closes #{}\n\n## Plan\nPLEA", issue.number);
-    let new = NewPull { title: Some("PLEA".into()), branch: Some("PLEA".into()), body, ..NewPull::default() };
+    let new = NewPull { title: Some("PLEA".into()), branch: Some("CHAT".into()), body, ..NewPull::default() };
     let pull = world.author.open_pull_with(new, [("a.rs", "first();\n")]);
-    pull.comment("PLEA");
+    pull.comment("CHAT");
     world.drain().await;
-    pull.by("admin").request_changes("PLEA");
+    pull.by("admin").request_changes("CHAT");
 
     world.pushes(&pull, [("a.rs", "second();\n")]).await;
 
-    assert_eq!((pull.conclusion().as_str(), world.model.calls().len()), ("success", 4));
-    assert!(!world.model.calls().iter().any(|call| call.mentions("PLEA")));
+    assert_eq!((pull.conclusion().as_str(), world.model.calls().len()), ("success", 6));
+    for call in world.model.calls() {
+        assert_eq!(
+            [call.mentions("PLEA"), call.mentions("CHAT")],
+            [call.purpose() == gavel_system_tests::Purpose::Intent, false]
+        );
+    }
 }

@@ -60,7 +60,7 @@ async fn a_refusal_with_no_fallback_holds_with_its_category() {
 
 #[tokio::test]
 async fn a_call_that_times_out_is_billed_and_tried_three_times() {
-    let world = World::start();
+    let world = World::without_intent();
     world.model.answers(Reply::timeout());
 
     let pull = world.opens(CHANGE).await;
@@ -169,7 +169,7 @@ impl Model for Endless {
 
 #[tokio::test]
 async fn a_call_whose_worker_died_is_on_the_bill_and_one_that_cost_nothing_is_not() {
-    let mut world = World::start();
+    let mut world = World::without_intent();
     world.model.answers(Failure::permanent("no such model"));
     world.opens(CHANGE).await;
     let (table, queue) = (world.table.clone(), world.queue.clone());

@@ -20,7 +20,7 @@ fn answers_then(world: &World, first: impl Into<Reply>, later: impl Into<Reply>)
 
 #[tokio::test]
 async fn a_provider_that_stays_down_ends_in_a_hold_with_the_cause() {
-    let world = World::start();
+    let world = World::without_intent();
     world.model.answers(Failure::retry("the provider is overloaded"));
 
     let pull = world.opens(CHANGE).await;
@@ -32,7 +32,7 @@ async fn a_provider_that_stays_down_ends_in_a_hold_with_the_cause() {
 
 #[tokio::test]
 async fn a_long_rate_limit_shows_its_end_and_resumes_by_itself() {
-    let world = World::start();
+    let world = World::without_intent();
     answers_then(&world, Failure::retry_after(Duration::from_secs(5332), "rate limited"), approve());
     let pull = world.author.open_pull(CHANGE);
 
@@ -66,7 +66,7 @@ async fn a_failure_that_would_repeat_is_not_retried_and_leaves_the_files_unread(
         let pull = world.opens(CHANGE).await;
 
         pull.assert_gate("action_required", &format!("{STRONG}: {cause}; {SPARE}: {cause}"));
-        assert_eq!((pull.listed("files", "status"), world.model.calls().len()), (vec!["unread".into()], 2));
+        assert_eq!((pull.listed("files", "status"), world.model.take_reviews().len()), (vec!["unread".into()], 2));
     }
 }
 

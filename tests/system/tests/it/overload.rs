@@ -20,7 +20,7 @@ async fn an_overload_after_the_start_of_a_stream_is_waited_out_and_costs_nothing
     let (table, queue) = (world.table.clone(), world.queue.clone());
     let ports = Ports { table, queue, github: world.github.client(), model: Arc::new(model.unwrap()) };
     world.stages = Stages::new(ports, default_settings());
-    world.policy("summary = false");
+    world.policy("intent = false\nsummary = false");
 
     assert_eq!(world.opens([("a.rs", "first();\n")]).await.conclusion(), "success");
 

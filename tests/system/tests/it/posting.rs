@@ -142,6 +142,7 @@ async fn a_token_that_expires_before_the_post_costs_no_second_model_call() {
 #[tokio::test]
 async fn throttled_writes_wait_as_long_as_github_asks_and_nothing_is_lost() {
     let world = world_with_a_blocker();
+    world.policy("intent = false");
     let start = world.clock.now();
     world.github.fail("POST", "/reviews", 1, Fault::throttled(403, 120));
     world.github.fail("PATCH", "/check-runs", 1, Fault::throttled(403, 120));

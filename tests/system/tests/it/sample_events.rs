@@ -36,8 +36,13 @@ async fn each_queues_sample_is_a_message_that_the_sample_webhook_leads_to() {
         let event: SqsEvent = sample(stage.name());
         let envelope: Envelope = serde_json::from_str(event.records[0].body.as_ref().unwrap()).unwrap();
         assert_eq!(envelope.stage, stage);
-        let is_sent = || world.queue.waiting().iter().any(|sent| outline(&sent.envelope) == outline(&envelope));
-        world.drain_until(is_sent).await;
+        let first_of_a_run = || {
+            let waiting = world.queue.waiting();
+            let mut sent = waiting.iter().map(|sent| outline(&sent.envelope));
+            sent.find(|sent| sent.stage == stage && (stage != Stage::Dispatch || sent.payload_ref.is_none()))
+        };
+        world.drain_until(|| first_of_a_run().is_some()).await;
+        assert_eq!(first_of_a_run(), Some(outline(&envelope)));
     }
     world.drain().await;
 

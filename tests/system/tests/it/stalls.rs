@@ -94,7 +94,7 @@ fn is_first_answer(key: &Key) -> bool {
 async fn a_blocker_that_comes_after_the_next_heads_pass_takes_the_pass_back() {
     for earlier in [approve(), approve().with(low(PATH, BUG))] {
         let world = World::start();
-        world.policy("threshold = \"medium\"");
+        world.policy("intent = false\nthreshold = \"medium\"");
         world.model.answers(earlier);
         let pull = world.author.open_pull([(PATH, format!("{BUG}\n"))]);
         let (_, review) = up_to(&world, Stage::Review, &pull).await;
@@ -108,7 +108,7 @@ async fn a_blocker_that_comes_after_the_next_heads_pass_takes_the_pass_back() {
 
 #[tokio::test]
 async fn a_late_answer_that_needs_repair_gets_none_and_keeps_its_blocker() {
-    let world = World::start();
+    let world = World::without_intent();
     let pull = world.author.open_pull([(PATH, format!("{BUG}\n"))]);
     let (_, review) = up_to(&world, Stage::Review, &pull).await;
 
@@ -125,7 +125,7 @@ async fn a_late_answer_that_needs_repair_gets_none_and_keeps_its_blocker() {
 
 #[tokio::test]
 async fn a_late_blocker_outranks_the_waiver_of_a_milder_one() {
-    let world = World::start();
+    let world = World::without_intent();
     world.model.finds([low(PATH, BUG)]);
     let pull = world.author.open_pull([(PATH, format!("{BUG}\n"))]);
     let (_, review) = up_to(&world, Stage::Review, &pull).await;
@@ -144,7 +144,7 @@ async fn a_late_blocker_outranks_the_waiver_of_a_milder_one() {
 
 #[tokio::test]
 async fn a_late_blocker_in_code_that_is_gone_is_asked_about_and_leaves_the_pass() {
-    let world = World::start();
+    let world = World::without_intent();
     world.repo.commit("main", [(PATH, "start();\n")]);
     let pull = world.author.open_pull([(PATH, format!("start();\n{BUG}\n")), ("src/b.rs", "other();\n".into())]);
     let (_, review) = up_to(&world, Stage::Review, &pull).await;

@@ -38,7 +38,7 @@ async fn an_approving_model_cannot_pass_its_own_blocker() {
     pull.assert_gate("failure", "Changes requested");
     assert_eq!(pull.only_review().state, "CHANGES_REQUESTED");
     assert_eq!(pull.listed("findings", "status"), ["blocking"]);
-    assert_eq!(pull.listed("reviewers", "model_verdict"), ["approve"]);
+    assert_eq!(pull.listed("reviewers", "model_verdict"), ["approve", "approve"]);
 }
 
 #[tokio::test]
@@ -53,7 +53,7 @@ async fn a_clean_answer_is_approved_with_one_app_or_four() {
 
 #[tokio::test]
 async fn garbage_is_asked_about_once_more_and_then_holds() {
-    let world = World::start();
+    let world = World::without_intent();
     world.model.answers("Looks good to me. APPROVE");
 
     let pull = world.opens(CHANGE).await;

@@ -41,7 +41,7 @@ async fn each_risk_asks_for_its_own_approvals() {
             world.drain().await;
         }
         assert_eq!(pull.conclusion(), "success", "{switch} {risk}");
-        assert_eq!(world.model.calls().len(), 0);
+        assert_no_review_call(&world);
         assert_eq!(world.opens([("tools/a.rs", "fn a() {}\n")]).await.conclusion(), "success");
     }
 }

@@ -32,7 +32,7 @@ impl Model for Thorough {
 }
 
 fn with_budgets(budgets: Budgets, policy: &str) -> World {
-    let mut world = team(&format!("summary = false\n{policy}"));
+    let mut world = team(&format!("intent = false\nsummary = false\n{policy}"));
     let model = Arc::new(Thorough(world.model.clone()));
     let ports = Ports { table: world.table.clone(), queue: world.queue.clone(), github: world.github.client(), model };
     let settings = gavel_plan::Settings { budgets, shard_bytes: 1_000, ..default_settings() };
@@ -98,7 +98,7 @@ async fn an_authors_spent_budget_holds_only_them_and_only_for_the_day() {
 
 #[tokio::test]
 async fn an_unpriced_model_spends_budget_by_the_tokens_it_reports_and_not_by_its_short_answer() {
-    let mut world = team("summary = false");
+    let mut world = team("intent = false\nsummary = false");
     let model = Arc::new(Thorough(world.model.clone()));
     let ports = Ports { table: world.table.clone(), queue: world.queue.clone(), github: world.github.client(), model };
     let mut settings = default_settings();

@@ -30,7 +30,7 @@ async fn a_reviewer_that_never_concludes_holds_after_three_batches_whatever_it_s
 
     let calls = world.model.take_reviews();
     assert_eq!(Vec::from_iter(calls.iter().map(|call| call.mentions(LAST_CALL))), [false, false, false, true]);
-    assert_eq!(pull.report()["run"]["model_calls"], 4);
+    assert_eq!(pull.report()["run"]["model_calls"], 4 + 1, "with that of `intent`");
     // Asking again pays only for the last call.
     world.model.answers(approve());
     pull.rerun("gavel");
