@@ -82,3 +82,47 @@ fn a_task_as_people_save_it_gives_the_same_result_or_an_error_that_names_the_cau
     world.write("../off.toml", "intent = false");
     world.gavel("review --intent - --config ../off.toml").fed(TASK).exits(2).tells("no reviewer for --intent");
 }
+
+#[test]
+fn a_review_of_some_paths_cannot_call_a_thing_absent() {
+    let world = with_task();
+    world.write("test_sum.py", "assert total() == 0\n");
+    intent_says(&world, "unmet", json!([]));
+    world.run(&format!("{REVIEW} sum.py")).exits(0).prints("Can't tell");
+    assert!(intent_calls(&world)[0].contains("not shown: \"test_sum.py\""));
+}
+
+#[test]
+fn a_waived_claim_stays_waived_with_no_text_and_excuses_no_other_change() {
+    let world = with_task();
+    intent_says(&world, "unmet", json!([]));
+    world.run(REVIEW).exits(1);
+    world.run("waive F1 later").exits(0);
+    world.run("review").exits(0).prints("Waived");
+    world.commit(&[]);
+    world.git("branch -f main");
+
+    world.write("other.py", "class Range: pass\n");
+    assert!(!world.run("review").exits(0).stdout.contains("Waived"));
+    world.run(REVIEW).exits(1);
+    world.git("checkout -q -b another");
+    world.write("other.py", "class Span: pass\n");
+    world.run(REVIEW).exits(1);
+}
+
+#[test]
+fn with_no_text_each_branch_has_what_its_own_last_review_left() {
+    let world = with_task();
+    world.commit(&[]);
+    intent_says(&world, "unmet", json!([]));
+    world.run(REVIEW).exits(1);
+    world.git("checkout -q -b mended");
+    world.commit(&[("test_sum.py", "assert total() == 0\n")]);
+    intent_says(&world, "met", json!([{ "id": "F1", "status": "fixed", "path": "test_sum.py" }]));
+    world.run(REVIEW).exits(0);
+
+    world.git("checkout -q topic");
+    world.run("review").exits(1);
+    world.run(REVIEW).exits(1);
+    world.run("review --head mended").exits(0);
+}

@@ -279,3 +279,56 @@ fn twenty_identical_reviews_at_once_make_one_call() {
     reviews.into_iter().for_each(|review| drop(Ran::of(review).exits(1)));
     assert_eq!(world.review_calls().len(), 1);
 }
+
+#[test]
+fn a_file_that_a_review_of_some_paths_left_out_can_mend_what_it_found() {
+    let world = World::with_repository(&[("sum.py", GOOD)]);
+    world.write("sum.py", BAD);
+    world.write("negate.py", "b = -b\n");
+    world.finds_the_bug("high");
+    world.run("review sum.py").exits(1);
+    replies(&world, "fixed", "negate.py", "");
+    world.run("review").exits(0);
+}
+
+#[test]
+fn a_fix_counts_when_the_reviewer_names_the_helper_that_the_mended_line_calls() {
+    let world = blocked();
+    world.write("sum.py", "def total(a, b):\n    return add(a, b)\n");
+    replies(&world, "fixed", "helpers.py", "");
+    world.run("review").exits(0).prints("Fixed");
+}
+
+#[test]
+fn a_blocker_that_its_reviewer_passes_over_says_so() {
+    let world = blocked();
+    world.write("sum.py", REWRITTEN);
+    world.run("review").exits(1).prints("was asked whether this version fixes it, and did not say");
+}
+
+#[test]
+fn an_objection_to_a_resembling_line_with_a_wrong_quote_is_no_pass() {
+    let world = blocked();
+    world.git("checkout -q -b other");
+    world.write("sum.py", BAD.replace("total", "difference"));
+    let mut answer = approval([]);
+    (answer["verdict"], answer["earlier_findings"]) =
+        (json!("request_changes"), json!([{ "id": "F1", "status": "open" }]));
+    world.model.script(move |_| Reply::json(answer.clone()));
+    world.run("review").exits(3);
+}
+
+#[test]
+fn findings_on_one_line_from_different_rounds_keep_apart_on_a_new_branch() {
+    let world = blocked();
+    world.run("waive F1 intended").exits(0);
+    let mut graver = finding("high", "sum.py", BUG);
+    graver["description"] = "It now crashes.".into();
+    reports(&world, [graver]);
+    world.write("other.py", "b = None\n");
+    world.run("review").exits(1);
+
+    world.git("branch -m renamed");
+    let report = world.run("review --json").exits(1).json();
+    assert_eq!([&report["findings"][0]["status"], &report["findings"][1]["status"]], ["blocking", "waived"]);
+}

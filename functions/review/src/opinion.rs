@@ -69,6 +69,26 @@ impl Read {
         Read { findings: repair(earlier.findings, self.findings), ..self }
     }
 
+    /// An `open` of another change's finding counts only with a changed line of this one. Without that the answer lists
+    /// no finding, so if it objects it is asked to name one.
+    pub fn without_unplaced_opens(mut self, task: &Task) -> Self {
+        let files = Files::new(&task.files);
+        let counts = |reply: &EarlierFinding| {
+            let Some(asked) = task.earlier.iter().find(|it| it.id == reply.id && it.mention == Mention::Resembles)
+            else {
+                return true;
+            };
+            let path = files.name_for(&reply.path).unwrap_or_else(|| asked.reported.path.clone());
+            files.named(&path).filter_map(|file| file.locate(&reply.quote, reply.line)).any(|at| at.on_changed_line)
+        };
+        self.earlier.retain(counts);
+        if let Reply::Cast(cast) = &mut self.reply {
+            cast.lists_findings =
+                !self.findings.is_empty() || self.earlier.iter().any(|it| it.standing == Standing::Open);
+        }
+        self
+    }
+
     pub fn asks_for_look_ups(&self) -> bool {
         self.reply == Reply::unconcluded()
     }

@@ -172,7 +172,9 @@ impl Review {
     async fn read(&self, task: &Task, turns: &[Turn], attempt: &Attempt) -> Result<Read, Failure> {
         let served = served_files(Turn::excerpts(turns));
         let read_with = |large: &[FileChange]| match task.texts.is_empty() {
-            true => Unchecked::of(attempt).check(large.iter().chain(&task.files), &served, &task.citations),
+            true => Unchecked::of(attempt)
+                .check(large.iter().chain(&task.files), &served, &task.citations)
+                .without_unplaced_opens(task),
             false => Read::of_intent(attempt, task, turns, large),
         };
         let read = read_with(&[]);

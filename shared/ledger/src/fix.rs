@@ -44,7 +44,11 @@ impl Entry {
         let mender = |differs: &dyn Fn(&Sighting, &str) -> bool| {
             let has_changed = |then: &&Sighting| named.iter().chain(then.site.paths()).any(|path| differs(then, path));
             let mends = |path: &&String| open.is_empty() || open.iter().any(|then| differs(then, path));
-            named.iter().find(mends).filter(|_| open.iter().all(has_changed))
+            named
+                .iter()
+                .chain(open.iter().flat_map(|then| then.site.paths()))
+                .find(mends)
+                .filter(|_| open.iter().all(has_changed))
         };
         let Some(path) = mender(&|then, path| check.file_differs(then, path)) else {
             let aside = if is_about_words { "white space" } else { "comments, prose and white space" };

@@ -133,7 +133,10 @@ impl Observer<'_, '_> {
         let is_approved = earlier.reported.path == APPROVED;
         let named: BTreeSet<String> =
             named.map(|path| if is_approved && is_text(&path) { APPROVED.into() } else { path }).collect();
-        let hunks = named.iter().flat_map(|path| self.view.hunks_in(path).take(MOST_HUNKS));
+        let hunks = named
+            .iter()
+            .chain([&earlier.reported.path].into_iter().filter(|own| !named.contains(*own)))
+            .flat_map(|path| self.view.hunks_in(path).take(MOST_HUNKS));
         let hunks = hunks.map(|span| span.print.clone()).collect();
         Said::Fixed(named, hunks)
     }

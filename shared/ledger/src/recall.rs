@@ -53,9 +53,17 @@ impl Recall<'_, '_> {
     }
 
     fn recall(&self, entry: &Entry, is_answered: bool) -> Option<Recalled> {
-        let (here, others): (Vec<_>, Vec<_>) = entry.unfixed().partition(|it| it.version == self.work.version);
-        let followed = here.into_iter().chain(others).find_map(|sighting| self.view.follow(&sighting.site));
-        let standing = self.standing(entry, followed.as_ref(), is_answered)?;
+        let (followed, standing) = match entry.is_of_intent && self.texts.is_empty() {
+            // With no text nobody can be asked, so it stays as the work's last review with one left it.
+            true if self.work.is_partial || self.view.hunks.is_empty() => return None,
+            true => (Some(entry.left_open_on(self.work)?.site.clone()), Standing::Open { refusal: None }),
+            false => {
+                let (here, others): (Vec<_>, Vec<_>) = entry.unfixed().partition(|it| it.version == self.work.version);
+                let followed = here.into_iter().chain(others).find_map(|sighting| self.view.follow(&sighting.site));
+                let standing = self.standing(entry, followed.as_ref(), is_answered)?;
+                (followed, standing)
+            }
+        };
         let anchor = followed.as_ref().and_then(|site| site.anchor.as_ref()).or(entry.last_anchor());
         let mut finding = entry.finding(anchor, self.ledger);
         self.place_in_change(&mut finding, entry);
@@ -115,13 +123,12 @@ pub fn number(all: &mut [Recalled], answered: &[Digest], ledger: &Ledger) {
     for one in all.iter_mut().filter(|one| !ledger.ids.contains_key(&one.entry.key)) {
         let Reported { path, line, quote, principle, description, .. } = &one.finding.reported;
         let words = squash(if quote.trim().is_empty() { description } else { quote });
-        let is_carried = !order.contains_key(&one.entry.key);
         let alike = (
             path.clone(),
             *line,
             words,
             (principle.clone(), one.entry.is_of_intent),
-            is_carried.then(|| one.entry.sightings[0].version.clone()),
+            one.entry.sightings[0].version.clone(),
         );
         one.finding.id = *ids.entry(alike).or_insert_with(|| {
             last += 1;

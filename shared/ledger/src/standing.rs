@@ -3,15 +3,17 @@
 use std::collections::BTreeSet;
 
 use gavel_ids::CommitSha;
+use gavel_verdict::is_text;
 
 use crate::{Entry, FixedBy, Recall, Sighting, Site, State, Work};
 
 /// How many of the merge bases on which a finding was open are compared with the present one.
 const COMPARED_BASES: usize = 4;
+const UNANSWERED: &str = "its reviewer was asked whether this version fixes it, and did not say";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Standing {
-    /// It is open on this very version. `refusal` is why a reviewer's `fixed` did not count.
+    /// It is open on this very version. `refusal` is why it is, if no reviewer has said so.
     Open { refusal: Option<String> },
     /// Holds the file that mends it.
     Fixed(String),
@@ -44,14 +46,17 @@ impl Recall<'_, '_> {
         if view.hunks.is_empty() {
             return was_open_here.then_some(Standing::Reverted);
         }
-        let has_its_code = self.has_hunk_of(entry) || is_answered;
+        // A claim is another change's only with both its words and its code.
+        let is_claim = is_text(&entry.reported.path);
+        let has_its_code = (self.has_hunk_of(entry) && (!is_claim || site.is_some())) || is_answered;
         if work.is_partial && !has_its_code && !entry.paths().iter().any(|path| view.files.has(path)) {
             return None;
         }
         if let Some(standing) = entry.said_of(work) {
             return Some(standing);
         }
-        let quoted = site.filter(|site| site.anchor.as_ref().is_some_and(|anchor| anchor.changed_line.is_some()));
+        let quoted =
+            site.filter(|site| !is_claim && site.anchor.as_ref().is_some_and(|anchor| anchor.changed_line.is_some()));
         let is_owned = has_its_code || was_open_here || quoted.is_some_and(|site| entry.was_decided_on(site));
         if !is_owned && (quoted.is_none() || unmerged.is_empty()) {
             return None;
@@ -87,11 +92,19 @@ impl Entry {
         };
         let said = self.sightings.iter().filter(is_it).filter_map(|sighting| match &sighting.state {
             State::Carried => None,
-            State::Open | State::Unanswered => Some(Standing::Open { refusal: None }),
+            State::Open => Some(Standing::Open { refusal: None }),
+            State::Unanswered => Some(Standing::Open { refusal: Some(UNANSWERED.into()) }),
             State::Refused(why) => Some(Standing::Open { refusal: Some(why.clone()) }),
             State::Fixed(fix) => Some(Standing::Fixed(fix.path.clone())),
         });
         said.min_by_key(|standing| matches!(standing, Standing::Fixed(_)))
+    }
+
+    /// Its latest sighting on the work's branch or else on one of its commits, if that has the fault and has not merged.
+    pub(crate) fn left_open_on(&self, work: &Work) -> Option<&Sighting> {
+        let on_branch = self.sightings.iter().rfind(|it| !it.branches.is_disjoint(&work.branches));
+        let on_commit = || self.sightings.iter().rfind(|it| it.commits.iter().any(|one| work.commits.contains(one)));
+        on_branch.or_else(on_commit).filter(|last| self.unmerged(work).contains(last))
     }
 
     /// The sightings that have the fault, and whose work has not merged. A branch's earlier work merges with its later.

@@ -1,6 +1,6 @@
 //! A version of a change, file by file, as digests. It shows what differs between two, and outlives their source.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use gavel_change::{Content, FileChange, FileStatus, Hunk, LineKind, is_prose, without_comment};
 use gavel_ids::{CommitSha, Digest};
@@ -41,6 +41,11 @@ impl Version {
             file.names().for_each(|name| by_name.entry(name).or_default().push(file));
         }
         Self(by_name.into_iter().map(|(name, files)| (name.to_owned(), FileVersion::of(&files))).collect())
+    }
+
+    #[must_use]
+    pub fn within(&self, only: Option<&BTreeSet<String>>) -> Self {
+        Self(self.0.clone().into_iter().filter(|(path, _)| only.is_none_or(|only| only.contains(path))).collect())
     }
 
     /// `None` for a file that the change leaves alone.

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use gavel_change::{FileChange, Location, Locator, Side, squash};
 use gavel_ids::Digest;
+use gavel_verdict::is_text;
 use serde::{Deserialize, Serialize};
 
 use crate::text::{Spacing, print};
@@ -115,7 +116,11 @@ impl<'a> View<'a> {
             rows.filter(|it| it.is_on(side) && it.is_changed()).map(|it| line_print(side, &it.text)).next();
         let offset = (i64::from(line) - i64::from(hunk.lines(side).0), hunk.copy);
         let anchor = Anchor { path: file.file.path.clone(), quote: quote.into(), side, line, offset, changed_line };
-        Some(Site { anchor: Some(anchor), hunks: vec![hunk.print.clone()], code: neighbourhood(file, &found) })
+        // Many changes have the same text, so a claim is tied to the code that it is made of.
+        let code_hunks = self.hunks.iter().filter(|span| !is_text(&span.print.path)).take(MOST_HUNKS);
+        let hunks =
+            if is_text(path) { code_hunks.map(|span| span.print.clone()).collect() } else { vec![hunk.print.clone()] };
+        Some(Site { anchor: Some(anchor), hunks, code: neighbourhood(file, &found) })
     }
 
     /// For a finding with no known line: the hunks of its file or, if that is not here, all of them.
@@ -129,7 +134,7 @@ impl<'a> View<'a> {
     /// Where an earlier site's very quote is now: in the same hunk in any file, or else in the same file.
     pub(crate) fn follow(&self, site: &Site) -> Option<Site> {
         let Anchor { path, quote, side, line, offset, changed_line } = site.anchor.as_ref()?;
-        let copies = site.hunks.iter().flat_map(|hunk| self.copies_of(&hunk.digest));
+        let copies = site.hunks.iter().filter(|hunk| hunk.path == *path).flat_map(|hunk| self.copies_of(&hunk.digest));
         if let Some(span) = copies.min_by_key(|span| (span.print.path != *path, span.copy.abs_diff(offset.1))) {
             let line = (i64::from(span.lines(*side).0) + offset.0).try_into().ok();
             return self.site_of(&span.print.path, quote, line);

@@ -19,10 +19,11 @@ pub async fn enter(table: &Table, run: &Run, reviewer: &str, observations: &[Obs
     let ((work, texts), change) = plan.work_of(reviewer).zip(plan.whole.or(plan.change)).ok_or_else(unplanned)?;
     let entries = Entries { table, repository: &run.target.repository };
     let now = match entries.version(&work.version).await? {
-        Some(version) => version,
-        None => {
+        Some(version) if work.only.is_none() => version,
+        _ => {
             let version = Version::of(table.load::<Change>(&change).await?.files.iter().chain(texts));
-            entries.keep_version(&work.version, &version).await?;
+            // A file that the reviewer was not shown may be the very one that mends what it found.
+            entries.keep_version(&work.version, &version.within(work.only.as_ref())).await?;
             version
         }
     };
@@ -30,7 +31,9 @@ pub async fn enter(table: &Table, run: &Run, reviewer: &str, observations: &[Obs
     let fixes = observations.iter().filter(|one| matches!(one.said, Said::Fixed(..))).map(|one| &one.key);
     let fixed = entries.load(fixes).await?;
     for id in fixed.iter().flat_map(|entry| entry.open()).map(|sighting| &sighting.version).collect::<BTreeSet<_>>() {
-        versions.extend(entries.version(id).await?.map(|version| (id.clone(), version)));
+        if *id != work.version {
+            versions.extend(entries.version(id).await?.map(|version| (id.clone(), version)));
+        }
     }
     for observation in observations {
         entries.update(&observation.key, |entry| observation.apply(entry, reviewer, &work, &versions)).await?;

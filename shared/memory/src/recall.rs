@@ -45,11 +45,9 @@ impl<'files> Memory<'_, 'files> {
             let version = OnceLock::new();
             Recall { view, whole, texts, work, ledger, policy, base_branch, answered, version }.findings(entries)
         };
-        let (mut of_intent, others): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.is_of_intent);
+        let (of_intent, others): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.is_of_intent);
         let mut all = recall(view, &[], work, others);
         if let Some(texts) = self.texts.filter(|_| !of_intent.is_empty()) {
-            // With no text nobody can be asked, so a finding stays as it last stood.
-            of_intent.retain(|entry| !texts.is_empty() || entry.sightings.last().is_some_and(|it| it.fix().is_none()));
             all.extend(recall(&view.with_texts(texts), texts, &work.with_texts(texts), of_intent));
         }
         number(&mut all, answered, ledger);

@@ -4,7 +4,7 @@
 
 use gavel_change::{LineKind, squash};
 use gavel_ids::{Digest, digest};
-use gavel_ledger::{Entry, State, View, Work};
+use gavel_ledger::{Entry, Site, State, View, Work};
 use gavel_memory::Entries;
 use gavel_pipeline::{Failure, Key, Retention, Table};
 use gavel_records::{Pull, Run, scope};
@@ -19,6 +19,7 @@ pub async fn upgrade_findings(table: &Table, run: &Run, view: &View<'_>, work: &
     if let Some(old) = OldLedger::find(table, &run.target).await? {
         upgrade_ledger(table, run).await?;
         let is_last_round = old.rounds.last().is_some_and(|round| round.digest == work.version.edits);
+        let is_earlier_round = !is_last_round && old.rounds.iter().any(|round| round.digest == work.version.edits);
         own_keys = format_1::keys(old.entries.iter().map(|entry| &entry.finding));
         for (key, OldEntry { finding }) in own_keys.iter().zip(&old.entries) {
             let site = site(view, finding);
@@ -29,6 +30,11 @@ pub async fn upgrade_findings(table: &Table, run: &Run, view: &View<'_>, work: &
                 if site.anchor.is_some() && finding.fix.is_none() && entry.unfixed().all(|it| it.site.anchor.is_none())
                 {
                     entry.sightings.iter_mut().for_each(|sighting| sighting.site = site.clone());
+                }
+                // The line that its fix took away is back, in a version that format 1 reviewed.
+                let was_taken_away = entry.sightings.iter().all(|it| it.site.anchor.is_none());
+                if is_earlier_round && was_taken_away && site.anchor.is_some() {
+                    entry.note(work, State::Open, &site);
                 }
             };
             entries.edit(key, update).await?;
@@ -46,14 +52,23 @@ pub async fn upgrade_findings(table: &Table, run: &Run, view: &View<'_>, work: &
     let paths: Vec<_> = view.files.all.iter().flat_map(|indexed| indexed.file.names()).collect();
     for OldEntry { finding } in indexed(table, run, "blockers", &paths).await? {
         let (key, site) = (format_1::keys([&finding]).remove(0), site(view, &finding));
-        if own_keys.contains(&key) || site.anchor.is_none() || old_code(view, &finding, work) != finding.code {
+        let is_same_code = old_code(view, &finding, work) == finding.code;
+        if own_keys.contains(&key) || !(is_same_code || (site.anchor.is_some() && finding.fix.is_none())) {
             continue;
         }
         let new = format_1::entry(table, run, &key, &finding).await?;
         let carry = |entry: Option<Entry>| {
             let mut entry = entry.unwrap_or_else(|| new.clone());
-            translate(&mut entry, &finding.code, &site.code);
-            entry.note(work, State::Carried, &site);
+            let is_new = entry.sightings.is_empty();
+            if is_same_code {
+                translate(&mut entry, &finding.code, &site.code);
+                // With no version to compare a `fixed` with, it is open on the first one that has its code.
+                let is_open = finding.fix.is_none() && entry.sightings.iter().all(|it| it.state == State::Carried);
+                entry.note(work, if is_open { State::Open } else { State::Carried }, &site);
+            } else if is_new {
+                // It is tied to its line alone, so this change only resembles it.
+                entry.note(&Work::default(), State::Carried, &Site { hunks: Vec::new(), ..site.clone() });
+            }
             Some(entry)
         };
         entries.update(&key, carry).await?;

@@ -37,11 +37,11 @@ impl Planning<'_> {
     }
 }
 
-pub(crate) fn intent_shards(change: &Change, workloads: &[Workload], shard_bytes: usize) -> Vec<Shard> {
-    let mut shards = shards(change, workloads, shard_bytes);
-    let share = if shards.len() == 1 { Share::Whole } else { Share::First };
+pub(crate) fn intent_shards(change: &Change, whole: &Change, workloads: &[Workload], shard_bytes: usize) -> Vec<Shard> {
+    let mut shards = shards(change, whole, workloads, shard_bytes);
+    let share = if shards.len() == 1 && change.files.len() == whole.files.len() { Share::Whole } else { Share::First };
     if let Some(Shard { task, .. }) = shards.first_mut() {
-        (task.share, task.other_paths) = (share, other_paths(change, &task.pieces, OTHER_PATHS_BYTES));
+        (task.share, task.other_paths) = (share, other_paths(whole, &task.pieces, OTHER_PATHS_BYTES));
     }
     shards
 }

@@ -31,7 +31,8 @@ impl Shard {
     }
 }
 
-pub(crate) fn shards(change: &Change, workloads: &[Workload], shard_bytes: usize) -> Vec<Shard> {
+/// `whole` also has the edits that a review of some paths leaves out.
+pub(crate) fn shards(change: &Change, whole: &Change, workloads: &[Workload], shard_bytes: usize) -> Vec<Shard> {
     let (numbers, mut cut) = (change.edit_numbers(), BTreeMap::<usize, Vec<Piece>>::new());
     let mut shards = Vec::new();
     for (index, Workload { template, files }) in workloads.iter().enumerate() {
@@ -46,7 +47,7 @@ pub(crate) fn shards(change: &Change, workloads: &[Workload], shard_bytes: usize
     let mut counts: HashMap<String, usize> = HashMap::new();
     shards.iter().for_each(|shard| *counts.entry(shard.task.reviewer.clone()).or_default() += 1);
     for Shard { task, .. } in shards.iter_mut().filter(|shard| counts[&shard.task.reviewer] == 1) {
-        task.other_paths = other_paths(change, &task.pieces, OTHER_PATHS_BYTES);
+        task.other_paths = other_paths(whole, &task.pieces, OTHER_PATHS_BYTES);
     }
     shards
 }

@@ -20,5 +20,6 @@ mod showing;
 mod stalls;
 mod stores;
 mod suggestions;
+mod upgrade;
 mod verdicts;
 mod whole_change;

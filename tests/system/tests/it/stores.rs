@@ -52,11 +52,11 @@ fn connected(store: impl Store + 'static) -> Table {
     Table::new(Arc::new(store), Arc::new(SystemClock))
 }
 
-fn sqlite_connections(directory: &std::path::Path) -> Connections {
+pub fn sqlite_connections(directory: &std::path::Path) -> Connections {
     [(); 2].map(|()| connected(SqliteStore::open(&directory.join("gavel.db")).expect("a new store")))
 }
 
-async fn dynamodb_connections() -> Connections {
+pub async fn dynamodb_connections() -> Connections {
     let clients = Clients::from_env().expect("the emulator's variables");
     let on_loopback = clients.config().endpoint_url().is_some_and(|url| url.starts_with("http://127.0.0.1:"));
     assert!(on_loopback, "AWS_ENDPOINT_URL must name an emulator on 127.0.0.1");

@@ -28,7 +28,6 @@ mod small_teams;
 mod specs_and_plans;
 mod tenants;
 mod threads;
-mod upgrade;
 mod vouching;
 mod waivers;
 mod ways;
