@@ -22,6 +22,7 @@ mod reference;
 mod remote_pull;
 mod replay;
 mod review;
+mod serve;
 mod stages;
 mod stored;
 mod wait;
@@ -76,13 +77,17 @@ enum Command {
     Config(config::Config),
     /// Print a JSON Schema
     Schema(reference::Schema),
-    /// Create the GitHub App and store the keys of a deployed stack, or rotate them
+    /// Run the gate on this machine; the first start creates its GitHub App
+    Serve(serve::Serve),
+    /// Move this machine's server to a deployed stack, with its App and all that it remembers
+    Move(operate::Move),
+    /// Create the GitHub App and store the keys of a stack or a server, or rotate them
     Setup(operate::Setup),
-    /// Exercise a deployed stack, or this machine's models, and say how to fix what fails
+    /// Exercise a stack or a server, or this machine's models, and say how to fix what fails
     Doctor(operate::Doctor),
     /// Review the pull requests that were open before Gavel was installed
     Backfill(operate::Backfill),
-    /// Replay the tasks that a deployed stack gave up on
+    /// Replay the tasks that a stack or a server gave up on
     Redrive(operate::Redrive),
     /// Approve a pull request, its plan or its spec, as the operator
     Approve(operate::Approve),
@@ -110,6 +115,8 @@ impl Command {
             Command::Init(command) => command.run(),
             Command::Config(command) => command.run(),
             Command::Schema(command) => command.run(),
+            Command::Serve(command) => command.run().await,
+            Command::Move(command) => command.run().await,
             Command::Setup(command) => command.run().await,
             Command::Doctor(command) => command.run().await,
             Command::Backfill(command) => command.run().await,

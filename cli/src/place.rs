@@ -1,54 +1,78 @@
-//! Where runs are kept: on this machine, or in a deployed stack.
+//! Where runs are kept: with this machine's own reviews, in its server, or in a deployed stack.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use gavel_aws::Deployment;
 use gavel_local::{Overlay, SqliteStore};
+use gavel_operator::Gate;
 use gavel_pipeline::{SystemClock, Table};
+use gavel_serve::Directory;
 
 use crate::error::hinted;
 use crate::{interrupted, output};
 
+pub const DEFAULT_STACK: &str = "Gavel";
 const STATE_HINT: &str = "GAVEL_STATE_DIR chooses the directory in which runs are kept";
 
 #[derive(Args)]
 pub struct PlaceArgs {
-    /// Use this deployed stack, with your AWS credentials, instead of the runs on this machine
+    /// Work on this deployed stack, with your AWS credentials
     #[arg(long, env = "GAVEL_STACK", value_name = "NAME")]
     stack: Option<String>,
+    /// Work on this machine's `gavel serve`, whatever stack is named
+    #[arg(long)]
+    server: bool,
 }
 
 pub enum Place {
     Local(Table),
-    Deployed(Box<Deployment>),
+    Gate(Box<Gate>),
 }
 
 impl PlaceArgs {
-    pub fn stack(&self) -> Option<&str> {
-        self.stack.as_deref().filter(|name| !name.is_empty())
+    fn stack(&self) -> Option<&str> {
+        self.stack.as_deref().filter(|name| !name.is_empty() && !self.server)
     }
 
-    /// For a person: the stack, or the file on this machine.
+    pub fn names_gate(&self) -> bool {
+        self.server || self.stack().is_some()
+    }
+
+    /// For a person: the stack, the server, or the file on this machine.
     pub fn name(&self) -> anyhow::Result<String> {
         Ok(match self.stack() {
             Some(name) => format!("Stack {name}"),
+            None if self.server => format!("The server in {}", server_directory()?.path().display()),
             None => store_path()?.display().to_string(),
         })
     }
 
+    /// The gate that is named, or else this machine's own reviews.
     pub async fn open(&self) -> anyhow::Result<Place> {
-        Ok(match self.stack() {
-            Some(name) => Place::Deployed(Box::new(Deployment::find(name).await?)),
-            None => {
-                let table = local_table()?;
-                // Runs can still be read when nothing can be written.
-                if let Err(error) = interrupted::end_abandoned(&table).await {
-                    output::note(format!("{error:#}"));
-                }
-                Place::Local(table)
-            }
+        if self.names_gate() {
+            return Ok(Place::Gate(Box::new(self.gate().await?)));
+        }
+        let table = local_table()?;
+        // Runs can still be read when nothing can be written.
+        if let Err(error) = interrupted::end_abandoned(&table).await {
+            output::note(format!("{error:#}"));
+        }
+        Ok(Place::Local(table))
+    }
+
+    /// The gate that is named. With none, it is this machine's server or the stack that it moved to, or else the stack
+    /// with the default name.
+    pub async fn gate(&self) -> anyhow::Result<Gate> {
+        if let Some(name) = self.stack() {
+            return Ok(Gate::on_stack(name).await?);
+        }
+        let directory = server_directory()?;
+        let is_set_up = directory.description()?.is_some_and(|server| server.connected_url.is_some());
+        Ok(match directory.current_move()? {
+            Some(to) if to.is_done && !self.server => Gate::on_stack(&to.stack).await?,
+            _ if self.server || is_set_up => Gate::on_server(&directory)?,
+            _ => Gate::on_stack(DEFAULT_STACK).await?,
         })
     }
 }
@@ -57,9 +81,13 @@ impl Place {
     pub fn table(&self) -> Table {
         match self {
             Place::Local(table) => table.clone(),
-            Place::Deployed(deployment) => deployment.table(),
+            Place::Gate(gate) => gate.table.clone(),
         }
     }
+}
+
+pub fn server_directory() -> anyhow::Result<Directory> {
+    Ok(Directory::at(state_directory()?.join("server")))
 }
 
 pub fn state_directory() -> anyhow::Result<PathBuf> {

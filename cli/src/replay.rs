@@ -63,12 +63,12 @@ impl Replay {
     }
 }
 
-/// A deployed run is bound by its stack's settings, not by this shell's.
+/// A gate's run is bound by the gate's settings, not by this shell's.
 fn floors(place: &Place) -> anyhow::Result<Floors> {
-    let Place::Deployed(deployment) = place else { return Ok(Settings::floors_from_env()?) };
+    let Place::Gate(gate) = place else { return Ok(Settings::floors_from_env()?) };
     let severity = |name: &str| {
-        let value = deployment.description.settings.get(name).filter(|value| !value.is_empty());
-        value.map(|value| value.parse().map_err(|error| anyhow!("the stack's {name}: {error}"))).transpose()
+        let value = gate.settings().get(name).filter(|value| !value.is_empty());
+        value.map(|value| value.parse().map_err(|error| anyhow!("the gate's {name}: {error}"))).transpose()
     };
     Ok(Floors {
         threshold: severity("BLOCKING_SEVERITY_THRESHOLD")?,

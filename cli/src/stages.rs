@@ -69,7 +69,7 @@ impl Stages {
 
     pub async fn from_env(jobs: &Jobs) -> anyhow::Result<Self> {
         let roster = jobs.roster()?.ok_or_else(no_model)?;
-        let mut providers = providers_for(&roster).await?;
+        let mut providers = providers_for(&roster, Providers::from_env()?).await?;
         if let Some(seconds) = jobs.timeout {
             providers = providers.with_silence(Duration::from_secs(seconds));
         }
@@ -237,12 +237,12 @@ impl Stages {
 /// The models that the environment names, and the means to call them.
 pub async fn models_from_env() -> anyhow::Result<(Roster, Providers)> {
     let roster = Roster::from_env()?.ok_or_else(no_model)?;
-    let providers = providers_for(&roster).await?;
+    let providers = providers_for(&roster, Providers::from_env()?).await?;
     Ok((roster, providers))
 }
 
-async fn providers_for(roster: &Roster) -> anyhow::Result<Providers> {
-    let mut providers = Providers::from_env()?.with_agents();
+pub async fn providers_for(roster: &Roster, providers: Providers) -> anyhow::Result<Providers> {
+    let mut providers = providers.with_agents();
     let lists = [&roster.strong, &roster.fast, &roster.allowed];
     if lists.into_iter().flatten().any(|model| model.provider() == Provider::Bedrock) {
         let aws = aws_config::from_env().load().await;
@@ -290,7 +290,7 @@ async fn report(table: &Table, run: &Run) -> anyhow::Result<Report> {
     report.with_context(|| format!("run {} ended without a verdict, because its work could not be stored", run.id))
 }
 
-fn no_model() -> anyhow::Error {
+pub fn no_model() -> anyhow::Error {
     let agents = installed_agents().into_iter();
     let agents =
         agents.map(|agent| format!("\n  GAVEL_MODEL={agent}, which uses the `{}` installed here", agent.name()));

@@ -10,7 +10,7 @@ use crate::error::hinted;
 const DAY: Duration = Duration::from_hours(24);
 
 pub async fn find(table: &Table, id: &RunId) -> anyhow::Result<Run> {
-    let hint = "`gavel runs` lists them; a run of the deployed App needs --stack NAME, and a local one needs none";
+    let hint = "`gavel runs` lists them; a gate's run needs --server or --stack NAME, and a local one needs neither";
     Run::find(table, id).await?.ok_or_else(|| hinted(format!("there is no run {id}"), hint))
 }
 

@@ -32,12 +32,14 @@ pub struct Waive {
 impl Waive {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         ensure!(!self.reason.trim().is_empty(), "a waiver needs a reason");
-        let Some(stack) = self.place.stack() else { return self.on_this_machine(&place::local_table()?).await };
+        if !self.place.names_gate() {
+            return self.on_this_machine(&place::local_table()?).await;
+        }
         let run = self
             .run
-            .ok_or_else(|| hinted("a waiver on a stack needs --run RUN", "the check shows the whole command"))?;
-        operate::order(stack, &run, Command::Waive { finding: self.id, reason: self.reason.trim().into() }, self.format)
-            .await
+            .ok_or_else(|| hinted("a waiver on a gate needs --run RUN", "the check shows the whole command"))?;
+        let command = Command::Waive { finding: self.id, reason: self.reason.trim().into() };
+        operate::order(&self.place, &run, command, self.format).await
     }
 
     async fn on_this_machine(&self, table: &Table) -> anyhow::Result<ExitCode> {

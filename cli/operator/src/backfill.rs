@@ -11,8 +11,8 @@ use gavel_records::{Event, EventKind, Hint, Pull, Target, dollars};
 use serde::Serialize;
 use tokio::time::sleep;
 
-use crate::stack::{AT_ONCE, repositories};
-use crate::{Stack, Tell};
+use crate::gate::{AT_ONCE, repositories};
+use crate::{Gate, Tell};
 
 /// GitHub allows 80 writes a minute and 500 an hour. At four a pull request, this leaves half for new work.
 const BETWEEN_PULLS: Duration = Duration::from_secs(6);
@@ -42,10 +42,10 @@ pub struct Waiting {
     hint: Hint,
 }
 
-impl Stack {
+impl Gate {
     /// Finds what is waiting in the repositories named by `only`, or in all. Nothing is sent.
     pub async fn plan_backfill(&self, only: &[String]) -> Result<Backfill, Failure> {
-        let gatekeeper = self.apps().await?.remove(&Persona::Gatekeeper);
+        let gatekeeper = self.host.describe_apps().await?.remove(&Persona::Gatekeeper);
         let gatekeeper = gatekeeper.unwrap_or(Err("there is no App".into())).map_err(Failure::permanent)?;
         let found = stream::iter(repositories(&gatekeeper, only)?).map(|repository| self.waiting_in(repository));
         let pulls: Vec<Waiting> = found.buffered(AT_ONCE).try_concat().await?;
@@ -58,7 +58,7 @@ impl Stack {
     }
 
     pub async fn backfill(&self, plan: &mut Backfill, tell: Tell<'_>) -> Result<(), Failure> {
-        let queue = self.deployment.queue();
+        let queue = self.host.queue()?;
         for (index, Waiting { repository, number, hint, .. }) in plan.pulls.iter().enumerate() {
             let pause = pause_before(index);
             if pause > BETWEEN_PULLS {

@@ -1,14 +1,12 @@
 //! Replays the dead letters that are there now, each once. A letter is deleted only after it has been replayed.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use futures::future::try_join_all;
-use gavel_aws::DeadLetter;
 use gavel_pipeline::{Failure, Stage};
 use serde::Serialize;
 
-use crate::Stack;
+use crate::Gate;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Redriven {
@@ -19,13 +17,13 @@ pub struct Redriven {
     pub unreadable: usize,
 }
 
-impl Stack {
+impl Gate {
     pub async fn redrive(&self) -> Result<Redriven, Failure> {
-        let (who, queue) = (self.who().await?, self.deployment.queue());
+        let (who, queue) = (self.who().await?, self.host.queue()?);
         // Read all letters first. Otherwise a letter that fails again at once would be replayed for ever.
-        let letters = try_join_all(Stage::ALL.map(|stage| self.dead_letters(stage))).await?;
+        let letters = try_join_all(Stage::ALL.map(|stage| self.host.dead_letters(stage))).await?;
         let mut redriven = Redriven::default();
-        for letter in letters.iter().flat_map(BTreeMap::values) {
+        for letter in letters.iter().flatten() {
             let Some(envelope) = &letter.envelope else {
                 redriven.unreadable += 1;
                 continue;
@@ -34,21 +32,9 @@ impl Stack {
                 true => redriven.replayed += 1,
                 false => redriven.obsolete += 1,
             }
-            self.deployment.delete_dead_letter(letter).await?;
+            self.host.delete_dead_letter(letter).await?;
         }
         Ok(redriven)
-    }
-
-    async fn dead_letters(&self, stage: Stage) -> Result<BTreeMap<String, DeadLetter>, Failure> {
-        let mut letters = BTreeMap::new();
-        loop {
-            let known = letters.len();
-            let received = self.deployment.receive_dead_letters(stage).await?;
-            letters.extend(received.into_iter().map(|letter| (letter.message_id.clone(), letter)));
-            if letters.len() == known {
-                return Ok(letters);
-            }
-        }
     }
 }
 

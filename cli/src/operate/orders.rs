@@ -3,12 +3,12 @@
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
-use gavel_operator::Stack;
 use gavel_pipeline::RunId;
 use gavel_records::Command;
 
-use super::{StackArgs, draw, exit};
+use super::{GateArgs, draw, exit};
 use crate::output::Format;
+use crate::place::PlaceArgs;
 
 #[derive(Args)]
 #[command(after_help = "Exits 1 if it is refused.")]
@@ -22,7 +22,7 @@ pub struct Approve {
     #[arg(long)]
     run: RunId,
     #[command(flatten)]
-    on: StackArgs,
+    on: GateArgs,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -38,7 +38,7 @@ impl Approve {
             Some(Text::Spec) => Command::ApproveSpec,
             None => Command::ApprovePull { reason: self.reason.unwrap_or_default() },
         };
-        order(&self.on.stack, &self.run, command, self.on.format).await
+        order(&self.on.place, &self.run, command, self.on.format).await
     }
 }
 
@@ -52,18 +52,18 @@ pub struct Override {
     #[arg(long)]
     run: RunId,
     #[command(flatten)]
-    on: StackArgs,
+    on: GateArgs,
 }
 
 impl Override {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        order(&self.on.stack, &self.run, Command::Override { reason: self.reason }, self.on.format).await
+        order(&self.on.place, &self.run, Command::Override { reason: self.reason }, self.on.format).await
     }
 }
 
-/// Has the stack carry out `command`, and prints its answer.
-pub async fn order(stack: &str, run: &RunId, command: Command, format: Format) -> anyhow::Result<ExitCode> {
-    let answer = Stack::find(stack).await?.order(run, command).await?;
+/// Has the gate carry out `command`, and prints its answer.
+pub async fn order(place: &PlaceArgs, run: &RunId, command: Command, format: Format) -> anyhow::Result<ExitCode> {
+    let answer = place.gate().await?.order(run, command).await?;
     format.print(&answer, |page| draw(page, &answer.answer))?;
     Ok(exit(!answer.refused))
 }

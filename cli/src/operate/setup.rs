@@ -7,8 +7,10 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::Args;
+use gavel_operator::Rotation;
+use secrecy::SecretString;
 
-use super::{StackArgs, tell};
+use super::{GateArgs, tell};
 
 /// Several times the largest RSA key.
 const MAX_KEY_BYTES: u64 = 16_384;
@@ -18,17 +20,26 @@ const MAX_KEY_BYTES: u64 = 16_384;
 pub struct Setup {
     #[command(flatten)]
     wanted: gavel_operator::Setup,
+    /// Replace a secret, with no downtime
+    #[arg(long, value_name = "SECRET")]
+    rotate: Option<Rotation>,
     #[command(flatten)]
-    on: StackArgs,
+    on: GateArgs,
 }
 
 impl Setup {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        let read = |path: &Path| read_key(path).with_context(|| format!("{} can't be read", path.display()));
-        let key = self.wanted.app_key.as_deref().map(read).transpose()?.map(Into::into);
-        self.on.print(&self.on.find().await?.set_up(&self.wanted, key, &tell).await?)?;
+        let wanted = gavel_operator::Setup { rotate: self.rotate, ..self.wanted };
+        let key = app_key(&wanted)?;
+        self.on.print(&self.on.place.gate().await?.set_up(&wanted, key, &tell).await?)?;
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// The content of the file that `--app-key` names.
+pub fn app_key(wanted: &gavel_operator::Setup) -> anyhow::Result<Option<SecretString>> {
+    let read = |path: &Path| read_key(path).with_context(|| format!("{} can't be read", path.display()));
+    Ok(wanted.app_key.as_deref().map(read).transpose()?.map(Into::into))
 }
 
 fn read_key(path: &Path) -> io::Result<String> {

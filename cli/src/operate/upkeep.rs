@@ -7,7 +7,7 @@ use clap::Args;
 use gavel_model::{Efforts, Prices};
 use gavel_operator::check_local_models;
 
-use super::{StackArgs, exit, tell};
+use super::{GateArgs, exit, tell};
 use crate::error::hinted;
 use crate::stages::models_from_env;
 
@@ -21,13 +21,13 @@ struct Repositories {
 #[derive(Args)]
 #[command(after_help = "Exits 1 if a check fails.")]
 pub struct Doctor {
-    /// Send each model of this machine's settings a tiny review, instead of checking a stack
+    /// Send each model of this machine's settings a tiny review, instead of checking a gate
     #[arg(long, conflicts_with = "only")]
     local: bool,
     #[command(flatten)]
     repositories: Repositories,
     #[command(flatten)]
-    on: StackArgs,
+    on: GateArgs,
 }
 
 impl Doctor {
@@ -36,7 +36,7 @@ impl Doctor {
             let (roster, providers) = models_from_env().await?;
             check_local_models(&roster, &providers, Efforts::from_env()?, &Prices::from_env()?).await
         } else {
-            self.on.find().await?.doctor(&self.repositories.only).await?
+            self.on.place.gate().await?.doctor(&self.repositories.only).await?
         };
         self.on.print(&checkup)?;
         Ok(exit(checkup.healthy))
@@ -51,16 +51,16 @@ pub struct Backfill {
     #[command(flatten)]
     repositories: Repositories,
     #[command(flatten)]
-    on: StackArgs,
+    on: GateArgs,
 }
 
 impl Backfill {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        let stack = self.on.find().await?;
-        let mut plan = stack.plan_backfill(&self.repositories.only).await?;
+        let gate = self.on.place.gate().await?;
+        let mut plan = gate.plan_backfill(&self.repositories.only).await?;
         tell(&plan.to_string());
         if !plan.pulls.is_empty() && (self.yes || confirmed()?) {
-            stack.backfill(&mut plan, &tell).await?;
+            gate.backfill(&mut plan, &tell).await?;
         }
         self.on.format.print(&plan, |page| super::draw(page, format!("Sent for review: {}.", plan.sent)))?;
         Ok(ExitCode::SUCCESS)
@@ -80,12 +80,12 @@ fn confirmed() -> anyhow::Result<bool> {
 #[command(after_help = "Exits 1 if a dead letter is left.")]
 pub struct Redrive {
     #[command(flatten)]
-    on: StackArgs,
+    on: GateArgs,
 }
 
 impl Redrive {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        let redriven = self.on.find().await?.redrive().await?;
+        let redriven = self.on.place.gate().await?.redrive().await?;
         self.on.print(&redriven)?;
         Ok(exit(redriven.unreadable == 0))
     }

@@ -82,7 +82,9 @@ impl<'a> Check<'a> {
             Some(id) => self.repo.update_check_run(id, &wanted).await,
             None => self.repo.create_check_run(&wanted).await,
         };
-        self.record(CheckRecord { unsure_until, ..written?.accepted()?.into() }).await
+        self.record(CheckRecord { unsure_until, ..written?.accepted()?.into() }).await?;
+        tracing::info!("the check {} shows {}", wanted.name, self.shown.conclusion.as_deref().unwrap_or("in progress"));
+        Ok(())
     }
 
     async fn record(&mut self, shown: CheckRecord) -> Result<(), Failure> {

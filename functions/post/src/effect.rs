@@ -19,6 +19,11 @@ const SETTLE: Duration = Duration::from_secs(15);
 enum State<T> {
     /// The write may still land until this time.
     Started(Time),
+    /// The same, while a server's process is making the write. It ends sooner if that process dies.
+    Serving {
+        until: Time,
+        process: Time,
+    },
     Done(T),
 }
 
@@ -57,7 +62,9 @@ impl<'a> Effect<'a> {
             EffectStatus::Landed(landed) => return Ok(landed),
             EffectStatus::Absent(seen) => seen,
         };
-        let started = self.swap(seen, &State::<T>::Started(self.table.now() + LEASE)).await?;
+        let (until, process) = (self.table.now() + LEASE, self.table.store.sole_process());
+        let started = process.map_or(State::<T>::Started(until), |process| State::Serving { until, process });
+        let started = self.swap(seen, &started).await?;
         match write.await {
             Ok(written) => self.swap(started, &State::Done(&written)).await.map(|_| written),
             Err(failure) => {
@@ -77,6 +84,10 @@ impl<'a> Effect<'a> {
             None => return Ok(EffectStatus::Absent(seen)),
             Some(State::Done(landed)) => return Ok(EffectStatus::Landed(landed)),
             Some(State::Started(until)) => until,
+            Some(State::Serving { until, process }) => match self.table.store.sole_process() {
+                Some(restarted) if restarted != process => until.min(restarted + SETTLE),
+                _ => until,
+            },
         };
         // Only a search that starts after that time can prove that the write never landed.
         let left = until.since(self.table.now());

@@ -16,6 +16,7 @@ use gavel_status::RunStatus;
 use serde::Serialize;
 
 pub use heartbeat::Heartbeat;
+pub use lost::{MAX_REDELIVERIES, WINDOW as REDELIVERY_WINDOW};
 pub use redrive::redrive;
 
 use crate::deliveries::read_deliveries;
@@ -60,10 +61,16 @@ impl Sweep {
             }
         }
         Metric::OverdueRuns.record(swept.overdue as f64);
-        let mut lost = LostWebhooks::load(&self.table).await?;
-        failure = failure.or(read_deliveries(&self.table, &*self.redelivery, &mut lost).await.err());
-        swept.redelivered = lost.redeliver(&*self.redelivery).await?;
+        swept.redelivered = self.recover_webhooks().await?;
         failure.map_or(Ok(swept), Err)
+    }
+
+    /// The half of a sweep that leaves runs alone. Returns how many lost webhooks GitHub was asked to send again.
+    pub async fn recover_webhooks(&self) -> Result<usize, Failure> {
+        let mut lost = LostWebhooks::load(&self.table).await?;
+        let read = read_deliveries(&self.table, &*self.redelivery, &mut lost).await;
+        let redelivered = lost.redeliver(&*self.redelivery).await?;
+        read.map(|()| redelivered)
     }
 
     async fn check_run(&self, open: &Open) -> Result<RunHealth, Failure> {

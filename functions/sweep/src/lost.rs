@@ -10,13 +10,13 @@ use gavel_pipeline::{Failure, Key, Retention, Table, Time};
 use serde::{Deserialize, Serialize};
 
 /// How long GitHub can still send a webhook again.
-pub(crate) const WINDOW: Duration = Duration::from_hours(3 * 24);
+pub const WINDOW: Duration = Duration::from_hours(3 * 24);
 /// The pause before each redelivery of one webhook. Together they outlast an outage of a day.
 const PAUSE_MINUTES: [u64; 6] = [0, 5, 20, 60, 6 * 60, 24 * 60];
 /// Sweeps do not start exactly five minutes apart, and one that is a little early should not skip its turn.
 const LEEWAY: Duration = Duration::from_mins(1);
 /// Within GitHub's limit of 80 writes a minute. The next sweep takes the rest.
-const MAX_PER_SWEEP: usize = 50;
+pub const MAX_REDELIVERIES: usize = 50;
 const PARTITION: &str = "lost-webhooks";
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -88,7 +88,7 @@ impl<'a> LostWebhooks<'a> {
         let mut due: Vec<_> = self.by_guid.into_values().filter(|lost| lost.is_due(now)).collect();
         due.sort_unstable_by_key(|lost| (lost.redeliveries, lost.first_sent, lost.id));
         let (mut sent, mut refusal) = (0, None);
-        for lost in due.into_iter().take(MAX_PER_SWEEP) {
+        for lost in due.into_iter().take(MAX_REDELIVERIES) {
             match github.redeliver(lost.id).await {
                 Ok(()) => sent += 1,
                 // A webhook that GitHub refuses to send uses up a try, so that it does not hold up the others.

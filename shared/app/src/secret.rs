@@ -1,9 +1,28 @@
-//! The secret that `gavel setup` writes and only `token` reads. Its keys are exposed only when it is serialised.
+//! The secrets that `gavel setup` writes. Only `token` reads the Apps', whose keys are exposed only when serialised.
 
+use gavel_pipeline::Failure;
 use secrecy::{ExposeSecret, SecretString};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::Persona;
+
+/// Each holds JSON, in Secrets Manager or in a server's directory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Secret {
+    Apps,
+    Webhook,
+    Models,
+}
+
+impl Secret {
+    pub fn parse<T: DeserializeOwned>(self, json: &SecretString) -> Result<T, Failure> {
+        // The parser's own message would quote the value.
+        serde_json::from_str(json.expose_secret())
+            .map_err(|_| Failure::permanent(format!("the secret {self} is not the JSON that `gavel setup` writes")))
+    }
+}
 
 /// A misspelt persona is refused, or it would silently act as the gatekeeper.
 #[derive(Clone, Debug, Serialize, Deserialize)]

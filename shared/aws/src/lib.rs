@@ -22,7 +22,6 @@ pub use dynamo::DynamoStore;
 pub use error::LOGIN_SESSION_STEP;
 pub use health::{Consumer, QueueState};
 pub use lambda::Lambda;
-pub use redrive::DeadLetter;
 pub use secrets::Secrets;
 pub use sqs::SqsQueue;
 pub use tokens::LambdaTokens;

@@ -1,30 +1,26 @@
-//! Calls to one `token` function. A token is reused only for the very request that it was minted for.
+//! Calls to one `token` function.
 
-use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use aws_sdk_lambda::primitives::Blob;
-use gavel_app::{DeliveryPage, Description, Redelivery, Token, TokenCall, TokenReply, TokenRequest, Tokens};
-use gavel_pipeline::{Clock, Failure, SystemClock};
-use parking_lot::Mutex;
+use gavel_app::{
+    DeliveryPage, Description, Redelivery, Token, TokenCache, TokenCall, TokenReply, TokenRequest, Tokens,
+};
+use gavel_pipeline::Failure;
 
 use crate::Clients;
 use crate::error::failed;
 
-/// A cached token is reused only if it will outlast the longest function that uses one.
-const SHORTEST_LIFE: Duration = Duration::from_mins(11);
-
 pub struct LambdaTokens {
     clients: Arc<Clients>,
     function: String,
-    cache: Mutex<HashMap<TokenRequest, Token>>,
+    cache: TokenCache,
 }
 
 impl LambdaTokens {
     pub fn new(clients: Arc<Clients>, function: impl Into<String>) -> Self {
-        Self { clients, function: function.into(), cache: Mutex::default() }
+        Self { clients, function: function.into(), cache: TokenCache::default() }
     }
 
     pub async fn describe(&self) -> Result<Description, Failure> {
@@ -48,19 +44,15 @@ impl LambdaTokens {
 #[async_trait]
 impl Tokens for LambdaTokens {
     async fn token(&self, request: &TokenRequest) -> Result<Token, Failure> {
-        let needed_until = SystemClock.now() + SHORTEST_LIFE;
-        self.cache.lock().retain(|_, token| token.expires > needed_until);
-        if let Some(token) = self.cache.lock().get(request) {
-            return Ok(token.clone());
-        }
-        let reply = self.call(&TokenCall::Mint(request.clone())).await?;
-        let TokenReply::Token(token) = reply else { return Err(reply.into_failure()) };
-        self.cache.lock().insert(request.clone(), token.clone());
-        Ok(token)
+        let mint = async {
+            let reply = self.call(&TokenCall::Mint(request.clone())).await?;
+            if let TokenReply::Token(token) = reply { Ok(token) } else { Err(reply.into_failure()) }
+        };
+        self.cache.get_or_mint(request, mint).await
     }
 
     fn forget(&self, request: &TokenRequest) {
-        self.cache.lock().remove(request);
+        self.cache.forget(request);
     }
 }
 

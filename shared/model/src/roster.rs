@@ -29,7 +29,7 @@ impl Roster {
         Self::from_vars(env::var)
     }
 
-    fn from_vars(var: impl Fn(&str) -> Option<String>) -> Result<Option<Self>, Failure> {
+    pub fn from_vars(var: impl Fn(&str) -> Option<String>) -> Result<Option<Self>, Failure> {
         let list = |name| var(name).map(|text| parse_list(name, &text)).transpose();
         let (fast, allowed) = (list("GAVEL_FAST_MODEL")?, list("GAVEL_ALLOWED_MODELS")?.unwrap_or_default());
         let base = match list("GAVEL_MODEL")? {

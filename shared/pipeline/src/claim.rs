@@ -12,9 +12,32 @@ const SHORTEST_WAIT: Duration = Duration::from_secs(1);
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum State<R> {
-    Held { owner: u64, since: Time, until: Time },
+    Held(Holder),
     Free,
     Done(R),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Holder {
+    owner: u64,
+    since: Time,
+    until: Time,
+    /// The store's [`sole_process`](crate::Store::sole_process) when the claim was made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    process: Option<Time>,
+}
+
+impl Holder {
+    /// A server's claims end with its process, so neither a restart nor a move to a stack waits for them to expire.
+    fn may_be_alive(&self, table: &Table) -> bool {
+        self.until > table.now() && self.process == table.store.sole_process()
+    }
+
+    /// Most claims end quickly, so the wait starts short and grows with the claim's age.
+    fn wait(&self, now: Time) -> Failure {
+        let wait = now.since(self.since).min(self.until.since(now)).max(SHORTEST_WAIT);
+        Failure::wait(wait, "another worker has this task")
+    }
 }
 
 pub enum Claim<R> {
@@ -47,14 +70,13 @@ impl Table {
             match state {
                 Some(State::Done(result)) => return Ok(Claim::Done(result)),
                 // Our own write landed, though the SDK's repeat of it reported a conflict.
-                Some(State::Held { owner: holder, .. }) if holder == owner => return Ok(won(seen)),
-                Some(State::Held { since, until, .. }) if until > now => {
-                    return Err(wait_for_holder(since, until, now));
-                }
+                Some(State::Held(holder)) if holder.owner == owner => return Ok(won(seen)),
+                Some(State::Held(holder)) if holder.may_be_alive(self) => return Err(holder.wait(now)),
                 // Never claimed, released, or its holder died.
                 _ => {}
             }
-            let ours = State::<R>::Held { owner, since: now, until: now + span };
+            let ours =
+                State::<R>::Held(Holder { owner, since: now, until: now + span, process: self.store.sole_process() });
             if let Some(seen) = self.swap(key, seen, &ours, Retention::Source).await? {
                 return Ok(won(seen));
             }
@@ -129,9 +151,9 @@ impl Table {
 
     /// Like [`Self::result`], but fails with a wait while a worker holds the task.
     pub async fn awaited_result<R: DeserializeOwned>(&self, key: &Key) -> Result<Option<R>, Failure> {
-        match (self.get(key).await?, self.now()) {
-            (Some(State::Done(result)), _) => Ok(Some(result)),
-            (Some(State::Held { since, until, .. }), now) if until > now => Err(wait_for_holder(since, until, now)),
+        match self.get(key).await? {
+            Some(State::Done(result)) => Ok(Some(result)),
+            Some(State::Held(holder)) if holder.may_be_alive(self) => Err(holder.wait(self.now())),
             _ => Ok(None),
         }
     }
@@ -141,11 +163,6 @@ impl Table {
         let states: Vec<State<serde::de::IgnoredAny>> = self.list(partition, prefix).await?;
         Ok(states.iter().filter(|state| matches!(state, State::Done(_))).count())
     }
-}
-
-/// Most claims end quickly, so the wait starts short and grows with the claim's age.
-fn wait_for_holder(since: Time, until: Time, now: Time) -> Failure {
-    Failure::wait(now.since(since).min(until.since(now)).max(SHORTEST_WAIT), "another worker has this task")
 }
 
 impl Lease {

@@ -22,7 +22,7 @@ pub use envelope::{Envelope, EventId, RunId, Stage, TaskId};
 pub use failure::{Failure, FailureKind, Recovery};
 pub use metric::{METRIC_TARGET, Metric};
 pub use payload::PayloadRef;
-pub use queue::Queue;
+pub use queue::{DeadLetter, Queue};
 pub use repository::Repository;
 pub use retention::Retention;
 pub use store::{Expect, Item, Key, Store, Written};

@@ -2,7 +2,18 @@
 
 use async_trait::async_trait;
 
-use crate::{Envelope, Failure};
+use crate::{Envelope, Failure, Stage};
+
+/// A message that a stage gave up on.
+#[derive(Clone, Debug)]
+pub struct DeadLetter {
+    /// The stage whose dead-letter queue holds it.
+    pub stage: Stage,
+    /// `None` if the message is not an envelope.
+    pub envelope: Option<Envelope>,
+    /// Names it to the queue that it came from.
+    pub receipt: String,
+}
 
 #[async_trait]
 pub trait Queue: Send + Sync {

@@ -58,4 +58,10 @@ pub trait Store: Send + Sync {
     async fn broken(&self) -> Failure {
         std::future::pending().await
     }
+
+    /// When this process started, if it is the only one that works on the store, as `gavel serve` is.
+    /// Whatever another process left unfinished there, it has died.
+    fn sole_process(&self) -> Option<Time> {
+        None
+    }
 }

@@ -56,5 +56,7 @@ pub use run::stated::{MOST_TEXT_BYTES, Stated};
 pub use run::withheld::Withheld;
 pub use target::{NO_REPOSITORY, ONLY, Subject, Target, scope};
 
+/// Stands for the stack's name in the runs of `gavel serve`. No stack can have this name.
+pub const SERVER: &str = "(server)";
 /// How many store calls one stage makes at once.
 pub const FAN_OUT: usize = 16;

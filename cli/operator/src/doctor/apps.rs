@@ -1,22 +1,22 @@
-//! Checks that each App has what its personas need, and that the `token` functions can mint every grant.
+//! Checks that each App has what its personas need, and that every grant can be minted.
 
 use std::collections::BTreeMap;
 
 use futures::{StreamExt, stream};
-use gavel_app::{AppDescription, Grant, Persona, TokenFunction, TokenRequest, Tokens};
+use gavel_app::{AppDescription, Grant, Persona, TokenRequest};
 use gavel_github::{PERSONAS, WEBHOOK_EVENTS, app_permissions, missing_permissions};
 use gavel_pipeline::{Failure, Repository};
 
 use super::check::{Check, Fault, Finding, fault};
-use crate::Stack;
-use crate::stack::{AT_ONCE, repositories};
+use crate::Gate;
+use crate::gate::{AT_ONCE, repositories};
 
 const NEW_KEY: &str = "generate a private key in the App's settings on GitHub, then run `gavel setup --app-key FILE`";
 const SETTINGS: &str = "under Permissions & events in the App's settings on GitHub";
 
-impl Stack {
+impl Gate {
     pub(super) async fn check_github(&self, only: &[String]) -> Result<Vec<Check>, Failure> {
-        let described = match self.apps().await {
+        let described = match self.host.describe_apps().await {
             Ok(described) => described,
             Err(failure) => {
                 let fix = format!("if there is no App yet, run `gavel setup`; otherwise {NEW_KEY}");
@@ -51,17 +51,17 @@ impl Stack {
     }
 
     fn check_subscriptions(&self, app: &AppDescription) -> Finding {
-        if app.hook_url.as_deref() != Some(self.webhook_url()) {
-            return Err(fault(format!("{} does not send its webhooks to this stack", app.slug), "run `gavel setup`"));
+        if app.hook_url.as_deref() != Some(self.host.webhook_url()) {
+            return Err(fault(format!("{} does not send its webhooks here", app.slug), "run `gavel setup`"));
         }
         check_events(&app.slug, &app.events)?;
-        Ok(format!("{} sends every needed event to this stack", app.slug))
+        Ok(format!("{} sends every needed event here", app.slug))
     }
 
     async fn check_grants(&self, repository: &Repository) -> Finding {
         let fix = "fix any key, permission or installation that failed above";
         self.read(repository).repository().await.map_err(|failure| fault(format!("the read grant: {failure}"), fix))?;
-        let writer = self.deployment.tokens(TokenFunction::Write)?;
+        let writer = self.host.tokens(Grant::Write)?;
         for persona in PERSONAS {
             let request = TokenRequest { repository: repository.clone(), persona, grant: Grant::Write };
             let refused = |failure| fault(format!("the {persona}'s write grant: {failure}"), fix);

@@ -6,11 +6,11 @@ use gavel_pipeline::Repository;
 use gavel_records::GATE_CHECK;
 
 use super::check::{Fault, Finding, fault};
-use crate::Stack;
+use crate::Gate;
 
 const ADD_RULESET: &str = "apply the ruleset that `gavel setup` prints to that branch";
 
-impl Stack {
+impl Gate {
     pub(super) async fn check_branches(&self, repository: &Repository, app: u64) -> Finding {
         let repo = self.read(repository);
         let (Some(info), branches) = (repo.repository().await?, repo.branches().await?) else {

@@ -20,28 +20,28 @@ pub struct Check {
     pub fix: Option<String>,
 }
 
-pub(super) struct Fault {
+pub(crate) struct Fault {
     pub found: String,
     pub fix: String,
 }
 
 /// What was seen, or what is wrong.
-pub(super) type Finding = Result<String, Fault>;
+pub(crate) type Finding = Result<String, Fault>;
 
-pub(super) fn fault(found: impl ToString, fix: impl Into<String>) -> Fault {
+pub(crate) fn fault(found: impl ToString, fix: impl Into<String>) -> Fault {
     Fault { found: found.to_string(), fix: fix.into() }
 }
 
 /// The doctor's own call failed, so the part that it was checking may still be healthy.
 impl From<Failure> for Fault {
     fn from(failure: Failure) -> Self {
-        let fix = "check your AWS permissions against docs/reference/operator.md and your connection, then try again";
+        let fix = "check your connection and, for a stack, your AWS permissions in docs/reference/operator.md";
         fault(format!("could not be checked: {failure}"), fix)
     }
 }
 
 impl Check {
-    pub(super) fn new(name: impl Into<String>, finding: Finding) -> Self {
+    pub(crate) fn new(name: impl Into<String>, finding: Finding) -> Self {
         match finding {
             Ok(found) => Self { name: name.into(), ok: true, found, fix: None },
             Err(Fault { found, fix }) => Self { name: name.into(), ok: false, found, fix: Some(fix) },

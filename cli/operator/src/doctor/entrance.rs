@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use aws_lc_rs::hmac;
+use gavel_app::Secret;
 use gavel_github::Transport;
 use gavel_intake::WebhookSecret;
 use gavel_pipeline::Failure;
@@ -10,12 +11,12 @@ use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use super::check::{Check, Fault, Finding, fault};
-use crate::Stack;
-use crate::stack::random;
+use crate::Gate;
+use crate::gate::random;
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
 
-impl Stack {
+impl Gate {
     pub(super) async fn check_entrance(&self) -> Vec<Check> {
         match self.ping().await {
             Ok(secret) => vec![
@@ -27,13 +28,14 @@ impl Stack {
     }
 
     async fn ping(&self) -> Result<WebhookSecret, Fault> {
-        let secret: Option<WebhookSecret> = self.secret(&self.deployment.description.secrets.webhook).await?;
+        let secret: Option<WebhookSecret> = self.secret(Secret::Webhook).await?;
         let secret = secret.ok_or_else(|| fault("there is no webhook secret", "run `gavel setup`"))?;
         let (ping, forged) = (json!({ "zen": "gavel doctor" }), random()?);
         for (kind, key, expected) in [("signed", secret.current.expose_secret(), 200), ("forged", &forged, 401)] {
-            let status = self.send_webhook("ping", "doctor", &ping, key).await?;
+            let status = self.send_webhook("ping", "doctor", &ping, key).await;
+            let status = status.map_err(|failure| fault(failure, self.host.log_hint("intake")))?;
             if status != expected {
-                return Err(fault(format!("a {kind} ping got {status}, not {expected}"), self.see_log("intake")));
+                return Err(fault(format!("a {kind} ping got {status}, not {expected}"), self.host.log_hint("intake")));
             }
         }
         Ok(secret)
@@ -53,25 +55,26 @@ impl Stack {
         let event = event.ok_or_else(|| Failure::permanent("intake would ignore the test event"))?;
         let status = self.send_webhook("check_suite", &delivery, &payload, key).await?;
         if status != 202 {
-            return Err(fault(format!("intake answered {status}, and did not queue it"), self.see_log("intake")));
+            return Err(fault(format!("intake answered {status}, and did not queue it"), self.host.log_hint("intake")));
         }
         let late = format!("dispatch did not handle it in {} seconds", ANSWER_TIMEOUT.as_secs());
-        self.answer_to(&event, ANSWER_TIMEOUT).await?.ok_or_else(|| fault(late, self.see_log("dispatch")))?;
-        Ok("went through the API, intake, the table and the queue to dispatch".into())
+        self.answer_to(&event, ANSWER_TIMEOUT).await?.ok_or_else(|| fault(late, self.host.log_hint("dispatch")))?;
+        Ok("went from the public address through the store and the queue to dispatch".into())
     }
 
     async fn send_webhook(&self, event: &str, delivery: &str, payload: &Value, key: &str) -> Result<u16, Failure> {
         let body = payload.to_string().into_bytes();
         let signature = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key.as_bytes()), &body);
-        let request = http::Request::post(self.webhook_url())
+        let request = http::Request::post(self.host.webhook_url())
             .header("content-type", "application/json")
             .header("x-github-event", event)
             .header("x-github-delivery", delivery)
             .header("x-hub-signature-256", format!("sha256={}", hex::encode(signature)))
             .body(body)
-            .map_err(|_| Failure::permanent("the stack's webhook address is not a URL"))?;
+            .map_err(|_| Failure::permanent("the webhook's address is not a URL"))?;
         let reply = self.transport.send(request).await;
-        let unreachable = |cause| Failure::retry(format!("{} did not answer", self.webhook_url())).caused_by(cause);
+        let unreachable =
+            |cause| Failure::retry(format!("{} did not answer", self.host.webhook_url())).caused_by(cause);
         Ok(reply.map_err(unreachable)?.status().as_u16())
     }
 }

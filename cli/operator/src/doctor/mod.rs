@@ -1,4 +1,4 @@
-//! Exercises every path of a deployed stack for real. All checks run, and each failure comes with its fix.
+//! Exercises every path of a gate for real. All checks run, and each failure comes with its fix.
 
 mod apps;
 mod branches;
@@ -12,16 +12,17 @@ use futures::future::join_all;
 use gavel_pipeline::Failure;
 
 pub use self::check::{Check, Checkup};
+pub(crate) use self::check::{Finding, fault};
 pub use self::models::check_local_models;
-use crate::Stack;
+use crate::Gate;
 
-impl Stack {
+impl Gate {
     /// With `only`, looks at no other repositories.
     pub async fn doctor(&self, only: &[String]) -> Result<Checkup, Failure> {
         let models = self.models()?;
         let models = join_all(models.iter().map(|model| self.check_model(model)));
-        let (entrance, queues, models, github) =
-            tokio::join!(self.check_entrance(), self.check_queues(), models, self.check_github(only));
-        Ok(Checkup::of([entrance, queues, models, github?].into_iter().flatten().collect()))
+        let (entrance, workings, models, github) =
+            tokio::join!(self.check_entrance(), self.host.check_workings(), models, self.check_github(only));
+        Ok(Checkup::of([entrance, workings, models, github?].into_iter().flatten().collect()))
     }
 }

@@ -1,4 +1,4 @@
-//! Sends each model a tiny real review, from a stack or from this machine, and says what to change if that fails.
+//! Sends each model a tiny real review, from a gate or from this machine, and says what to change if that fails.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use gavel_model::{Efforts, Model, ModelId, Prices, Provider, Roster};
 use gavel_pipeline::Failure;
 
 use super::check::{Check, Checkup, fault};
-use crate::Stack;
+use crate::Gate;
 
 /// A server on this machine may first have to load the model.
 const LOCAL_TIMEOUT: Duration = Duration::from_mins(15);
@@ -31,12 +31,12 @@ const BEDROCK_STEPS: [(&str, &str); 4] = [
     ("on-demand throughput", "name the model by an inference profile, such as bedrock/global.anthropic.NAME"),
 ];
 
-impl Stack {
-    /// `review` makes the call, with its own role, settings and key.
-    pub(super) async fn check_model(&self, model: &ModelId) -> Check {
-        let advice = "check the name and the base URL in cdk.json; for a new key, run `gavel setup --rotate model-key`";
+impl Gate {
+    pub(crate) async fn check_model(&self, model: &ModelId) -> Check {
+        let advice = "check the name and the base URL in the gate's settings; for a new key, run `gavel setup --rotate \
+                      model-key`";
         let prices = Prices::default().merge(self.setting("GAVEL_PRICES").unwrap_or("{}")).unwrap_or_default();
-        check(model, &prices, self.deployment.probe("review", &model.to_string()).await, advice)
+        check(model, &prices, self.host.probe(model).await, advice)
     }
 }
 

@@ -11,7 +11,7 @@ use crate::Stack;
 const UNDO_DRIFT: &str = "it was changed outside the stack: `cdk drift` shows how; change it back";
 
 impl Stack {
-    pub(super) async fn check_queues(&self) -> Vec<Check> {
+    pub(crate) async fn check_queues(&self) -> Vec<Check> {
         let stages = Stage::ALL.map(async |stage| {
             [
                 Check::new(format!("queue {stage}"), self.check_queue(stage).await),

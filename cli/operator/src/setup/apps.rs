@@ -1,10 +1,10 @@
-//! Lists the stack's Apps and stores their keys. GitHub shows a key only once, so it is stored first.
+//! Lists the gate's Apps and stores their keys. GitHub shows a key only once, so it is stored first.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
-use gavel_app::{AppKeys, AppSecret, Persona};
+use gavel_app::{AppKeys, AppSecret, Persona, Secret};
 use gavel_github::PERSONAS;
 use gavel_pipeline::{Failure, SystemClock};
 use gavel_token::{AllowedOwners, Minter};
@@ -19,7 +19,7 @@ pub(super) const BETWEEN_TRIES: Duration = Duration::from_secs(3);
 impl Session<'_> {
     /// Signs in as the gatekeeper of `apps`, from this process.
     pub(super) fn sign_in(&self, apps: AppSecret) -> Minter {
-        let (url, transport) = (&self.stack.api_url, self.stack.transport.clone());
+        let (url, transport) = (&self.gate.api_url, self.gate.transport.clone());
         Minter::new(url, transport, Arc::new(apps), AllowedOwners::default(), Arc::new(SystemClock))
     }
 
@@ -34,7 +34,7 @@ impl Session<'_> {
         join_all(listed).await
     }
 
-    /// The personas of the next App to create. A stack that has a second App is completed to four.
+    /// The personas of the next App to create. A gate that has a second App is completed to four.
     pub(super) fn next_personas(&self, apps: Option<&AppSecret>) -> Option<Vec<Persona>> {
         let Some(apps) = apps else {
             return Some(if self.wanted.four_apps { vec![Persona::Gatekeeper] } else { PERSONAS.into() });
@@ -45,7 +45,7 @@ impl Session<'_> {
 
     /// Never gives up, since the only copy of the key is in this process.
     pub(super) async fn store_until_saved(&self, apps: &AppSecret, id: u64) {
-        while let Err(failure) = self.stack.put_secret(&self.stack.deployment.description.secrets.apps, apps).await {
+        while let Err(failure) = self.gate.put_secret(Secret::Apps, apps).await {
             (self.tell)(&format!(
                 "The App's key is not stored yet: {failure}. Trying again. If you stop this, generate a key on GitHub \
                  and add `--app-id {id} --app-key FILE` to the same command."
@@ -77,7 +77,7 @@ impl Session<'_> {
                 (Some((persona, app)), _) => (persona, &app.keys[..]),
                 (None, Some(role)) => (role[0], &[][..]),
                 (None, None) => {
-                    return Err(Failure::permanent(format!("the stack has its Apps, and {slug} is not one")));
+                    return Err(Failure::permanent(format!("Gavel has its Apps, and {slug} is not one")));
                 }
             };
             let fallback = earlier.iter().find(|old| old.expose_secret() != key.expose_secret());
@@ -87,13 +87,13 @@ impl Session<'_> {
                 _ => format!("Stored a new key for {slug}. Any older key can now be deleted on GitHub."),
             };
             let apps = with_app(apps.clone(), persona, AppKeys { id, slug, keys });
-            self.stack.put_secret(&self.stack.deployment.description.secrets.apps, &apps).await?;
+            self.gate.put_secret(Secret::Apps, &apps).await?;
             self.did(done);
             return Ok(apps);
         }
         let whose = match self.wanted.app_id {
             Some(id) => format!("the App {id}; its settings page shows its id"),
-            None => "any of the stack's Apps; for another App, give --app-id".into(),
+            None => "any of Gavel's Apps; for another App, give --app-id".into(),
         };
         Err(Failure::permanent(format!("GitHub does not take that as the private key of {whose}")))
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gavel_app::{AppKeys, AppSecret, Persona};
+use gavel_app::{AppKeys, AppSecret, Persona, Secret};
 use gavel_github::{NewApp, PERSONAS, WEBHOOK_EVENTS, app_permissions, convert_manifest};
 use gavel_pipeline::{Failure, SystemClock};
 use serde_json::{Value, json};
@@ -11,14 +11,11 @@ use tokio::time::sleep;
 use super::apps::{BETWEEN_TRIES, with_app};
 use super::page::Page;
 use super::session::{MAX_APP_NAME, Session};
-use crate::stack::random;
+use crate::gate::random;
 
 impl Session<'_> {
     pub(super) async fn complete_apps(&mut self) -> Result<AppSecret, Failure> {
-        // A secret can't be emptied, so an operator who starts over writes `null`.
-        let stored: Option<Option<AppSecret>> =
-            self.stack.secret(&self.stack.deployment.description.secrets.apps).await?;
-        let mut apps = stored.flatten();
+        let mut apps: Option<AppSecret> = self.gate.secret(Secret::Apps).await?;
         if let Some(key) = self.app_key {
             apps = Some(self.import_key(apps, key).await?);
         }
@@ -93,7 +90,7 @@ impl Session<'_> {
             "url": self.site.page([]).as_str(),
             "public": self.wanted.public,
             "redirect_url": redirect_url,
-            "hook_attributes": { "url": self.stack.webhook_url(), "active": listens },
+            "hook_attributes": { "url": self.gate.host.webhook_url(), "active": listens },
             "default_permissions": app_permissions(personas),
             "default_events": if listens { &WEBHOOK_EVENTS[..] } else { &[] },
         })
@@ -103,8 +100,8 @@ impl Session<'_> {
     async fn convert(&self, code: &str) -> Result<Option<NewApp>, Failure> {
         let mut repeated = false;
         loop {
-            let transport = self.stack.transport.clone();
-            match convert_manifest(&self.stack.api_url, transport, Arc::new(SystemClock), code).await {
+            let transport = self.gate.transport.clone();
+            match convert_manifest(&self.gate.api_url, transport, Arc::new(SystemClock), code).await {
                 Ok(None) if repeated => {
                     return Err(Failure::permanent(
                         "GitHub made the App, but the reply with its key was lost; generate a key in the App's \

@@ -1,8 +1,9 @@
-//! Copies model keys from the environment, for the providers that the stack uses.
+//! Copies model keys from the environment, for the providers that the gate uses.
 //! Each is tried first. A stored key is replaced only on request, and only by one that the provider has accepted.
 
 use std::collections::BTreeMap;
 
+use gavel_app::Secret;
 use gavel_ask::{PROBE_TIMEOUT, probe};
 use gavel_model::{Efforts, ModelId, Provider, Providers};
 use gavel_pipeline::Failure;
@@ -12,11 +13,10 @@ use super::session::{Rotation, Session};
 impl Session<'_> {
     /// Returns the variables whose keys are still missing.
     pub(super) async fn store_model_keys(&mut self) -> Result<Vec<String>, Failure> {
-        let (stack, rotate) = (self.stack, self.wanted.rotate == Some(Rotation::ModelKey));
-        let name = &stack.deployment.description.secrets.models;
+        let (gate, rotate) = (self.gate, self.wanted.rotate == Some(Rotation::ModelKey));
         // A key is tried on its provider's first model, so the main one comes first.
-        let models: Vec<ModelId> = stack.models_in("GAVEL_MODEL")?.into_iter().chain(stack.models()?).collect();
-        let mut keys: BTreeMap<String, String> = stack.secret(name).await?.unwrap_or_default();
+        let models: Vec<ModelId> = gate.models_in("GAVEL_MODEL")?.into_iter().chain(gate.models()?).collect();
+        let mut keys: BTreeMap<String, String> = gate.secret(Secret::Models).await?.unwrap_or_default();
         let (mut missing, mut any_given) = (Vec::new(), false);
         for provider in [Provider::Anthropic, Provider::OpenAi] {
             let Some(model) = models.iter().find(|model| model.provider() == provider) else { continue };
@@ -32,11 +32,11 @@ impl Session<'_> {
                 (Some(key), None) => {
                     match self.try_key(model, &variable, &key).await {
                         Err(failure) if failure.is_permanent() => return Err(not_stored(failure)),
-                        // There is no good key to lose, and the stack may reach a provider that this machine can't.
+                        // There is no good key to lose, and a stack may reach a provider that this machine can't.
                         Err(failure) => {
                             (self.tell)(&format!("{variable} could not be tried: {failure}. `gavel doctor` tries it."));
                         }
-                        Ok(()) => {}
+                        Ok(()) => self.working_models.push(model.clone()),
                     }
                     key
                 }
@@ -45,25 +45,27 @@ impl Session<'_> {
                     key
                 }
                 (Some(key), Some(stored)) if key != *stored => {
-                    (self.tell)(&format!("{variable} is not the stored key; `--rotate model-key` would replace that."));
+                    (self.tell)(&format!(
+                        "{variable} is not the stored key; `gavel setup --rotate model-key` would replace that."
+                    ));
                     continue;
                 }
                 _ => continue,
             };
             keys.insert(provider.to_string(), key);
-            stack.put_secret(name, &keys).await?;
+            gate.put_secret(Secret::Models, &keys).await?;
             self.did(format!("Stored the key from {variable}."));
         }
         if rotate && !any_given {
             return Err(Failure::permanent(
-                "set ANTHROPIC_API_KEY or OPENAI_API_KEY, whichever the stack's models use, to the new key",
+                "set ANTHROPIC_API_KEY or OPENAI_API_KEY, whichever the gate's models use, to the new key",
             ));
         }
         Ok(missing)
     }
 
     async fn try_key(&self, model: &ModelId, variable: &str, key: &str) -> Result<(), Failure> {
-        let settings = &self.stack.deployment.description.settings;
+        let settings = self.gate.settings();
         let efforts = Efforts::from_vars(|name| settings.get(name).cloned())?;
         let settings = settings.iter().map(|(name, value)| (&**name, &**value));
         probe(&Providers::from_vars(settings.chain([(variable, key)]))?, &model.to_string(), efforts, PROBE_TIMEOUT)

@@ -22,7 +22,7 @@ use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use url::Url;
 
-use crate::stack::random;
+use crate::gate::random;
 
 /// GitHub gives the whole flow an hour.
 const FLOW_TIMEOUT: Duration = Duration::from_hours(1);
@@ -69,7 +69,7 @@ impl Page {
 
     pub async fn visit(&mut self) -> Result<Visit, Failure> {
         let visit = timeout(FLOW_TIMEOUT, self.visits.recv()).await.ok().flatten();
-        visit.ok_or_else(|| Failure::permanent("no App was created within an hour: run `gavel setup` again"))
+        visit.ok_or_else(|| Failure::permanent("no App was created within an hour: run the command again"))
     }
 
     /// Lets the last reply reach the browser.
@@ -120,7 +120,7 @@ async fn visit(State(page): State<Arc<PageState>>, headers: HeaderMap, Query(giv
     let state = given.state.unwrap_or_default();
     let knows_state = aws_lc_rs::constant_time::verify_slices_are_equal(state.as_bytes(), page.state.as_bytes());
     if knows_state.is_err() || headers.get(HOST).is_none_or(|host| *host != page.host) {
-        return (StatusCode::FORBIDDEN, "Open the address that `gavel setup` printed.").into_response();
+        return (StatusCode::FORBIDDEN, "Open the address that Gavel printed.").into_response();
     }
     let (reply, replied) = oneshot::channel();
     drop(page.visits.send(Visit { code: given.code, reply }).await);

@@ -3,15 +3,17 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use gavel_model::ModelId;
+use gavel_pipeline::Failure;
 use secrecy::SecretString;
 
 use super::site::Site;
-use crate::{Stack, Tell};
+use crate::{Gate, Tell};
 
 /// GitHub allows 34 characters, and the longest persona adds ten.
 pub(super) const MAX_APP_NAME: usize = 24;
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[group(skip)]
 pub struct Setup {
     /// The organisation that will own the App [default: the first App's owner, or else the person signed in to GitHub]
@@ -26,19 +28,19 @@ pub struct Setup {
     /// Let other accounts install the App; only GAVEL_ALLOWED_OWNERS are served
     #[arg(long)]
     pub public: bool,
-    /// The port of the page on 127.0.0.1 [default: any free one]
+    /// The port of the set-up page on 127.0.0.1 [default: any free one]
     #[arg(long)]
     pub port: Option<u16>,
     /// The id of the team that may bypass the check, for the printed ruleset
     #[arg(long, value_name = "ID")]
     pub bypass_team: Option<u64>,
-    /// Replace a secret, with no downtime
-    #[arg(long, value_name = "SECRET")]
+    /// Only `gavel setup` has this option.
+    #[arg(skip)]
     pub rotate: Option<Rotation>,
     /// Store a private key that was generated on GitHub; - reads standard input
     #[arg(long, value_name = "FILE")]
     pub app_key: Option<PathBuf>,
-    /// The App that the key is of, if the stack does not have that App yet
+    /// The App that the key is of, if Gavel does not have that App yet
     #[arg(long, value_name = "ID", requires = "app_key")]
     pub app_id: Option<u64>,
 }
@@ -51,15 +53,27 @@ pub enum Rotation {
 
 /// One `gavel setup`, and what it has changed so far.
 pub(super) struct Session<'a> {
-    pub stack: &'a Stack,
+    pub gate: &'a Gate,
     pub wanted: &'a Setup,
     pub app_key: Option<&'a SecretString>,
     pub site: Site,
     pub tell: Tell<'a>,
     pub changed: Vec<String>,
+    /// Those that gave a valid review when their key was tried.
+    pub working_models: Vec<ModelId>,
 }
 
-impl Session<'_> {
+impl<'a> Session<'a> {
+    pub fn new(
+        gate: &'a Gate,
+        wanted: &'a Setup,
+        app_key: Option<&'a SecretString>,
+        tell: Tell<'a>,
+    ) -> Result<Self, Failure> {
+        let site = Site::of(&gate.api_url)?;
+        Ok(Self { gate, wanted, app_key, site, tell, changed: Vec::new(), working_models: Vec::new() })
+    }
+
     pub fn did(&mut self, what: String) {
         (self.tell)(&what);
         self.changed.push(what);

@@ -11,7 +11,7 @@ pub(super) struct Site {
 
 impl Site {
     pub fn of(api_url: &str) -> Result<Self, Failure> {
-        let wrong = |_| Failure::permanent("the stack's GITHUB_API_URL is not a URL");
+        let wrong = |_| Failure::permanent("GITHUB_API_URL is not a URL");
         Ok(Self { url: Url::parse(&site_url(api_url)).map_err(wrong)? })
     }
 

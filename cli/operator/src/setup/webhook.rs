@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use gavel_app::AppSecret;
+use gavel_app::{AppSecret, Secret};
 use gavel_intake::WebhookSecret;
 use gavel_pipeline::Failure;
 use secrecy::ExposeSecret;
@@ -13,7 +13,7 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use super::session::{Rotation, Session};
-use crate::stack::random;
+use crate::gate::random;
 
 /// After a signature fails, `intake` reads the secret again, unless it did within two seconds.
 const INTAKE_REFRESH_TIME: Duration = Duration::from_secs(3);
@@ -22,8 +22,7 @@ const DELIVERY_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Session<'_> {
     pub(super) async fn connect_webhook(&mut self, apps: &AppSecret) -> Result<(), Failure> {
-        let stored: Option<WebhookSecret> =
-            self.stack.secret(&self.stack.deployment.description.secrets.webhook).await?;
+        let stored: Option<WebhookSecret> = self.gate.secret(Secret::Webhook).await?;
         let rotate = self.wanted.rotate == Some(Rotation::WebhookSecret);
         let secret = match stored {
             None => {
@@ -42,14 +41,14 @@ impl Session<'_> {
             sleep(INTAKE_REFRESH_TIME).await;
         }
         // GitHub never shows its copy of the secret, so set it every time.
-        match self.sign_in(apps.clone()).set_hook(self.stack.webhook_url(), &secret.current).await {
+        match self.sign_in(apps.clone()).set_hook(self.gate.host.webhook_url(), &secret.current).await {
             // An App that was made by hand may have no webhook, and the API can't add one.
             Err(failure) if failure.is_permanent() => {
                 return Err(Failure::permanent(format!(
                     "the webhook of {} was not set: {failure}. If the App has none, make its webhook active in its \
                      settings, with the address {}, and run `gavel setup` again",
                     apps.gatekeeper.slug,
-                    self.stack.webhook_url(),
+                    self.gate.host.webhook_url(),
                 )));
             }
             set => set?,
@@ -65,7 +64,7 @@ impl Session<'_> {
     async fn store_webhook_secret(&self, secret: WebhookSecret) -> Result<WebhookSecret, Failure> {
         let previous = secret.previous.as_ref().map(ExposeSecret::expose_secret);
         let value = json!({ "current": secret.current.expose_secret(), "previous": previous });
-        self.stack.put_secret(&self.stack.deployment.description.secrets.webhook, &value).await?;
+        self.gate.put_secret(Secret::Webhook, &value).await?;
         Ok(secret)
     }
 }

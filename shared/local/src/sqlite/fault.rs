@@ -7,7 +7,7 @@ use std::path::Path;
 use gavel_pipeline::Failure;
 use rusqlite::ErrorCode;
 
-const FULL: &str = "its disk is full. Free some space, and run the command again";
+const FULL: &str = "its disk is full. Free some space";
 const DAMAGED: &str = "the file is damaged. Put back a copy, or move it away to start with no runs and no blockers";
 /// As much as SQLite's index of its log takes.
 const TRIAL_BYTES: usize = 32 * 1024;

@@ -1,6 +1,6 @@
 //! The end of a blocked or held check: the ways forward, and last those that need the operator's credentials.
 
-use gavel_records::Run;
+use gavel_records::{Run, SERVER};
 use gavel_verdict::{Code, FileStatus, Report, Status, Verdict};
 
 use super::escape::code;
@@ -13,7 +13,8 @@ pub(super) fn ways_forward(run: &Run, report: &Report, is_review: bool) -> Strin
     let mut ways: Vec<_> = report.ways_forward.iter().take(MOST_WAYS).map(|way| format!("- {}\n", way.text)).collect();
     let commands = if is_review { Vec::new() } else { operator_commands(run, report) };
     if !commands.is_empty() {
-        ways.push(format!("- Gavel's operator, with AWS credentials, can run:\n{}", commands.concat()));
+        let access = if run.stack.as_deref() == Some(SERVER) { "on its server" } else { "with AWS credentials" };
+        ways.push(format!("- Gavel's operator, {access}, can run:\n{}", commands.concat()));
     }
     if ways.is_empty() { String::new() } else { format!("#### Ways forward\n\n{}\n", ways.concat()) }
 }
@@ -33,6 +34,7 @@ fn operator_commands(run: &Run, report: &Report) -> Vec<String> {
         .then(|| "approve".into()),
         (report.verdict == Verdict::Hold && !is_disputed).then(|| "override \"REASON\"".into()),
     ];
-    let line = |command| format!("  - {}\n", code(&format!("gavel {command} --run {} --stack {stack}", run.id)));
+    let place = if stack == SERVER { "--server".into() } else { format!("--stack {stack}") };
+    let line = |command| format!("  - {}\n", code(&format!("gavel {command} --run {} {place}", run.id)));
     commands.into_iter().flatten().map(line).collect()
 }

@@ -21,7 +21,8 @@ const LAYERS: [&[&str]; 12] = [
     &["appeals"],
     &["plan"],
     &["aggregate", "decide", "dispatch", "intake", "lookup", "post", "review", "sweep", "token"],
-    &["observatory", "operator"],
+    &["observatory", "serve"],
+    &["operator"],
     &["gavel"],
 ];
 

@@ -1,8 +1,7 @@
 //! The store on one SQLite file, which only its owner can read and several processes may share.
 //!
-//! Every write is one statement, so each condition is atomic. A power cut may lose the last writes, never the file.
-
-mod fault;
+//! Every write is one statement, so each condition is atomic. A power cut may lose the writes since the last
+//! [`SqliteStore::flush`], never the file.
 
 use std::fs::{DirBuilder, OpenOptions};
 use std::io;
@@ -15,7 +14,7 @@ use gavel_pipeline::{Clock, Expect, Failure, Item, Key, Store, SystemClock, Time
 use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params};
 use tokio::sync::SetOnce;
 
-use self::fault::is_busy;
+use super::fault::{self, is_busy};
 
 const SCHEMA_VERSION: i64 = 1;
 const SCHEMA: &str = "
@@ -61,11 +60,35 @@ impl SqliteStore {
                 )));
             }
         }
-        tune(&connection).and_then(|()| purge(&connection)).map_err(failed)?;
-        Ok(Self { connection: Mutex::new(connection), path: path.to_owned(), broken: SetOnce::new() })
+        tune(&connection).map_err(failed)?;
+        let store = Self { connection: Mutex::new(connection), path: path.to_owned(), broken: SetOnce::new() };
+        store.delete_expired().map(|()| store)
     }
 
-    fn with<T>(&self, statement: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, Failure> {
+    /// Waits until every write so far is on the disk. Other threads can use the store meanwhile.
+    pub fn flush(&self) -> Result<(), Failure> {
+        let mut log = self.path.clone().into_os_string();
+        log.push("-wal");
+        // SQLite holds no lock on its log, so closing this handle drops none.
+        let flushed = OpenOptions::new().write(true).open(log).and_then(|log| log.sync_data());
+        flushed.map_err(|error| fault::of_file(&self.path, error))
+    }
+
+    /// Deletes what has expired, and then empties the log, which holds older copies of what was deleted.
+    pub fn erase_expired(&self) -> Result<(), Failure> {
+        self.delete_expired()?;
+        self.with(|db| db.pragma_update(None, "wal_checkpoint", "TRUNCATE"))
+    }
+
+    /// Works in batches, so that no other user of the store waits long.
+    fn delete_expired(&self) -> Result<(), Failure> {
+        let now = [millis(SystemClock.now())];
+        let batch = "DELETE FROM items WHERE rowid IN (SELECT rowid FROM items WHERE expires <= ?1 LIMIT 200)";
+        while self.with(|db| db.execute(batch, now))? > 0 {}
+        self.with(|db| db.execute("DELETE FROM counters WHERE expires <= ?1", now).map(drop))
+    }
+
+    pub(super) fn with<T>(&self, statement: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, Failure> {
         statement(&self.connection.lock().unwrap_or_else(PoisonError::into_inner)).map_err(|error| {
             let failure = fault::of_sqlite(&self.path, error);
             if failure.is_permanent() {
@@ -138,12 +161,12 @@ impl Store for SqliteStore {
     }
 }
 
-fn item(row: &Row) -> rusqlite::Result<Item> {
+pub(super) fn item(row: &Row) -> rusqlite::Result<Item> {
     let unsigned = |column| row.get(column).map(i64::cast_unsigned);
     Ok(Item { data: row.get(0)?, revision: unsigned(1_usize)?, expires: Time(unsigned(2)?) })
 }
 
-fn millis(time: Time) -> i64 {
+pub(super) fn millis(time: Time) -> i64 {
     i64::try_from(time.0).unwrap_or(i64::MAX)
 }
 
@@ -185,11 +208,7 @@ fn create_schema(connection: &mut Connection) -> rusqlite::Result<()> {
 fn tune(connection: &Connection) -> rusqlite::Result<()> {
     connection.pragma_update(None, "synchronous", "NORMAL")?;
     connection.pragma_update(None, "wal_autocheckpoint", 256)?;
+    // Without this, deleted source text stays in the file until its page is used again.
+    connection.pragma_update(None, "secure_delete", "ON")?;
     connection.pragma_update(None, "journal_size_limit", 2 << 20)
-}
-
-fn purge(connection: &Connection) -> rusqlite::Result<()> {
-    let now = [millis(SystemClock.now())];
-    connection.execute("DELETE FROM items WHERE expires <= ?1", now)?;
-    connection.execute("DELETE FROM counters WHERE expires <= ?1", now).map(drop)
 }

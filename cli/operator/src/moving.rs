@@ -1,0 +1,143 @@
+//! Moves a server's gate to a stack: its store, its waiting work, its keys and its App.
+//!
+//! The store is copied as opaque items while the stack has no App, and so can do nothing. A mark in the stack's table
+//! then ends the copying, so that a move that is run again overwrites nothing that the stack has done since.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use gavel_app::{AppSecret, Secret};
+use gavel_local::{Counter, SqliteStore};
+use gavel_pipeline::{Expect, Failure, Key, Retention, Stage};
+use gavel_records::FAN_OUT;
+use gavel_serve::{Description, Directory, Move};
+use serde::Serialize;
+
+use crate::gate::random;
+use crate::{Gate, Tell};
+
+/// Far longer than a server takes to stop.
+const STOPPING_TIME: Duration = Duration::from_mins(1);
+
+#[derive(Debug, Serialize)]
+pub struct Moved {
+    stack: String,
+    /// It still holds the keys and a copy of the store.
+    directory: PathBuf,
+    /// The server's value of each setting that the stack has another value for.
+    different_settings: BTreeMap<String, String>,
+}
+
+pub async fn move_to_stack(directory: &Directory, name: &str, tell: Tell<'_>) -> Result<Moved, Failure> {
+    let server = directory.required_description()?;
+    let to = match directory.current_move()? {
+        Some(earlier) if earlier.stack == name && !earlier.is_done => earlier,
+        _ => {
+            directory.check_not_moved()?;
+            Move { stack: name.into(), id: random()?, is_done: false }
+        }
+    };
+    let (stack, mark) = (Gate::on_stack(name).await?, Key::new("moved", &to.id));
+    let is_copied = stack.table.get::<bool>(&mark).await?.is_some();
+    if !is_copied {
+        stack.check_can_take(directory, &server).await?;
+    }
+
+    directory.put_move(&to)?;
+    let _lock = directory.lock(STOPPING_TIME).await?;
+    tell("The server is stopped. If this is cut short, run it again.");
+    let store = directory.open_store()?;
+    if !is_copied {
+        tell(&format!("Records copied: {}.", stack.copy_store(&store).await?));
+        stack.table.put(&mark, &true, Retention::Record).await?;
+    }
+    stack.copy_keys(directory).await?;
+    stack.copy_messages(&store).await?;
+    stack.connect(tell).await?;
+    directory.put_move(&Move { is_done: true, ..to })?;
+
+    let mut different_settings = server.settings;
+    different_settings.retain(|name, value| stack.setting(name) != Some(value));
+    Ok(Moved { stack: name.into(), directory: directory.path().into(), different_settings })
+}
+
+impl Gate {
+    async fn check_can_take(&self, directory: &Directory, server: &Description) -> Result<(), Failure> {
+        let refusal = if directory.secret(Secret::Apps)?.is_none() {
+            "the server has no App, so there is nothing to move".into()
+        } else if self.secret::<AppSecret>(Secret::Apps).await?.is_some() {
+            "the stack has an App already. Move to one that is deployed, and on which `gavel setup` has not run".into()
+        } else if self.api_url.trim_end_matches('/') != server.api_url().trim_end_matches('/') {
+            format!("the server's App is at {}: deploy the stack with that GITHUB_API_URL", server.api_url())
+        } else {
+            return Ok(());
+        };
+        Err(Failure::permanent(refusal))
+    }
+
+    /// Returns how many items there were.
+    async fn copy_store(&self, from: &SqliteStore) -> Result<usize, Failure> {
+        let (to, mut copied) = (&self.table.store, 0);
+        for page in from.all_items() {
+            let page = page?;
+            copied += page.len();
+            let puts = stream::iter(page).map(async |(key, item)| to.put(&key, item, Expect::Anything).await.map(drop));
+            puts.buffer_unordered(FAN_OUT).try_collect::<()>().await?;
+        }
+        // A counter can only be added to, and an earlier try may have done that.
+        let counters = stream::iter(from.all_counters()?).map(async |Counter { key, total, expires }| {
+            let copied = to.add(&key, 0, i64::MAX, expires).await?.unwrap_or(0);
+            to.add(&key, total - copied, i64::MAX, expires).await.map(drop)
+        });
+        counters.buffer_unordered(FAN_OUT).try_collect::<()>().await.map(|()| copied)
+    }
+
+    /// A model key that the stack has already is kept. The App goes last, since it sets the stack working.
+    async fn copy_keys(&self, from: &Directory) -> Result<(), Failure> {
+        if let Some(json) = from.secret(Secret::Models)? {
+            let mut keys: BTreeMap<String, String> = Secret::Models.parse(&json)?;
+            keys.extend(self.secret::<BTreeMap<_, _>>(Secret::Models).await?.unwrap_or_default());
+            self.put_secret(Secret::Models, &keys).await?;
+        }
+        for secret in [Secret::Webhook, Secret::Apps] {
+            if let Some(json) = from.secret(secret)? {
+                self.host.put_secret(secret, &json).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A message that was waiting is due at once, and its stage then asks for any wait that is still needed.
+    async fn copy_messages(&self, from: &SqliteStore) -> Result<(), Failure> {
+        let queue = self.host.queue()?;
+        let waiting: Vec<_> = from.messages_after(0)?.into_iter().map(|message| message.envelope).collect();
+        queue.send(&waiting).await?;
+        for stage in Stage::ALL {
+            for envelope in from.dead_letters(stage)?.into_iter().filter_map(|letter| letter.envelope) {
+                queue.dead_letter(&envelope).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Moved {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "The stack {} is now the gate, with the same App and rulesets.", self.stack)?;
+        if !self.different_settings.is_empty() {
+            writeln!(f, "\nThe server had these settings, and the stack does not. Put any that you want in cdk.json:")?;
+        }
+        for (name, value) in &self.different_settings {
+            writeln!(f, "  {name}={value}")?;
+        }
+        write!(
+            f,
+            "\nRun `gavel doctor --stack {}`, and then delete {}, which holds keys.",
+            self.stack,
+            self.directory.display()
+        )
+    }
+}
