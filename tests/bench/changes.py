@@ -1,5 +1,6 @@
 """Made-up source of any size. It is seeded, and no two lines are alike, so nothing is remembered or merged."""
 
+import functools
 import random
 from collections import Counter
 
@@ -21,11 +22,16 @@ def new_files(count: int, lines: int, width: int = 48) -> Files:
     return {f"src/part{n // 100}/file{n}.py": "".join(source((n, lines), lines, width)) for n in range(count)}
 
 
+@functools.cache
+def ordinary_base(n: int) -> tuple[str, ...]:
+    return tuple(source(n, 300))
+
+
 def ordinary(seed: object) -> Files:
     """Ten files of 300 lines. Two seeds differ in three runs of five lines a file: 300 changed lines in all."""
     files = {}
     for n in range(10):
-        lines = source(n, 300)
+        lines = list(ordinary_base(n))
         for start in (50, 150, 250):
             lines[start : start + 5] = source((seed, n, start), 5)
         files[f"src/file{n}.py"] = "".join(lines)

@@ -28,6 +28,18 @@ class Ran:
     calls: list[Any]
 
 
+def peer_settings(model: str) -> dict[str, str]:
+    return {
+        "OPENAI__API_BASE": f"{model}/v1",
+        "OPENAI__KEY": "dummy",
+        "CONFIG__MODEL": PEER_MODEL,
+        "CONFIG__FALLBACK_MODELS": "[]",
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+        # The scripted model takes only the fields that Gavel sends.
+        "CONFIG__NO_TEMPERATURE_MODELS": json.dumps([PEER_MODEL]),
+    }
+
+
 def middle(runs: list[Ran]) -> Ran:
     return Ran(median(run.seconds for run in runs), median(run.peak_bytes for run in runs), runs[-1].calls)
 
@@ -64,16 +76,7 @@ class Commands:
         return self.timed([str(self.gavel), "review", "--diff", str(diff)], env)
 
     def peer_review(self, peer: str, diff: Path) -> Ran:
-        env = {
-            "OPENAI__API_BASE": f"{self.model}/v1",
-            "OPENAI__KEY": "dummy",
-            "CONFIG__MODEL": PEER_MODEL,
-            "CONFIG__FALLBACK_MODELS": "[]",
-            "LITELLM_LOCAL_MODEL_COST_MAP": "True",
-            # The scripted model takes only the fields that Gavel sends.
-            "CONFIG__NO_TEMPERATURE_MODELS": json.dumps([PEER_MODEL]),
-        }
-        return self.timed([*shlex.split(peer), "--diff-file", str(diff), "review"], env)
+        return self.timed([*shlex.split(peer), "--diff-file", str(diff), "review"], peer_settings(self.model))
 
     def review_added(self, files: dict[str, str], runs: int) -> Ran:
         with TemporaryDirectory() as directory:

@@ -20,7 +20,8 @@ TEXTS = ("settle(", "no_such_name", "order_total(", "cache_00", "_abcd")
 
 
 def blocked_after_a_search(repository: Repository, files: dict[str, str], *earlier_batches: object) -> cost.Work:
-    stack = repository.stack
+    stack = repository.gate
+    assert isinstance(stack, Stack)
     stack.world.script(approves_beside_blocker("src/caller.py", 1, CALLER), *earlier_batches, searches(*TEXTS))
     ask(f"{stack.world.model}/_calls", method="DELETE")
     pull = Pull(repository, repository.act("open_pull", by="author", files=files))

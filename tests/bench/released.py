@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from install import install, open_page, page_of, press_button
+from install import set_up
 from stack import Stack
 from world import REGION, World
 
@@ -38,7 +38,5 @@ def deploy(world: World, **settings: object) -> Stack:
     path.write_text(json.dumps(app | {"context": app["context"] | settings}))
     world.cdk("bootstrap", f"aws://000000000000/{REGION}", cwd=world.scratch)
     stack = Stack(world, "Gavel", "acme")
-    setup = stack.start("setup", "--org", stack.owner, "--json")
-    press_button(open_page(page_of(setup)))
-    install(stack, [app["id"] for app in json.loads(stack.finish(setup)[0])["apps"]])
+    set_up(stack)
     return stack

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from stack import Stack
+from gate import Gate
 
 APPROVED = ("success", ["APPROVED"])
 BLOCKED = ("failure", ["CHANGES_REQUESTED"])
@@ -37,17 +37,17 @@ def searches(*texts: str) -> dict[str, object]:
 
 
 class Repository:
-    def __init__(self, stack: Stack, name: str) -> None:
-        self.stack, self.name = stack, f"{stack.owner}/{name}"
+    def __init__(self, gate: Gate, name: str) -> None:
+        self.gate, self.name = gate, f"{gate.owner}/{name}"
         self.ids = self.act("create")
-        if stack.apps:
+        if gate.apps:
             self.require_check()
 
     def act(self, act: str, **fields: object) -> Any:
-        return self.stack.world.fake(f"repos/{self.name}", {"act": act, **fields})
+        return self.gate.world.fake(f"repos/{self.name}", {"act": act, **fields})
 
     def require_check(self) -> None:
-        self.act("require_check", branch="main", name="gavel", app_id=self.stack.apps[0])
+        self.act("require_check", branch="main", name="gavel", app_id=self.gate.apps[0])
 
     def open(self, mark: object, bug: bool = False) -> "Pull":
         """`mark` makes the change unlike any other, so that no answer is remembered for it."""
@@ -65,10 +65,10 @@ class Pull:
         return f"repos/{self.repository.name}/{self.number}"
 
     def act(self, act: str, **fields: object) -> Any:
-        return self.repository.stack.world.fake(self.path, {"act": act, **fields})
+        return self.repository.gate.world.fake(self.path, {"act": act, **fields})
 
     def shown(self) -> Any:
-        return self.repository.stack.world.fake(self.path)
+        return self.repository.gate.world.fake(self.path)
 
     def check(self) -> Any:
         return self.shown()["checks"].get("gavel", {})
@@ -81,5 +81,5 @@ class Pull:
         return self.check().get("conclusion"), [review["state"] for review in self.shown()["reviews"]]
 
     def expect(self, result: tuple[str, list[str]]) -> None:
-        self.repository.stack.settle()
+        self.repository.gate.settle()
         assert self.result() == result, f"{self.path} is {self.result()}, not {result}:\n{self.check().get('summary')}"

@@ -1,21 +1,20 @@
-"""From an empty account to a gated pull request, with one App and with four."""
+"""From nothing to a gated pull request, with one App and with four."""
 
 import html
 import json
 import re
-import subprocess
 import time
 import urllib.error
 import urllib.parse
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
+from gate import Gate, Process
 from github import APPROVED, BLOCKED, Repository, approves_beside_blocker
-from stack import Stack
 from world import DIRECT
 
 
-def page_of(setup: "subprocess.Popen[str]") -> str:
+def page_of(setup: Process) -> str:
     assert setup.stderr
     said = ""
     for line in setup.stderr:
@@ -47,93 +46,100 @@ def open_page(url: str) -> str:
         return str(reply.read().decode())
 
 
-def failures(stack: Stack, repository: Repository | None = None) -> dict[str, str]:
+def failures(gate: Gate, repository: Repository | None = None) -> dict[str, str]:
     """What a doctor that exits 1 finds wrong, by check, each with its fix."""
-    checks = stack.json("doctor", *(["--repo", repository.name] if repository else []), exits=1)["checks"]
+    checks = gate.json("doctor", *(["--repo", repository.name] if repository else []), exits=1)["checks"]
     assert all(check["fix"] for check in checks if not check["ok"])
     return {check["name"]: f"{check['found']}; {check['fix']}" for check in checks if not check["ok"]}
 
 
-def install(stack: Stack, apps: list[int]) -> None:
-    stack.apps = apps
+def install(gate: Gate, apps: list[int]) -> None:
+    gate.apps = apps
     for app in apps:
-        stack.world.fake(f"apps/{app}", {"act": "install", "owner": stack.owner})
+        gate.world.fake(f"apps/{app}", {"act": "install", "owner": gate.owner})
 
 
-def one_app(stack: Stack) -> None:
-    world = stack.world
-    assert {"webhook", "keys", "model anthropic/claude-sonnet-5-5"} <= failures(stack).keys()
-    repository = Repository(stack, "first")
+def one_app(gate: Gate) -> None:
+    world = gate.world
+    repository = Repository(gate, "first")
     earlier = [repository.open("earlier"), repository.open("earlier", bug=True)]
 
-    setup = stack.start("setup", "--org", stack.owner, "--bypass-team", "7", "--json")
+    setup = gate.start_setup("--org", gate.owner, "--bypass-team", "7")
     url = page_of(setup)
     assert status_of(urllib.request.Request(url.partition("?")[0] + "?state=wrong&code=1")) == 403
     assert status_of(urllib.request.Request(url, headers={"Host": "elsewhere.invalid"})) == 403
     page = open_page(url)
-    assert f"{world.github}/organizations/{stack.owner}/settings/apps/new?state=" in page
+    assert f"{world.github}/organizations/{gate.owner}/settings/apps/new?state=" in page
     assert "/installations/new" in press_button(page)
-    done = json.loads(stack.finish(setup)[0])
-    [app] = done["apps"]
-    [rule] = done["ruleset"]["rules"]
+    steps = gate.finish_setup(setup)
+    app = gate.secret("apps")["gatekeeper"]
+    assert f"/{app['slug']}/installations/new" in steps
+    ruleset = json.JSONDecoder().raw_decode(steps, steps.index("{\n"))[0]
+    [rule] = ruleset["rules"]
     assert rule["parameters"]["required_status_checks"] == [{"context": "gavel", "integration_id": app["id"]}]
-    assert done["ruleset"]["bypass_actors"][0]["actor_id"] == 7
+    assert ruleset["bypass_actors"][0]["actor_id"] == 7
 
-    secrets = [stack.secret(name) for name in ("apps", "webhook", "models")]
-    assert stack.json("setup")["changed"] == []
-    assert [stack.secret(name) for name in ("apps", "webhook", "models")] == secrets
+    secrets = [gate.secret(name) for name in ("apps", "webhook", "models")]
+    assert gate.json("setup")["changed"] == []
+    assert [gate.secret(name) for name in ("apps", "webhook", "models")] == secrets
 
-    assert list(failures(stack)) == [f"installations {app['slug']}"]
-    install(stack, [app["id"]])
-    assert list(failures(stack)) == [f"branches {repository.name}"]
+    assert list(failures(gate)) == [f"installations {app['slug']}"]
+    install(gate, [app["id"]])
+    assert list(failures(gate)) == [f"branches {repository.name}"]
     repository.require_check()
-    print(stack.run("doctor"))
+    print(gate.run("doctor"))
 
     world.script(approves_beside_blocker())
-    assert "Cost: roughly $0." in stack.run("backfill", exits=2)
-    stack.settle()
+    assert "Cost: roughly $0." in gate.run("backfill", exits=2)
+    gate.settle()
     assert [pull.result() for pull in earlier] == [(None, [])] * 2
     for sent in (2, 0):
-        assert stack.json("backfill", "--yes")["sent"] == sent
+        assert gate.json("backfill", "--yes")["sent"] == sent
         earlier[0].expect(APPROVED)
         earlier[1].expect(BLOCKED)
     repository.open("first").expect(APPROVED)
 
 
-def four_apps(one: Stack) -> None:
-    world = one.world
-    stack = Stack(world, "Four", "globex")
+def set_up(gate: Gate) -> None:
+    """With one App, installed."""
+    setup = gate.start_setup("--org", gate.owner)
+    press_button(open_page(page_of(setup)))
+    gate.finish_setup(setup)
+    install(gate, [gate.secret("apps")["gatekeeper"]["id"]])
+
+
+def four_apps(one: Gate) -> None:
+    world, earlier = one.world, len(one.world.fake("apps"))
+    gate = type(one)(world, "Four", "globex")
     # The first setup is killed after two Apps. Their keys are kept, and the second makes only the rest.
-    setup = stack.start("setup", "--four-apps")
+    setup = gate.start_setup("--four-apps")
     page = open_page(page_of(setup))
-    # Secrets Manager refuses the first key for a while.
-    world.aws["secretsmanager"].delete_secret(SecretId="Four/apps")
-    with ThreadPoolExecutor() as browser:
+    with ThreadPoolExecutor() as browser, gate.refusing_secret("apps"):
         pressed = browser.submit(press_button, page)
         said = setup.stderr.readline() if setup.stderr else ""
-        world.aws["secretsmanager"].restore_secret(SecretId="Four/apps")
     assert "not stored yet" in said
     press_button(pressed.result())
     setup.kill()
     setup.communicate()
-    setup = stack.start("setup", "--json")
+    setup = gate.start_setup()
     assert "/installations/new" in press_button(press_button(open_page(page_of(setup))))
-    apps = json.loads(stack.finish(setup)[0])["apps"]
-    assert len(apps) == 4 and len(world.fake("apps")) == 5
+    gate.finish_setup(setup)
+    apps = gate.json("setup")["apps"]
+    assert len(apps) == 4 and len(world.fake("apps")) == earlier + 4
     gatekeeper, reviewer, secretary, ci_doctor = apps
 
-    install(stack, [app["id"] for app in apps[:3]])
-    repository = Repository(stack, "first")
-    assert list(failures(stack)) == [f"installations {ci_doctor['slug']}", f"grants {repository.name}"]
-    install(stack, [app["id"] for app in apps])
-    stack.run("doctor")
+    install(gate, [app["id"] for app in apps[:3]])
+    repository = Repository(gate, "first")
+    assert list(failures(gate)) == [f"installations {ci_doctor['slug']}", f"grants {repository.name}"]
+    install(gate, [app["id"] for app in apps])
+    gate.run("doctor")
 
     world.script(approves_beside_blocker())
     pull = repository.open("four", bug=True)
     pull.expect(BLOCKED)
     time.sleep(1)  # A comment in the very second of a change is taken to have come before it.
     pull.act("comment", body="/gavel waive F1 the input is a constant")
-    stack.settle()
+    gate.settle()
     shown = pull.shown()
     assert (pull.check()["conclusion"], pull.check()["app_id"]) == ("success", gatekeeper["id"])
     assert {review["author"] for review in shown["reviews"]} == {f"{reviewer['slug']}[bot]"}

@@ -1,4 +1,7 @@
-"""Deploys Gavel to an empty emulated account and plays scenes on it. tests/stack.sh builds what this needs."""
+"""Plays the scenes on a stack in an empty emulated account or, without --zips, on a server.
+
+tests/stack.sh and tests/serve.sh build what this needs.
+"""
 
 import argparse
 import json
@@ -9,27 +12,35 @@ import traceback
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
+import guide
 import install
 import observatory
+import on_a_server
+import on_aws
 import roles
 import small_teams
 import upkeep
 import verdicts
+from gate import Gate
+from server import Server
 from stack import Stack
 from world import REGION, World
 
-Scene = Callable[[Stack], None]
+Scene = Callable[[Any], None]
 
 
-def scenes(pulls: int) -> list[Scene]:
-    def many_pull_requests(stack: Stack) -> None:
-        verdicts.many_pull_requests_outlast_a_failing_model(stack, pulls)
+def scenes(pulls: int, on_stack: bool) -> list[Scene]:
+    def many_pull_requests(gate: Gate) -> None:
+        verdicts.many_pull_requests_outlast_a_failing_model(gate, pulls)
 
-    return [
+    def many_pull_requests_and_kills(server: Server) -> None:
+        on_a_server.many_pull_requests_outlast_kills(server, pulls)
+
+    shared: list[Scene] = [
         verdicts.a_real_commit_is_blocked_held_or_approved,
         verdicts.a_search_finds_a_broken_caller,
-        verdicts.an_ordinary_run_is_timed,
         verdicts.a_bad_or_missing_signature_stores_nothing,
         verdicts.githubs_own_example_is_understood,
         verdicts.post_overrules_a_forged_approval,
@@ -47,16 +58,31 @@ def scenes(pulls: int) -> list[Scene]:
         install.four_apps,
         many_pull_requests,
     ]
+    if on_stack:
+        return [
+            on_aws.an_ordinary_run_is_timed,
+            on_aws.doctor_checks_triggers_and_the_schedule,
+            *shared,
+            on_aws.a_server_moves_to_a_stack,
+        ]
+    return [*shared, many_pull_requests_and_kills, on_a_server.a_full_disk_loses_nothing_that_was_acknowledged]
 
 
-def play(scene: Scene, stack: Stack) -> bool:
+def the_guide_is_followed(server: Server) -> None:
+    guide.one_command_and_two_buttons_block_a_pull_request(server.world, server.world.programs / "gavel")
+
+
+def play(scene: Scene, gate: Gate) -> bool:
     print(f"--- {scene.__name__.replace('_', ' ')}")
-    stack.world.recorder.scene, started = scene.__name__, time.time()
+    started = time.time()
     starts.append((started, scene.__name__))
+    if isinstance(gate, Stack):
+        gate.world.recorder.scene = scene.__name__
     try:
-        stack.world.script()
-        scene(stack)
-        stack.settle()
+        gate.world.script()
+        scene(gate)
+        if gate.apps:
+            gate.settle()
     except Exception:
         print(f"{traceback.format_exc()}    FAILED")
         return False
@@ -81,29 +107,50 @@ def keep_records(stack: Stack, out: Path) -> None:
 starts: list[tuple[float, str]] = [(0, "")]
 
 
+def play_on_stack(world: World, options: argparse.Namespace, chosen: list[Scene]) -> bool:
+    started = time.time()
+    world.start(options.programs.resolve(), options.zips.resolve(), options.out)
+    world.cdk("bootstrap", f"aws://000000000000/{REGION}", cwd=world.scratch)
+    stack = Stack(world, "Gavel", "acme")
+    print(f"deployed in {time.time() - started:.0f} s")
+    passed = play(on_aws.a_new_stack_lacks_its_keys, stack) and play(install.one_app, stack)
+    passed = passed and all([play(scene, stack) for scene in [*chosen, roles.every_call_is_allowed_by_its_role]])
+    keep_records(stack, options.out)
+    return passed
+
+
+def play_on_server(world: World, options: argparse.Namespace, chosen: list[Scene]) -> bool:
+    world.start_fakes(options.programs.resolve())
+    server = Server(world, "first", "umbrella")
+    passed = play(the_guide_is_followed, server) and play(install.one_app, server)
+    passed = passed and all([play(scene, server) for scene in chosen])
+    for gate in Gate.made:
+        (options.out / f"{gate.name}.log").write_text(gate.logged())
+    return passed
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--zips", type=Path, required=True, help="holds gavel-FUNCTION/bootstrap.zip")
+    parser.add_argument("--zips", type=Path, help="holds gavel-FUNCTION/bootstrap.zip")
     parser.add_argument("--programs", type=Path, required=True, help="holds gavel and gavel-fakes")
     parser.add_argument("--out", type=Path, required=True, help="gets the logs and the recorded calls")
-    parser.add_argument("--pulls", type=int, default=200, help="how many pull requests the busiest scene opens")
+    parser.add_argument("--pulls", type=int, default=200, help="how many pull requests the busiest scenes open")
     parser.add_argument("only", nargs="*", help="play only the scenes whose names hold one of these words")
     options = parser.parse_args()
-    chosen = [scene for scene in scenes(options.pulls) if any(word in scene.__name__ for word in options.only or [""])]
+    chosen = [
+        scene
+        for scene in scenes(options.pulls, bool(options.zips))
+        if any(word in scene.__name__ for word in options.only or [""])
+    ]
     if not chosen:
         parser.error("no scene has such a name")
-    chosen += [roles.every_call_is_allowed_by_its_role, roles.no_secret_or_source_is_logged_or_printed]
+    chosen += [upkeep.no_secret_or_source_is_logged_or_printed]
     options.out.mkdir(parents=True, exist_ok=True)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
 
+    started = time.time()
     with World() as world:
-        started = time.time()
-        world.start(options.programs.resolve(), options.zips.resolve(), options.out)
-        world.cdk("bootstrap", f"aws://000000000000/{REGION}", cwd=world.scratch)
-        stack = Stack(world, "Gavel", "acme")
-        print(f"deployed in {time.time() - started:.0f} s")
-        passed = play(install.one_app, stack) and all([play(scene, stack) for scene in chosen])
-        keep_records(stack, options.out)
+        passed = (play_on_stack if options.zips else play_on_server)(world, options, chosen)
     print(f"{'passed' if passed else 'FAILED'} in {time.time() - started:.0f} s; the records are in {options.out}")
     return 0 if passed else 1
 

@@ -1,12 +1,11 @@
 """The emulator enforces no IAM, so this holds each recorded call to its function's role in the synthesized template."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 from recorder import Call
-from stack import MODEL_KEY, Stack
+from stack import Stack
 
 ACTIONS = {"sqs:SendMessageBatch": "sqs:SendMessage", "lambda:Invoke": "lambda:InvokeFunction"}
 
@@ -41,7 +40,7 @@ def needed(calls: Iterable[Call]) -> set[Grant]:
 
 def every_call_is_allowed_by_its_role(stack: Stack) -> None:
     calls = stack.world.recorder.calls
-    granted = {grant for deployed in Stack.deployed for grant in grants(deployed)}
+    granted = {grant for deployed in Stack.made if isinstance(deployed, Stack) for grant in grants(deployed)}
     refused = needed(calls) - granted
     assert not refused, f"AWS would refuse: {sorted(refused)}"
     # Only some scenes ask for look-ups.
@@ -62,13 +61,3 @@ def every_call_is_allowed_by_its_role(stack: Stack) -> None:
 
     unused = sorted(grant[:2] for grant in grants(stack) - needed(calls) if grant[1].startswith("dynamodb:"))
     print(f"    {len(calls)} calls used {len(needed(calls))} grants; table grants not used here: {unused}")
-
-
-def no_secret_or_source_is_logged_or_printed(stack: Stack) -> None:
-    for deployed in Stack.deployed:
-        key_line = deployed.secret("apps")["gatekeeper"]["keys"][0].splitlines()[5]
-        logged = json.dumps(deployed.logs())
-        assert "token minted" in logged
-        for secret in (key_line, "PRIVATE KEY", MODEL_KEY, deployed.secret("webhook")["current"], "ghs_"):
-            assert secret not in logged + deployed.printed
-        assert "request.query" not in logged

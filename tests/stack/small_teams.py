@@ -2,8 +2,8 @@
 
 import time
 
+from gate import Gate
 from github import BUG, BUG_PATH, Pull, Repository, approves_beside_blocker
-from stack import Stack
 from world import wait_for
 
 POLICY = ".github/gavel.toml"
@@ -19,7 +19,7 @@ def expect(pull: Pull, conclusion: str, words: str) -> None:
     """Does not wait for empty queues, since Gavel looks at a pull request again a minute after a quick push."""
 
     def is_shown() -> bool:
-        pull.repository.stack.world.deliver()
+        pull.repository.gate.world.deliver()
         check = pull.check()
         return check.get("conclusion") == conclusion and words in check["summary"]
 
@@ -27,14 +27,14 @@ def expect(pull: Pull, conclusion: str, words: str) -> None:
 
 
 def merge(pull: Pull) -> None:
-    pull.repository.stack.settle()
+    pull.repository.gate.settle()
     assert pull.check()["conclusion"] == "success"
     pull.act("merge")
-    pull.repository.stack.settle()
+    pull.repository.gate.settle()
 
 
-def a_solo_maintainer_disputes_a_false_finding_and_merges(stack: Stack) -> None:
-    world, repository = stack.world, Repository(stack, "solo")
+def a_solo_maintainer_disputes_a_false_finding_and_merges(gate: Gate) -> None:
+    world, repository = gate.world, Repository(gate, "solo")
     use, definition = "total = price * TAX_RATE", "TAX_RATE = load_tax_rate()"
     repository.act("commit", branch="main", files={"settings.py": f"{definition}\n"})
     world.script(approves_beside_blocker("cart.py", 2, use, severity="medium"))
@@ -52,8 +52,8 @@ def a_solo_maintainer_disputes_a_false_finding_and_merges(stack: Stack) -> None:
     merge(pull)
 
 
-def two_maintainers_who_both_push_merge_and_backport(stack: Stack) -> None:
-    world, repository = stack.world, Repository(stack, "pair")
+def two_maintainers_who_both_push_merge_and_backport(gate: Gate) -> None:
+    world, repository = gate.world, Repository(gate, "pair")
     rules = 'branches = ["release"]\n[[rules]]\npaths = ["src/"]\nbranches = ["main"]\nrisk = "critical"\n'
     repository.act("commit", branch="main", files={POLICY: rules})
     repository.act("commit", branch="release", files={"VERSION": "1\n"})
@@ -78,8 +78,8 @@ def two_maintainers_who_both_push_merge_and_backport(stack: Stack) -> None:
     expect(backport, "success", "Waived by admin in")
 
 
-def an_admins_hotfix_merges_while_the_provider_is_down(stack: Stack) -> None:
-    world, repository = stack.world, Repository(stack, "hotfix")
+def an_admins_hotfix_merges_while_the_provider_is_down(gate: Gate) -> None:
+    world, repository = gate.world, Repository(gate, "hotfix")
     repository.act("commit", branch="main", files={POLICY: 'self_approval = "admins"\n'})
     # A scheduled sweep may meanwhile start the reviews that earlier scenes left behind, and those must end.
     world.script({"user": "is_open", "reply": {"status": 529, "headers": {"retry-after": "30"}}})

@@ -1,14 +1,15 @@
-"""One deployed stack, and the `gavel` command as its operator runs it."""
+"""A stack that is deployed to the emulator."""
 
 import json
 import re
-import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
+from urllib.parse import urlsplit
 
-from world import World, wait_for
-
-MODEL_KEY = "dummy-model-key"
+from gate import Gate, Process
+from world import World
 
 
 @dataclass(frozen=True)
@@ -19,74 +20,94 @@ class Invocation:
     megabytes: int
 
 
-class Stack:
-    deployed: ClassVar[list["Stack"]] = []
+class Stack(Gate):
+    access = "(AWS "
+    logs_each_run = "token minted"
+    alarm_of_disagreement = '"VerdictDisagreements":1'
 
     def __init__(self, world: World, name: str, owner: str) -> None:
-        self.world, self.name, self.owner = world, name, owner
-        self.printed = ""
-        self.apps: list[int] = []
-        settings = {
-            "GAVEL_STACK": name,
-            "GAVEL_ZIPS": world.zips,
-            "GAVEL_ALLOWED_OWNERS": owner,
-            "GAVEL_SETTLE_SECONDS": 0,
-            "GITHUB_API_URL": world.github,
-            "ANTHROPIC_BASE_URL": world.model,
-            "OPENAI_BASE_URL": world.model,
-        }
+        super().__init__(world, name, owner)
+        self.place = ["--stack", name]
+        # The API's host name is known only to the emulator, so it is reached through the recorder.
+        self.env = world.env | {"http_proxy": world.recorder.url, "no_proxy": "127.0.0.1"}
+        settings = {"GAVEL_STACK": name, "GAVEL_ZIPS": world.zips, **self.settings}
         context = [f"--context={key}={value}" for key, value in settings.items() if value is not None]
         out = world.scratch / f"cdk-{name}"
         world.cdk("deploy", "--require-approval=never", f"--output={out}", *context, cwd=world.infra)
         self.template = json.loads((out / f"{name}.template.json").read_text())
         self.description = self.secret("description")
-        Stack.deployed.append(self)
+
+    def start_setup(self, *options: str) -> Process:
+        return self.start("setup", *options)
+
+    def finish_setup(self, setup: Process) -> str:
+        return self.finish(setup)[0]
 
     def secret(self, name: str) -> Any:
         stored = self.world.aws["secretsmanager"].get_secret_value(SecretId=f"{self.name}/{name}")
         return json.loads(stored["SecretString"])
 
-    def start(self, *arguments: str, key: str = MODEL_KEY) -> "subprocess.Popen[str]":
-        # The API's host name is known only to the emulator, so it is reached through the recorder.
-        env = self.world.env | {"http_proxy": self.world.recorder.url, "no_proxy": "127.0.0.1"}
-        env |= {"USER": "operator", "ANTHROPIC_API_KEY": key}
-        command = [str(self.world.programs / "gavel"), *arguments, "--stack", self.name]
-        return self.world.spawn(command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    def put_secret(self, name: str, value: object) -> None:
+        self.world.aws["secretsmanager"].put_secret_value(
+            SecretId=f"{self.name}/{name}", SecretString=json.dumps(value)
+        )
 
-    def finish(self, process: "subprocess.Popen[str]", exits: int = 0, stdin: str = "") -> tuple[str, str]:
-        out, err = process.communicate(stdin, timeout=180)
-        self.printed += out + err
-        assert process.returncode == exits, f"{process.args!r} exited {process.returncode}, not {exits}:\n{out}{err}"
-        return out, err
-
-    def run(self, *arguments: str, exits: int = 0, stdin: str = "", key: str = MODEL_KEY) -> str:
-        """All that the command printed."""
-        return "".join(self.finish(self.start(*arguments, key=key), exits, stdin))
-
-    def json(self, *arguments: str, exits: int = 0) -> Any:
-        return json.loads(self.finish(self.start(*arguments, "--json"), exits)[0])
+    @contextmanager
+    def refusing_secret(self, name: str) -> Iterator[None]:
+        self.world.aws["secretsmanager"].delete_secret(SecretId=f"{self.name}/{name}")
+        yield
+        self.world.aws["secretsmanager"].restore_secret(SecretId=f"{self.name}/{name}")
 
     def depth(self, kind: str) -> int:
-        """How many messages are in the queues, for `queue`, or in the dead-letter queues, for `dead_letters`."""
         total = 0
         for queues in self.description["queues"].values():
             counts = self.world.aws["sqs"].get_queue_attributes(QueueUrl=queues[kind]["url"], AttributeNames=["All"])
             total += sum(int(count) for name, count in counts["Attributes"].items() if name.startswith("Approximate"))
         return total
 
-    def settle(self, seconds: float = 90, **how: object) -> None:
-        """Delivers webhooks until none is left and the queues are empty."""
+    def send(self, stage: str, envelope: str) -> None:
+        self.world.aws["sqs"].send_message(
+            QueueUrl=self.description["queues"][stage]["queue"]["url"], MessageBody=envelope
+        )
 
-        def is_idle() -> bool:
-            # Twice, since a message can move to a queue that was just counted.
-            return not any(self.world.deliver(**how) or self.depth("queue") for _ in range(2))
-
-        wait_for("the queues to empty", is_idle, seconds, every=seconds / 360)
-
-    def set_trigger(self, stage: str, enabled: bool) -> None:
+    @contextmanager
+    def withholding(self, stage: str) -> Iterator[None]:
         functions = self.world.aws["lambda"]
         found = functions.list_event_source_mappings(FunctionName=self.description["functions"][stage])
-        functions.update_event_source_mapping(UUID=found["EventSourceMappings"][0]["UUID"], Enabled=enabled)
+        trigger = found["EventSourceMappings"][0]["UUID"]
+        functions.update_event_source_mapping(UUID=trigger, Enabled=False)
+        try:
+            yield
+        finally:
+            functions.update_event_source_mapping(UUID=trigger, Enabled=True)
+
+    def count_items(self) -> int:
+        pages = self.world.aws["dynamodb"].get_paginator("scan").paginate(TableName=self.description["table"])
+        return sum(page["Count"] for page in pages)
+
+    def item(self, partition: str, sort: str) -> Any:
+        """`sort` starts with `#` for a record, and with `+` for a counter."""
+        key = {"pk": {"S": partition}, "sk": {"S": sort}}
+        return self.world.aws["dynamodb"].get_item(TableName=self.description["table"], Key=key).get("Item")
+
+    def record(self, partition: str, sort: str) -> Any:
+        item = self.item(partition, f"#{sort}")
+        return item and json.loads(item["data"]["B"])
+
+    def forge_record(self, partition: str, sort: str, stored: object) -> None:
+        item = self.item(partition, f"#{sort}") | {"data": {"B": json.dumps(stored).encode()}}
+        self.world.aws["dynamodb"].put_item(TableName=self.description["table"], Item=item)
+
+    def sweep(self) -> None:
+        reply = self.world.aws["lambda"].invoke(FunctionName=self.description["functions"]["sweep"], Payload=b"{}")
+        assert "FunctionError" not in reply, reply["Payload"].read()
+
+    def logged(self) -> str:
+        return "\n".join(line for *_, line in self.logs())
+
+    def webhook(self) -> tuple[str, str]:
+        hook = urlsplit(self.description["webhook_url"])
+        return self.world.url + hook.path, hook.netloc
 
     def logs(self, since: float = 0) -> list[tuple[str, float, str]]:
         """Each line that a function has logged, with the function and the end of its invocation."""

@@ -39,27 +39,50 @@ def ask(url: str, body: object = None, method: str | None = None) -> Any:
         return json.loads(reply.read() or "null")
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return int(free.getsockname()[1])
+
+
+def listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 class World(ExitStack):
     infra = ROOT / "infra"
+    port: int | None = None
+    """The emulator's, if it runs."""
 
-    def start(self, programs: Path, zips: Path | None, out: Path) -> None:
-        self.programs, self.zips = programs, zips
+    def start_fakes(self, programs: Path, *options: str) -> None:
+        """Enough for a server."""
+        self.programs = programs
         self.scratch = Path(self.enter_context(TemporaryDirectory(prefix="gavel-stack-")))
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port: int = free.getsockname()[1]
-        self.url = f"http://127.0.0.1:{self.port}"
-        self.recorder = Recorder(self.port)
-        self.callback(self.recorder.shutdown)
         # Nothing else is inherited, so no real credential or endpoint can reach a child.
         self.env = {
             "PATH": os.environ["PATH"],
             "HOME": str(self.scratch),
             "TMPDIR": str(self.scratch),
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+        fakes = self.spawn([str(programs / "gavel-fakes"), *options], env=self.env, stdout=subprocess.PIPE)
+        assert fakes.stdout
+        urls = json.loads(fakes.stdout.readline())
+        self.github: str = urls["github"]
+        self.model: str = urls["model"]
+
+    def start(self, programs: Path, zips: Path | None, out: Path) -> None:
+        self.start_fakes(programs)
+        port = free_port()
+        self.zips, self.port = zips, port
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.recorder = Recorder(port)
+        self.callback(self.recorder.shutdown)
+        self.env |= {
             "AWS_ENDPOINT_URL": self.url,
             "AWS_REGION": REGION,
             "AWS_ACCESS_KEY_ID": "test",
             "AWS_SECRET_ACCESS_KEY": "test",
-            "AWS_EC2_METADATA_DISABLED": "true",
         }
         # Functions inherit the emulator's endpoint. Without the last two, it listens on every interface.
         emulator = {
@@ -71,12 +94,7 @@ class World(ExitStack):
         log = self.enter_context((out / "emulator.log").open("w"))
         program = [sys.executable, str(Path(__file__).with_name("emulator.py"))]
         self.spawn(program, env=self.env | emulator, stdout=log, stderr=log)
-        fakes = self.spawn([str(programs / "gavel-fakes")], env=self.env, stdout=subprocess.PIPE)
-        assert fakes.stdout
-        urls = json.loads(fakes.stdout.readline())
-        self.github: str = urls["github"]
-        self.model: str = urls["model"]
-        wait_for("the emulator", self.emulator_listens)
+        wait_for("the emulator", lambda: listens(port))
         session = botocore.session.Session()
         session.set_credentials("test", "test")
         services = ("cloudformation", "dynamodb", "lambda", "logs", "secretsmanager", "sqs")
@@ -94,10 +112,6 @@ class World(ExitStack):
 
         self.callback(end)
         return process
-
-    def emulator_listens(self) -> bool:
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
     def cdk(self, *arguments: str, cwd: Path) -> None:
         command = [str(self.infra / "node_modules/.bin/cdk"), *arguments, "--no-notices"]

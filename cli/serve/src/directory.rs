@@ -51,7 +51,7 @@ impl Directory {
     /// Makes the directory if need be. Waits up to `patience` for a server that has it to stop.
     pub async fn lock(&self, patience: Duration) -> Result<Lock, Failure> {
         let path = self.0.join(LOCK);
-        let file = self.make_private().and_then(|()| File::create(&path)).map_err(|error| unusable(&self.0, error))?;
+        let file = self.create_private(&path).map_err(|error| unusable(&self.0, error))?;
         let started = Instant::now();
         loop {
             match file.try_lock() {
@@ -117,9 +117,10 @@ impl Directory {
         self.write(&format!("{secret}.json"), json.expose_secret())
     }
 
-    /// A copy from a backup may have lost its permissions, so they are set on every start.
-    fn make_private(&self) -> io::Result<()> {
+    /// Sets the permissions of every other file too, since a copy from a backup may have lost them.
+    fn create_private(&self, path: &Path) -> io::Result<File> {
         fs::create_dir_all(&self.0)?;
+        let file = File::create(path)?;
         #[cfg(unix)]
         {
             use std::os::unix::fs::PermissionsExt;
@@ -131,7 +132,7 @@ impl Directory {
                 }
             }
         }
-        Ok(())
+        Ok(file)
     }
 
     fn read_json<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Failure> {

@@ -169,7 +169,9 @@ impl Handler {
         let mut last = self.last_warning.lock();
         if last.is_none_or(|at| at.elapsed() > BETWEEN_WARNINGS) {
             *last = Some(Instant::now());
-            tracing::warn!("a webhook had a bad signature. If GitHub sent it, `gavel setup` sets the secret again");
+            tracing::warn!(
+                "a webhook had a bad signature, as one from `gavel doctor` does. If GitHub sent it, run `gavel setup`"
+            );
         }
     }
 }

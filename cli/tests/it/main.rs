@@ -28,6 +28,7 @@ mod pulls;
 mod reading;
 mod recipes;
 mod selections;
+mod serve;
 mod setup;
 mod showing;
 mod stack;

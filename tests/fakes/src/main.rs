@@ -13,6 +13,9 @@ struct Options {
     /// The fake GitHub's port; 0 takes any free one
     #[arg(long, default_value_t = 0)]
     github_port: u16,
+    /// Serve the fake GitHub under this path, such as /api/v3
+    #[arg(long, default_value = "")]
+    github_path: String,
     /// The scripted model's port; 0 takes any free one
     #[arg(long, default_value_t = 0)]
     model_port: u16,
@@ -21,7 +24,8 @@ struct Options {
 #[tokio::main]
 async fn main() {
     let options = Options::parse();
-    let github = FakeGitHub::without_apps(Arc::new(SystemClock)).serve(options.github_port).await;
+    let github =
+        FakeGitHub::without_apps(Arc::new(SystemClock)).serve_under(options.github_port, &options.github_path).await;
     let model = ScriptedModel::start(options.model_port).await;
     println!("{}", serde_json::json!({ "github": github, "model": model.url() }));
     std::future::pending().await

@@ -35,7 +35,8 @@ impl Gate {
         providers: &dyn Model,
         tell: Tell<'_>,
     ) -> Result<SetUp, Failure> {
-        let mut session = Session::new(self, wanted, key.as_ref(), tell)?;
+        // A key that a failed first start stored has never been seen to work.
+        let mut session = Session { replaces_model_keys: true, ..Session::new(self, wanted, key.as_ref(), tell)? };
         tell("Trying each model on a tiny change.");
         // A model on this machine may need no key. If one is missing that is needed, the trial says so.
         session.store_model_keys().await?;

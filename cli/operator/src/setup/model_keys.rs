@@ -40,7 +40,7 @@ impl Session<'_> {
                     }
                     key
                 }
-                (Some(key), Some(stored)) if key != *stored && rotate => {
+                (Some(key), Some(stored)) if key != *stored && self.replaces_model_keys => {
                     self.try_key(model, &variable, &key).await.map_err(not_stored)?;
                     key
                 }

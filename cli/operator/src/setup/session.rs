@@ -61,6 +61,8 @@ pub(super) struct Session<'a> {
     pub changed: Vec<String>,
     /// Those that gave a valid review when their key was tried.
     pub working_models: Vec<ModelId>,
+    /// Whether a key in the environment takes the place of a stored one.
+    pub replaces_model_keys: bool,
 }
 
 impl<'a> Session<'a> {
@@ -70,8 +72,17 @@ impl<'a> Session<'a> {
         app_key: Option<&'a SecretString>,
         tell: Tell<'a>,
     ) -> Result<Self, Failure> {
-        let site = Site::of(&gate.api_url)?;
-        Ok(Self { gate, wanted, app_key, site, tell, changed: Vec::new(), working_models: Vec::new() })
+        let (site, replaces_model_keys) = (Site::of(&gate.api_url)?, wanted.rotate == Some(Rotation::ModelKey));
+        Ok(Self {
+            gate,
+            wanted,
+            app_key,
+            site,
+            tell,
+            changed: Vec::new(),
+            working_models: Vec::new(),
+            replaces_model_keys,
+        })
     }
 
     pub fn did(&mut self, what: String) {

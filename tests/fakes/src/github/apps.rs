@@ -32,6 +32,8 @@ pub(super) fn named(permissions: gavel_github::Permissions) -> Permissions {
 pub struct App {
     pub id: u64,
     pub slug: String,
+    /// The organisation that it was made in, or else `operator`.
+    pub owner: String,
     pub permissions: BTreeMap<String, String>,
     pub events: Vec<String>,
     pub hook: Option<Hook>,
@@ -97,7 +99,8 @@ impl State {
         let id = 101 + self.apps.len() as u64;
         let hook =
             url.map(|url| Hook { url: url.into(), secret: format!("hook-secret-{id}"), content_type: "json".into() });
-        self.apps.insert(id, App { id, slug: slug.into(), permissions, events, hook, public_keys: Vec::new() });
+        let owner = "operator".into();
+        self.apps.insert(id, App { id, slug: slug.into(), owner, permissions, events, hook, public_keys: Vec::new() });
         id
     }
 

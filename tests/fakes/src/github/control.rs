@@ -244,7 +244,7 @@ async fn show_deliveries(State(github): Fake) -> Json<Value> {
     let shown = state
         .deliveries
         .iter()
-        .map(|found| json!({ "name": found.webhook.name(), "guid": found.webhook.guid, "status": found.status }));
+        .map(|found| json!({ "name": found.name, "guid": found.webhook.guid, "status": found.status }));
     Json(shown.collect())
 }
 

@@ -1,6 +1,7 @@
 //! Faults that a test plans. Each strikes a set number of matching calls, in the order that they were planned.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::Deserialize;
 
@@ -25,6 +26,8 @@ pub enum Fault {
     OmitNewestReview,
     /// A pull request shows the head that it had before the last push. Only such a read is struck.
     StaleHead,
+    /// A call over HTTP waits this many milliseconds. It does nothing if its client has gone by then.
+    Slow(u64),
 }
 
 impl Fault {
@@ -49,6 +52,7 @@ impl Fault {
         match self {
             Self::OmitNewestReview | Self::LeftPending => path.ends_with("/reviews"),
             Self::StaleHead => path.rsplit('/').nth(1) == Some("pulls"),
+            Self::Slow(_) => false,
             _ => true,
         }
     }
@@ -68,11 +72,20 @@ pub(super) struct Planned {
 impl State {
     pub fn take_fault(&mut self, method: &str, target: &str) -> Option<Fault> {
         let path = target.split('?').next().unwrap_or_default();
+        self.take_if(method, target, |fault| fault.can_strike(path))
+    }
+
+    pub fn take_delay(&mut self, method: &str, target: &str) -> Option<Duration> {
+        match self.take_if(method, target, |fault| matches!(fault, Fault::Slow(_)))? {
+            Fault::Slow(milliseconds) => Some(Duration::from_millis(milliseconds)),
+            _ => None,
+        }
+    }
+
+    fn take_if(&mut self, method: &str, target: &str, fits: impl Fn(&Fault) -> bool) -> Option<Fault> {
         self.faults.retain(|planned| planned.times > 0);
         let planned = self.faults.iter_mut().find(|planned| {
-            ["*", method].contains(&planned.method.as_str())
-                && target.contains(&planned.path)
-                && planned.fault.can_strike(path)
+            ["*", method].contains(&planned.method.as_str()) && target.contains(&planned.path) && fits(&planned.fault)
         })?;
         planned.times -= 1;
         Some(planned.fault.clone())

@@ -29,16 +29,25 @@ impl Transport for FakeGitHub {
 impl FakeGitHub {
     /// Serves on loopback until the runtime ends, and returns the new [`url`](Self::url). Port 0 takes any free port.
     pub async fn serve(&self, port: u16) -> String {
-        let (url, archive_url) = (self.listen(port).await, self.listen(0).await);
+        self.serve_under(port, "").await
+    }
+
+    /// The same, with the API under a path, as it is on GitHub Enterprise Server.
+    pub async fn serve_under(&self, port: u16, path: &str) -> String {
+        let (url, archive_url) = (self.listen(port, path).await, self.listen(0, "").await);
         let mut state = self.state();
         (state.url, state.archive_url) = (url.clone(), archive_url);
         url
     }
 
-    async fn listen(&self, port: u16) -> String {
+    async fn listen(&self, port: u16, path: &str) -> String {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.expect("the fake GitHub's port is free");
-        let url = format!("http://{}", listener.local_addr().expect("a listener has an address"));
+        let url = format!("http://{}{path}", listener.local_addr().expect("a listener has an address"));
         let api = |State(github): State<FakeGitHub>, head: Parts, body: Bytes| async move {
+            let delay = github.state().take_delay(head.method.as_str(), &head.uri.to_string());
+            if let Some(delay) = delay {
+                tokio::time::sleep(delay).await;
+            }
             github.handle(Request::from_parts(head, body.to_vec())).map(Body::from)
         };
         let router = Router::new()
@@ -46,6 +55,7 @@ impl FakeGitHub {
             .fallback(api)
             .layer(DefaultBodyLimit::max(100 << 20))
             .with_state(self.clone());
+        let router = if path.is_empty() { router } else { Router::new().nest_service(path, router) };
         tokio::spawn(async move { axum::serve(listener, router).await });
         url
     }

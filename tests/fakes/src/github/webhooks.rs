@@ -40,6 +40,10 @@ impl Webhook {
 pub(super) struct Delivery {
     pub id: u64,
     pub webhook: Webhook,
+    /// Such as `pull_request.opened`. Like `listed`, it saves parsing the body for every list.
+    pub name: String,
+    /// The payload's `action`, `installation` and `repository`, as the list of deliveries shows them.
+    pub listed: Value,
     pub at: Time,
     pub redelivery: bool,
     /// Zero when there was no answer.
@@ -100,8 +104,20 @@ impl State {
 
     pub fn record_delivery(&mut self, webhook: &Webhook, status: u16) {
         let redelivery = self.deliveries.iter().any(|earlier| earlier.webhook.guid == webhook.guid);
-        let id = self.next_id();
-        self.deliveries.push(Delivery { id, webhook: webhook.clone(), at: self.now, redelivery, status });
+        let (id, payload) = (self.next_id(), webhook.json());
+        let listed = json!({
+            "action": payload["action"], "installation_id": payload["installation"]["id"],
+            "repository_id": payload["repository"]["id"],
+        });
+        self.deliveries.push(Delivery {
+            id,
+            webhook: webhook.clone(),
+            name: webhook.name(),
+            listed,
+            at: self.now,
+            redelivery,
+            status,
+        });
     }
 
     /// Keeps a line for the contract test, when `GAVEL_RECORD_DIR` is set.

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::exchange::{Answer, Caller, Reply, Request};
 use super::{invalid, number};
 use crate::github::apps::Hook;
-use crate::github::shapes::time;
+use crate::github::shapes::{joined, time};
 use crate::github::state::State;
 use crate::github::webhooks::Delivery;
 
@@ -90,16 +90,15 @@ impl State {
     }
 }
 
-fn delivery_json(Delivery { id, webhook, at, redelivery, status }: &Delivery) -> Value {
-    let payload = webhook.json();
+fn delivery_json(Delivery { id, webhook, listed, at, redelivery, status, .. }: &Delivery) -> Value {
     let description = match status {
         0 => "timed out".into(),
         200..300 => "OK".into(),
         _ => format!("Invalid HTTP Response: {status}"),
     };
-    json!({
+    let attempt = json!({
         "id": id, "guid": webhook.guid, "delivered_at": time(*at), "redelivery": redelivery, "duration": 0.1,
-        "status": description, "status_code": status, "event": webhook.event, "action": payload["action"],
-        "installation_id": payload["installation"]["id"], "repository_id": payload["repository"]["id"],
-    })
+        "status": description, "status_code": status, "event": webhook.event,
+    });
+    joined(attempt, listed.clone())
 }

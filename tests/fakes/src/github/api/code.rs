@@ -118,7 +118,7 @@ impl View<'_> {
     }
 
     /// A file too large to show has no patch, and counts no lines.
-    fn file(&self, file: &FileDiff) -> Value {
+    pub(super) fn file(&self, file: &FileDiff) -> Value {
         let shown = (1..=self.state.settings.patch_bytes).contains(&file.patch.len());
         let (additions, deletions) = if shown { (file.additions, file.deletions) } else { (0, 0) };
         let url = self.url(&format!("/git/blobs/{}", file.sha));

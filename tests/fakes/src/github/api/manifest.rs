@@ -46,6 +46,9 @@ impl State {
         let mut permissions = manifest.default_permissions;
         permissions.insert("metadata".into(), "read".into());
         let app = self.add_app(&slug, permissions, manifest.default_events, hook.as_deref());
+        if let [_, organisation, _, _, _] = &request.segments()[..] {
+            self.apps.entry(app).and_modify(|app| app.owner.clone_from(organisation));
+        }
         let code = format!("{:040x}", self.next_id());
         back.query_pairs_mut().append_pair("code", &code);
         if let Some(state) = request.param("state").map(Into::into).or_else(|| field("state")) {

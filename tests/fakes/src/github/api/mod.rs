@@ -141,6 +141,8 @@ impl State {
         let view = self.view(repo);
         match (request.method.as_str(), path) {
             ("GET", []) => Ok(Reply::ok(view.repository())),
+            // Only PR-Agent asks for this, in the benchmark.
+            ("GET", ["languages"]) => Ok(Reply::ok(json!({}))),
             ("GET", ["branches"]) => view.list_branches(request),
             ("GET", ["branches", name @ ..]) => view.get_branch(&name.join("/")),
             ("GET", ["rules", "branches", name @ ..]) => view.branch_rules(request, &name.join("/")),

@@ -38,6 +38,11 @@ impl State {
                 let commits = view.repo.git.ahead(&found.base_sha, &found.head).into_iter().take(LISTED_COMMITS);
                 Ok(request.page(&self.url, commits, |commit| view.commit(commit)))
             }
+            // Only PR-Agent asks for this, in the benchmark.
+            ("GET", ["files"]) => {
+                let files = view.repo.git.diff(&found.base_sha, &found.head);
+                Ok(request.page(&self.url, files.iter(), |file| view.file(file)))
+            }
             ("GET", ["reviews"]) => {
                 let omitted = usize::from(request.fault == Some(Fault::OmitNewestReview));
                 let reviews = &found.reviews[..found.reviews.len().saturating_sub(omitted)];

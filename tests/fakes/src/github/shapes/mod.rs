@@ -64,9 +64,9 @@ impl State {
     pub fn app_json(&self, app: &App) -> Value {
         json!({
             "id": app.id, "slug": app.slug, "name": app.slug, "client_id": app.client_id(),
-            "node_id": format!("A_{}", app.id), "owner": self.user("operator"), "description": "",
+            "node_id": format!("A_{}", app.id), "owner": self.user(&app.owner), "description": "",
             // The page has its owner in the path, as on `*.ghe.com`, so a link made from the slug alone is wrong.
-            "external_url": self.url, "html_url": format!("{}/apps/operator/{}", self.url, app.slug),
+            "external_url": self.url, "html_url": format!("{}/apps/{}/{}", self.url, app.owner, app.slug),
             "created_at": time(Time(0)), "updated_at": time(Time(0)),
             "permissions": app.permissions, "events": app.events,
         })
