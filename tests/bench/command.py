@@ -16,7 +16,12 @@ from figures import judged, megabytes, milliseconds, table
 from world import ask
 
 PEER_MODEL = "gpt-4o"
-PEER_ANSWER = "review:\n  estimated_effort_to_review_[1-5]: 2\n  key_issues_to_review: []\n  security_concerns: 'No'\n"
+PEER_ANSWER = """review:
+  estimated_effort_to_review_[1-5]: 2
+  relevant_tests: 'No'
+  key_issues_to_review: []
+  security_concerns: 'No'
+"""
 ROUNDS = 3
 GAVEL_RUNS_A_ROUND = 7
 

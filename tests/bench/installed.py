@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from changes import diff_adding
 from github import APPROVED, BLOCKED, BUG, BUG_PATH, Repository, approves_beside_blocker
+from guide import one_command_and_two_buttons_block_a_pull_request
 from released import deploy, released_world
 from world import World
 
@@ -36,6 +37,11 @@ def main() -> None:
     for name in ("--release", "--fakes", "--installed"):
         parser.add_argument(name, type=Path, required=True)
     options = parser.parse_args()
+    for gavel in (options.installed, options.release / "bin/gavel"):
+        with World() as world:
+            world.start_fakes(options.fakes.parent)
+            one_command_and_two_buttons_block_a_pull_request(world, gavel)
+        print(f"ok: {gavel} served the gate as the guide says, and blocked a pull request")
     with released_world(options.release, options.fakes) as world:
         assert not shutil.which("cargo", path=world.env["PATH"])
         world.script(approves_beside_blocker())

@@ -117,7 +117,7 @@ def pr_agent(world: World, python: Path) -> Subject:
     """With `/review` as its only command, since by default it also describes and improves each change."""
     app, port = world.fake("apps", {"slug": "pr-agent"}), free_port()
     hook = {"act": "set_hook", "url": f"http://127.0.0.1:{port}/api/v1/github_webhooks"}
-    [tokenizers] = python.parents[1].glob("lib/*/site-packages/litellm/litellm_core_utils/tokenizers")
+    tokenizers = next(python.parents[1].glob("lib/*/site-packages/litellm/litellm_core_utils/tokenizers"))
     env = {
         **world.env,
         **peer_settings(world.model),
@@ -127,6 +127,10 @@ def pr_agent(world: World, python: Path) -> Subject:
         "GITHUB__PRIVATE_KEY": world.fake(f"apps/{app['id']}", {"act": "new_key"}),
         "GITHUB__WEBHOOK_SECRET": world.fake(f"apps/{app['id']}", hook)["hook"]["secret"],
         "GITHUB_APP__PR_COMMANDS": json.dumps(["/review"]),
+        # The fake has no labels, and deletes no comments.
+        "PR_REVIEWER__ENABLE_REVIEW_LABELS_EFFORT": "false",
+        "PR_REVIEWER__ENABLE_REVIEW_LABELS_SECURITY": "false",
+        "CONFIG__PUBLISH_OUTPUT_PROGRESS": "false",
         "CONFIG__LOG_LEVEL": "WARNING",
     }
     command = [str(python), "-m", "uvicorn", "pr_agent.servers.github_app:app", "--host=127.0.0.1", f"--port={port}"]

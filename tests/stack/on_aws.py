@@ -83,8 +83,11 @@ def a_server_moves_to_a_stack(first: Stack) -> None:
     [(budget, spent)] = server.sql("SELECT part, total FROM counters WHERE part LIKE '%#author' AND sort = 'spent'")
 
     stack.env["GAVEL_STATE_DIR"] = str(server.state)
+    world.script({"reply": {"status": 404}})
+    assert "keeps running" in stack.run("move", key="", exits=2) and server.process.poll() is None
+    world.script()
     with stack.withholding("review"):
-        assert "GAVEL_RUN_BUDGET=9" in stack.run("move")
+        assert "GAVEL_RUN_BUDGET=9" in stack.run("move", key="")
         assert server.process.wait(timeout=5) == 0
         assert [row["id"] for row in stack.json("runs")["runs"]] == [row["id"] for row in runs]
         assert stack.json("usage")["total"] == bill

@@ -8,6 +8,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use futures::future::join_all;
 use futures::{StreamExt, TryStreamExt, stream};
 use gavel_app::{AppSecret, Secret};
 use gavel_local::{Counter, SqliteStore};
@@ -44,6 +45,8 @@ pub async fn move_to_stack(directory: &Directory, name: &str, tell: Tell<'_>) ->
     let is_copied = stack.table.get::<bool>(&mark).await?.is_some();
     if !is_copied {
         stack.check_can_take(directory, &server).await?;
+        stack.copy_model_keys(directory, &server, tell).await?;
+        stack.check_models(tell).await?;
     }
 
     directory.put_move(&to)?;
@@ -54,7 +57,7 @@ pub async fn move_to_stack(directory: &Directory, name: &str, tell: Tell<'_>) ->
         tell(&format!("Records copied: {}.", stack.copy_store(&store).await?));
         stack.table.put(&mark, &true, Retention::Record).await?;
     }
-    stack.copy_keys(directory).await?;
+    stack.copy_app(directory).await?;
     stack.copy_messages(&store).await?;
     stack.connect(tell).await?;
     directory.put_move(&Move { is_done: true, ..to })?;
@@ -95,13 +98,32 @@ impl Gate {
         counters.buffer_unordered(FAN_OUT).try_collect::<()>().await.map(|()| copied)
     }
 
-    /// A model key that the stack has already is kept. The App goes last, since it sets the stack working.
-    async fn copy_keys(&self, from: &Directory) -> Result<(), Failure> {
-        if let Some(json) = from.secret(Secret::Models)? {
-            let mut keys: BTreeMap<String, String> = Secret::Models.parse(&json)?;
-            keys.extend(self.secret::<BTreeMap<_, _>>(Secret::Models).await?.unwrap_or_default());
-            self.put_secret(Secret::Models, &keys).await?;
-        }
+    /// A key that the stack or the environment has comes first. A gateway's key is not copied for another address.
+    async fn copy_model_keys(&self, from: &Directory, server: &Description, tell: Tell<'_>) -> Result<(), Failure> {
+        self.store_new_model_keys(tell).await?;
+        let Some(json) = from.secret(Secret::Models)? else { return Ok(()) };
+        let mut keys: BTreeMap<String, String> = Secret::Models.parse(&json)?;
+        keys.retain(|provider, _| {
+            let address = format!("{}_BASE_URL", provider.to_uppercase());
+            server.settings.get(&address).is_none_or(|url| self.setting(&address) == Some(url))
+        });
+        keys.extend(self.secret::<BTreeMap<_, _>>(Secret::Models).await?.unwrap_or_default());
+        self.put_secret(Secret::Models, &keys).await
+    }
+
+    /// A stack whose model does not work would hold every pull request.
+    async fn check_models(&self, tell: Tell<'_>) -> Result<(), Failure> {
+        let mut checks = join_all(self.models()?.iter().map(|model| self.host.probe(model))).await;
+        checks.retain(|check| !check.ok);
+        checks.iter().for_each(|check| tell(&format!("{}: {}", check.name, check.found)));
+        checks.is_empty().then_some(()).ok_or(Failure::permanent(
+            "the server keeps running, since a model of the stack does not work. Deploy the stack with the server's \
+             model settings, or put the key for its own in ANTHROPIC_API_KEY or OPENAI_API_KEY",
+        ))
+    }
+
+    /// The App's keys go last, since they set the stack working.
+    async fn copy_app(&self, from: &Directory) -> Result<(), Failure> {
         for secret in [Secret::Webhook, Secret::Apps] {
             if let Some(json) = from.secret(secret)? {
                 self.host.put_secret(secret, &json).await?;

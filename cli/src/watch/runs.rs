@@ -9,7 +9,7 @@ use gavel_verdict::{Verdict, count};
 use super::columns::{self, Cell};
 use super::{Window, blockers, change};
 use crate::output::{self, Format, Tone};
-use crate::place::PlaceArgs;
+use crate::place::{PlaceArgs, server_directory};
 
 const REASON_COLUMNS: usize = 60;
 
@@ -60,6 +60,9 @@ impl Runs {
         }
         if listing.runs.is_empty() {
             output::note(format!("runs were read from: {}", self.place.name()?));
+            if !self.place.names_gate() && server_directory()?.is_served() {
+                output::note("--server lists those of this machine's server");
+            }
         }
         if listing.cut && !self.findings && listing.runs.len() + listing.unreadable == limit {
             output::note("there are older runs; raise --limit to see them");

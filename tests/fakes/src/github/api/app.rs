@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::exchange::{Answer, Caller, Reply, Request};
 use super::{invalid, number};
-use crate::github::apps::Hook;
+use crate::github::apps::{Hook, Permissions};
 use crate::github::shapes::{joined, time};
 use crate::github::state::State;
 use crate::github::webhooks::Delivery;
@@ -55,7 +55,10 @@ impl State {
     fn access_token(&mut self, request: &Request, app: u64, installation: u64) -> Answer {
         let bad = |error: serde_json::Error| invalid(error.to_string());
         let repositories = serde_json::from_value(request.body["repository_ids"].clone()).map_err(bad)?;
-        let permissions = serde_json::from_value(request.body["permissions"].clone()).map_err(bad)?;
+        let permissions: Option<Permissions> =
+            serde_json::from_value(request.body["permissions"].clone()).map_err(bad)?;
+        // PyGithub sends an empty set when it wants every permission.
+        let permissions = permissions.filter(|named| !named.is_empty());
         let minted = self.mint(app, installation, repositories, permissions);
         let (token, scope) = minted.map_err(|(status, message)| Reply::error(status, message))?;
         let mut body = json!({ "token": token, "expires_at": time(scope.expires), "permissions": scope.permissions });

@@ -82,7 +82,11 @@ impl View<'_> {
             object["stack"] = json!({ "base": { "ref": branch, "sha": repo.resolve(branch) } });
         }
         let names = "comments commits diff issue patch review_comment review_comments statuses";
-        self.linked(object, &format!("/pulls/{number}"), names)
+        let mut object = self.linked(object, &format!("/pulls/{number}"), names);
+        if let Some(url) = object.get_mut("issue_url") {
+            *url = self.url(&format!("/issues/{number}")).into();
+        }
+        object
     }
 
     pub fn pull(&self, number: u64) -> Value {
