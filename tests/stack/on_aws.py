@@ -102,9 +102,15 @@ def a_server_moves_to_a_stack(first: Stack) -> None:
         pull.act("push", by="author", files={"NOTES.md": "More.\n"})
     stack.sweep()
     assert stack.json("redrive")["replayed"] == 1
-    stack.settle()
-    assert [pull.result()[0] for pull in (blocked, waived)] == ["failure", "success"]
+
+    def has_caught_up() -> bool:
+        world.deliver()
+        return (
+            [pull.result()[0] for pull in (blocked, waived)] == ["failure", "success"]
+            and [pull.result() for pull in (waiting, missed)] == [APPROVED] * 2
+            and given_up.result() == ("success", ["COMMENTED", "APPROVED"])
+        )
+
+    wait_for("the stack's verdicts", has_caught_up)
     assert "Waived by operator (on the server)" in waived.check()["summary"]
-    assert [pull.result() for pull in (waiting, missed)] == [APPROVED] * 2
-    assert given_up.result() == ("success", ["COMMENTED", "APPROVED"])
     stack.run("doctor")

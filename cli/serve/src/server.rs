@@ -69,15 +69,19 @@ impl Server {
         let upkeep = Arc::new(Upkeep { store: store.clone(), sweep, sweeping, repositories, model, efforts });
         let rounds = threads.spawn(upkeep.clone().make_rounds());
         threads.spawn(upkeep.answer_requests());
-        tokio::select! {
+        let grace = tokio::select! {
             never = port.serve() => never,
             never = runner.run() => never,
             never = store.watch_for_recovery() => never,
             _ = rounds => return Err(Failure::permanent("the sweep crashed")),
-            () = signal => tracing::info!("stopping"),
-            stack = moved(&directory) => tracing::info!("stopping, to move to the stack {stack}"),
-        }
-        match tokio::join!(runner.stop(GRACE_FOR_TASKS), port.close(GRACE_FOR_CLIENTS)) {
+            grace = signal => grace,
+            stack = moved(&directory) => {
+                tracing::info!("the gate is moving to the stack {stack}");
+                GRACE_FOR_TASKS
+            }
+        };
+        tracing::info!("stopping");
+        match tokio::join!(runner.stop(grace), port.close(GRACE_FOR_CLIENTS)) {
             (0, ()) => tracing::info!("stopped"),
             (unfinished, ()) => {
                 tracing::info!("stopped; unfinished tasks that are kept for the next start: {unfinished}")
@@ -97,23 +101,27 @@ async fn moved(directory: &Directory) -> String {
     }
 }
 
-/// Starts listening for SIGTERM and Ctrl-C, and returns the wait for either.
+/// Starts listening for SIGTERM and Ctrl-C. The wait for either ends with the time that running tasks get. Ctrl-C gives
+/// none, since it reaches the coding agents too, and their dying must not be recorded as a failed review.
 #[cfg(unix)]
-fn signal() -> io::Result<impl Future<Output = ()>> {
+fn signal() -> io::Result<impl Future<Output = Duration>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     Ok(async move {
         tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
+            _ = terminate.recv() => GRACE_FOR_TASKS,
+            _ = interrupt.recv() => Duration::ZERO,
         }
     })
 }
 
 #[cfg(windows)]
-fn signal() -> io::Result<impl Future<Output = ()>> {
+fn signal() -> io::Result<impl Future<Output = Duration>> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move { _ = interrupt.recv().await })
+    Ok(async move {
+        interrupt.recv().await;
+        Duration::ZERO
+    })
 }
 
 fn unstartable(error: io::Error) -> Failure {

@@ -8,6 +8,7 @@ use gavel_fakes::model::Reply;
 use serde_json::json;
 
 use super::server::{NEVER, Server, conclusion, open, serve};
+use crate::stack::Serving;
 use crate::world::{BAD, GOOD, World, approval};
 
 #[test]
@@ -59,9 +60,12 @@ fn the_servers_runs_are_apart_from_local_ones_and_a_stopped_server_takes_no_comm
     world.finds_the_bug("high");
     let (server, pull) = (Server::start(&world), open(&world, "widgets", BAD));
     server.expect(&pull, "failure");
+    let observe = Serving::start(&mut world.gavel("observe --server"), |child| child.stdout.as_mut().unwrap());
+    let board = reqwest::Client::builder().no_proxy().build().unwrap().get(format!("{}api/board", observe.url));
+    assert!(world.runtime.block_on(async { board.send().await?.text().await }).unwrap().contains("acme/widgets"));
+    world.run("runs").exits(0).prints("No runs").tells("--server lists");
     drop(server);
 
-    world.run("runs").exits(0).prints("No runs");
     let run = world.run("runs --server --json").exits(0).json()["runs"][0]["id"].as_str().unwrap().to_owned();
     world.run(&format!("waive F1 fine --run {run} --server")).exits(2).tells("the server is not running");
     // With no place named, an operator's command finds this machine's server.
