@@ -2,7 +2,7 @@
 # Lints and type-checks the observatory's page, then drives it in Chromium.
 # Needs Node 20 and `chromium` on PATH, which it installs from Debian when run as root.
 # With GAVEL_SCREENSHOTS set to an absolute path, it saves each view there.
-# tests/stack.sh calls it with the address of a running observatory and a repository, and it then checks only that page.
+# A scene in tests/stack/ calls it with a running observatory's address, a repository and a title, to check only that page.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

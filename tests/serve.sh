@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Plays the stack test's scenes on `gavel serve`, and then kills it and fills its disk. Needs Linux with user
-# namespaces, Rust, git, Node 20 and Python 3.11, and installs the rest. Arguments go to tests/stack/main.py: try --help.
+# namespaces, Rust, git, Node 20, Python 3.11 and Chromium, and installs the rest.
+# Arguments go to tests/stack/main.py: try --help.
 # GAVEL_BIN_DIR names a directory in which gavel and gavel-fakes are already built.
 set -euo pipefail
 programs=${GAVEL_BIN_DIR:+$(realpath "$GAVEL_BIN_DIR")}

@@ -1,18 +1,18 @@
-// The page over a stack on the emulator. tests/stack/observatory.py opens the pull requests, and runs this.
+// The page over a stack on the emulator, or a server. tests/stack/observatory.py opens the pull requests, and runs this.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { inspect, visit } from "./browser.ts";
 
-test("a deployed stack", async (t) => {
-  const [url, repository] = process.argv.slice(2);
-  assert(url && repository, "run tests/stack.sh observatory");
+test("a running gate", async (t) => {
+  const [url, repository, title] = process.argv.slice(2);
+  assert(url && repository && title, "run tests/stack.sh observatory");
   const { page, faults } = await visit(t, url);
   const card = (name: string) => page.getByRole("region", { name, exact: true });
   const row = (number: number) => page.locator("#runs tbody tr").filter({ hasText: `${repository}#${number}` });
 
   await t.test("lists a merged, a closed and an open pull request", async () => {
-    await page.getByText("Stack Gavel").first().waitFor();
+    await page.getByText(title).first().waitFor();
     await page.getByLabel("Filter runs").fill(repository);
     await page.getByText("3 runs", { exact: true }).waitFor();
     assert.match(await row(1).innerText(), /Approve Merged.*\$0\.\d*[1-9]/s);

@@ -20,6 +20,8 @@ class Gate(ABC):
     """The arguments that name it."""
     env: dict[str, str]
     """The operator's."""
+    title: str
+    """What the observatory calls it."""
     access: str
     """How the audit says by what right the operator acts."""
     logs_each_run: str

@@ -14,6 +14,7 @@ from world import World, free_port, wait_for
 
 
 class Server(Gate):
+    title = "The server in"
     access = "(on the server)"
     logs_each_run = "the check gavel shows"
     alarm_of_disagreement = "the stored decision and the stored facts disagree"

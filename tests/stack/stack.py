@@ -27,7 +27,7 @@ class Stack(Gate):
 
     def __init__(self, world: World, name: str, owner: str) -> None:
         super().__init__(world, name, owner)
-        self.place = ["--stack", name]
+        self.place, self.title = ["--stack", name], f"Stack {name}"
         # The API's host name is known only to the emulator, so it is reached through the recorder.
         self.env = world.env | {"http_proxy": world.recorder.url, "no_proxy": "127.0.0.1"}
         settings = {"GAVEL_STACK": name, "GAVEL_ZIPS": world.zips, **self.settings}

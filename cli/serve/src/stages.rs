@@ -54,7 +54,13 @@ impl Stages {
         let summary_model = settings.roster.fast.first().cloned();
         let workers: Vec<Arc<dyn Worker>> = vec![
             Arc::new(Dispatch::new(table(), queue(), reader, settings)),
-            Arc::new(Review { table: table(), queue: queue(), asker: asker.clone(), timeout: CALL_TIMEOUT }),
+            Arc::new(Review {
+                table: table(),
+                queue: queue(),
+                asker: asker.clone(),
+                timeout: CALL_TIMEOUT,
+                locks: None,
+            }),
             Arc::new(Lookup { table: table(), queue: queue(), trees: repositories.clone() }),
             Arc::new(Aggregate { table: table(), queue: queue() }),
             Arc::new(Decide { table: table(), queue: queue(), asker, summary_model }),

@@ -10,7 +10,7 @@ use regex::Regex;
 use serde_json::Value;
 
 /// Lowest first.
-const LAYERS: [&[&str]; 12] = [
+const LAYERS: [&[&str]; 13] = [
     &["ids"],
     &["change", "redact", "verdict"],
     &["ledger", "pipeline"],
