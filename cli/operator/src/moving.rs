@@ -113,7 +113,7 @@ impl Gate {
 
     /// A stack whose model does not work would hold every pull request.
     async fn check_models(&self, tell: Tell<'_>) -> Result<(), Failure> {
-        let mut checks = join_all(self.models()?.iter().map(|model| self.host.probe(model))).await;
+        let mut checks = join_all(self.models()?.iter().map(|model| self.check_model(model))).await;
         checks.retain(|check| !check.ok);
         checks.iter().for_each(|check| tell(&format!("{}: {}", check.name, check.found)));
         checks.is_empty().then_some(()).ok_or(Failure::permanent(
