@@ -33,7 +33,8 @@ Scene = Callable[[Any], None]
 
 def scenes(pulls: int, on_stack: bool) -> list[Scene]:
     def many_pull_requests(gate: Gate) -> None:
-        verdicts.many_pull_requests_outlast_a_failing_model(gate, pulls)
+        # A server gets the whole number in the scene with kills.
+        verdicts.many_pull_requests_outlast_a_failing_model(gate, pulls if on_stack else pulls // 5)
 
     def many_pull_requests_and_kills(server: Server) -> None:
         on_a_server.many_pull_requests_outlast_kills(server, pulls)
