@@ -161,6 +161,7 @@ def headline(subject: Subject, burst: int, has_targets: bool) -> list[str]:
         *(judged(megabytes(size), size < 40 * MB or not has_targets) for size in (idle, rested)),
         judged(f"{rate:.1f}, of {burst}", rate >= 20 or not has_targets),
         milliseconds(cpu),
+        megabytes(subject.memory()),
     ]
 
 
@@ -213,6 +214,7 @@ def main() -> None:
         "Memory at rest after those runs",
         "Runs a second in a burst; target 20",
         "CPU for each",
+        "Memory after the burst",
     ]
     table("The server", ["", *results], zip(names, *results.values(), strict=True))
 
