@@ -28,7 +28,7 @@ test("a running gate", async (t) => {
     await page.getByText("Raw answer of code").click();
     assert.match(await card("Findings").locator("mark").innerText(), /eval\(request\.query\)/);
     assert.match(await card("Reviewers").innerText(), /Approve\s+No go Overruled.*This line is wrong/s);
-    assert.match(await card("Timeline").innerText(), /Planned 1 task.*Asked anthropic.*Posted to GitHub/s);
+    assert.match(await card("Timeline").innerText(), /Planned 2 tasks.*Asked anthropic.*Posted to GitHub/s);
   });
 
   await t.test("asked no other origin and raised no error", () => assert.deepEqual(faults, []));

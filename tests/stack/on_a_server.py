@@ -73,10 +73,10 @@ def a_full_disk_loses_nothing_that_was_acknowledged(first: Server) -> None:
         server.sweep()
         server.settle()
         world.script({"reply": {"delay_ms": 1500}})
-        asked = len(world.model_calls())
+        asked = len(world.code_reviews())
         acknowledged = [repository.open((is_killed, index)) for index in range(5)]
         assert world.deliver() == [202] * 5
-        wait_for("the calls", lambda: len(world.model_calls()) == asked + 5)  # noqa: B023
+        wait_for("the calls", lambda: len(world.code_reviews()) == asked + 5)  # noqa: B023
         fill(ballast)
         while True:
             pull = repository.open((is_killed, len(acknowledged)))
@@ -99,8 +99,7 @@ def a_full_disk_loses_nothing_that_was_acknowledged(first: Server) -> None:
         # No webhook is delivered here, so these come from the store alone.
         wait_for("the verdicts", lambda: all(one.result() == APPROVED for one in acknowledged))  # noqa: B023
         if not is_killed:
-            paid = sum(call["structured"] for call in world.model_calls()[asked:])
-            assert paid == len(acknowledged), "an answer was paid for twice"
+            assert len(world.code_reviews()) - asked == len(acknowledged), "an answer was paid for twice"
         server.sweep()
         pull.expect(APPROVED)
         assert server.depth("dead_letters") == 0 and server.sql("PRAGMA integrity_check") == [("ok",)]

@@ -73,12 +73,12 @@ def a_search_finds_a_broken_caller(gate: Gate) -> None:
         "src/price.py": "def total(items, tax):\n    return sum(items) * tax\n",
         ".gitattributes": "src/cart.py export-ignore\n",
     }
-    asked, fetched = len(world.model_calls()), len(world.fake("calls"))
+    asked, fetched = len(world.code_reviews()), len(world.fake("calls"))
     pull = Pull(repository, repository.act("open_pull", by="author", files=change))
     pull.expect(BLOCKED)
     [review] = pull.shown()["reviews"]
     assert "src/cart.py" in review["body"] and call in review["body"], review["body"]
-    first, *later = (each["user"] for each in world.model_calls()[asked:] if each["structured"])
+    first, *later = (each["user"] for each in world.code_reviews()[asked:])
     assert call not in first and any(call in prompt and prompt.startswith(first) for prompt in later)
     paths = [each["path"] for each in world.fake("calls")[fetched:]]
     assert sum("/_archives/" in path for path in paths) == 1 and not any("total" in path for path in paths), paths

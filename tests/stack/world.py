@@ -130,5 +130,8 @@ class World(ExitStack):
     def script(self, *rules: object) -> None:
         ask(f"{self.model}/_script", rules, "PUT")
 
+    def code_reviews(self) -> list[Any]:
+        return [call for call in self.model_calls() if "`code` reviewer" in call["system"]]
+
     def model_calls(self) -> list[Any]:
         return list(ask(f"{self.model}/_calls"))

@@ -75,8 +75,10 @@ fn the_servers_runs_are_apart_from_local_ones_and_a_stopped_server_takes_no_comm
 #[test]
 fn a_coding_agent_reviews_and_gets_none_of_the_servers_secrets() {
     let world = World::new();
-    let turn = json!({ "is_error": false, "structured_output": approval([]), "usage": { "input_tokens": 9 } });
-    world.write("bin/claude", format!("#!/bin/sh\ncat >/dev/null\nenv >>\"$HOME/seen\"\necho '{turn}'\n"));
+    let turn = |answer| json!({ "is_error": false, "structured_output": answer, "usage": { "input_tokens": 9 } });
+    let (review, intent) = (turn(approval([])), turn(json!({ "claims": [], "undisclosed": [], "confidence": 0.9 })));
+    let answer = format!("case \"$*\" in *undisclosed*) echo '{intent}' ;; *) echo '{review}' ;; esac");
+    world.write("bin/claude", format!("#!/bin/sh\ncat >/dev/null\nenv >>\"$HOME/seen\"\n{answer}\n"));
     fs::set_permissions(world.path("bin/claude"), fs::Permissions::from_mode(0o755)).unwrap();
     let secrets = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "GITHUB_TOKEN"];
     let mut command = serve(&world);
