@@ -30,10 +30,10 @@ def approves_beside_blocker(path: str = BUG_PATH, line: int = 1, quote: str = BU
 
 
 def searches(*texts: str) -> dict[str, object]:
-    """A rule that answers any review with these searches. Rules for what they find go before it."""
+    """A rule that answers the `code` reviewer with these searches. Rules for what they find go before it."""
     look_ups = [{"kind": "search", "text": text, "path": None, "from_line": None, "to_line": None} for text in texts]
     answer = {"look_ups": look_ups, "findings": [], "verdict": "abstain", "confidence": 0, "summary": ""}
-    return {"system": "look_ups", "reply": {"json": answer}}
+    return {"system": "`code` reviewer", "reply": {"json": answer}}
 
 
 class Repository:
