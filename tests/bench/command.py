@@ -16,7 +16,12 @@ from figures import judged, megabytes, milliseconds, table
 from world import ask
 
 PEER_MODEL = "gpt-4o"
-PEER_ANSWER = "review:\n  estimated_effort_to_review_[1-5]: 2\n  key_issues_to_review: []\n  security_concerns: 'No'\n"
+PEER_ANSWER = """review:
+  estimated_effort_to_review_[1-5]: 2
+  relevant_tests: 'No'
+  key_issues_to_review: []
+  security_concerns: 'No'
+"""
 ROUNDS = 3
 GAVEL_RUNS_A_ROUND = 7
 
@@ -26,6 +31,18 @@ class Ran:
     seconds: float
     peak_bytes: float
     calls: list[Any]
+
+
+def peer_settings(model: str) -> dict[str, str]:
+    return {
+        "OPENAI__API_BASE": f"{model}/v1",
+        "OPENAI__KEY": "dummy",
+        "CONFIG__MODEL": PEER_MODEL,
+        "CONFIG__FALLBACK_MODELS": "[]",
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+        # The scripted model takes only the fields that Gavel sends.
+        "CONFIG__NO_TEMPERATURE_MODELS": json.dumps([PEER_MODEL]),
+    }
 
 
 def middle(runs: list[Ran]) -> Ran:
@@ -64,16 +81,7 @@ class Commands:
         return self.timed([str(self.gavel), "review", "--diff", str(diff)], env)
 
     def peer_review(self, peer: str, diff: Path) -> Ran:
-        env = {
-            "OPENAI__API_BASE": f"{self.model}/v1",
-            "OPENAI__KEY": "dummy",
-            "CONFIG__MODEL": PEER_MODEL,
-            "CONFIG__FALLBACK_MODELS": "[]",
-            "LITELLM_LOCAL_MODEL_COST_MAP": "True",
-            # The scripted model takes only the fields that Gavel sends.
-            "CONFIG__NO_TEMPERATURE_MODELS": json.dumps([PEER_MODEL]),
-        }
-        return self.timed([*shlex.split(peer), "--diff-file", str(diff), "review"], env)
+        return self.timed([*shlex.split(peer), "--diff-file", str(diff), "review"], peer_settings(self.model))
 
     def review_added(self, files: dict[str, str], runs: int) -> Ran:
         with TemporaryDirectory() as directory:
