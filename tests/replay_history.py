@@ -3,8 +3,8 @@
 
     tests/replay_history.py GAVEL CLONE [COMMITS]
 
-Each commit is reviewed against its parent, and then merges whatever its verdict. One change in five draws a finding on a
-random added line. The reviewer says `open` only of a finding that was raised on the change at hand. The history is
+Each commit is reviewed against its parent, and then merges whatever its verdict. One change in five draws a finding on
+a random added line. The reviewer says `open` only of a finding that was raised on the change at hand. The history is
 replayed twice: on a fresh branch for each change, and on one branch that is used again.
 """
 

@@ -87,6 +87,7 @@ fn a_task_as_people_save_it_gives_the_same_result_or_an_error_that_names_the_cau
 fn a_review_of_some_paths_cannot_call_a_thing_absent() {
     let world = with_task();
     world.write("test_sum.py", "assert total() == 0\n");
+    world.git("add test_sum.py");
     intent_says(&world, "unmet", json!([]));
     world.run(&format!("{REVIEW} sum.py")).exits(0).prints("Can't tell");
     assert!(intent_calls(&world)[0].contains("not shown: \"test_sum.py\""));

@@ -35,7 +35,7 @@ struct Answer {
 impl Review {
     pub(crate) async fn judge(&self, run: &Run, task: &AppealTask, delivery: &Delivery) -> Result<(), Failure> {
         let envelope = &delivery.envelope;
-        if Dispute::load(&self.table, &run.target, &task.dispute).await?.envelope() != *envelope {
+        if Dispute::load(&self.table, &run.target, &task.dispute).await?.envelope().task != envelope.task {
             return Ok(());
         }
         let ask = async {
@@ -103,7 +103,7 @@ impl Review {
     ) -> Result<(), Failure> {
         let failed_calls = FailedCall::of_run(&self.table, &run.id).await?;
         let close = |dispute: &mut Dispute| {
-            if dispute.state != DisputeState::Open || dispute.envelope() != *envelope {
+            if dispute.state != DisputeState::Open || dispute.envelope().task != envelope.task {
                 return;
             }
             let is_paid = |failed: &FailedCall| failed.call.as_ref().is_some_and(|call| call.started >= dispute.opened);

@@ -12,7 +12,7 @@ use gavel_verdict::{Appeal, Facts, Finding, FindingId};
 use crate::format_1::{self, OldClaims, is_old};
 use crate::ledger::{Reviewed, upgrade_ledger};
 
-/// Returns false if the run can't go on. Another has then been asked for.
+/// Returns false if the run can't go on. Another has then been asked for, if none has replaced it.
 pub async fn upgrade_run(table: &Table, queue: &dyn Queue, run: &Run) -> Result<bool, Failure> {
     if run.format > 1 {
         return Ok(true);
@@ -31,7 +31,10 @@ pub async fn upgrade_run(table: &Table, queue: &dyn Queue, run: &Run) -> Result<
         return Ok(true);
     }
     enter_received(table, run, &table.load(&planned.plan).await?).await?;
-    Event::replace_run(table, queue, run).await.map(|()| false)
+    if run.is_live(table).await? {
+        Event::replace_run(table, queue, run).await?;
+    }
+    Ok(false)
 }
 
 /// Returns the sealed facts with keys. The published ones and the run's rulings get them too.

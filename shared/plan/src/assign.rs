@@ -70,8 +70,10 @@ impl Planning<'_> {
         let mut of_intent = Vec::from_iter(intent.and_then(|it| self.intent_workload(&it, &plan, change.files.len())));
         of_intent.iter_mut().for_each(|workload| workload.template.tree.clone_from(&tree));
         let shard_bytes = self.settings.shard_bytes;
-        let (mut shards, mut intent_shards) =
-            (shards(change, whole, &workloads, shard_bytes), intent_shards(change, whole, &of_intent, shard_bytes));
+        let (mut shards, mut intent_shards) = (
+            shards(change, whole, &workloads, shard_bytes),
+            intent_shards(change, beside.as_ref(), &of_intent, shard_bytes),
+        );
         Withheld::record(table, run, whole).await?;
         let all = shards.iter_mut().chain(&mut intent_shards).collect();
         if let Step::HandOver(order) = reuse_answers(table, run, all).await? {

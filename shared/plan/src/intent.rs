@@ -37,9 +37,16 @@ impl Planning<'_> {
     }
 }
 
-pub(crate) fn intent_shards(change: &Change, whole: &Change, workloads: &[Workload], shard_bytes: usize) -> Vec<Shard> {
+/// A review of some paths has other edits `beside` them, and so never shows the whole change.
+pub(crate) fn intent_shards(
+    change: &Change,
+    beside: Option<&Change>,
+    workloads: &[Workload],
+    shard_bytes: usize,
+) -> Vec<Shard> {
+    let whole = beside.unwrap_or(change);
     let mut shards = shards(change, whole, workloads, shard_bytes);
-    let share = if shards.len() == 1 && change.files.len() == whole.files.len() { Share::Whole } else { Share::First };
+    let share = if shards.len() == 1 && beside.is_none() { Share::Whole } else { Share::First };
     if let Some(Shard { task, .. }) = shards.first_mut() {
         (task.share, task.other_paths) = (share, other_paths(whole, &task.pieces, OTHER_PATHS_BYTES));
     }

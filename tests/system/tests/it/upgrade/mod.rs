@@ -2,7 +2,7 @@
 //!
 //! `GAVEL_STORE_FIXTURE=1` writes the fixture of the current format. Never rewrite one that has been released.
 
-#[expect(dead_code, reason = "it serves all the tests of people")]
+#[expect(dead_code, unused_imports, reason = "it serves all the tests of people")]
 #[path = "../../people/scene.rs"]
 mod scene;
 mod week;
@@ -80,7 +80,7 @@ async fn a_week_carries_on(store: Arc<dyn Store>, version: u32) {
         (&unasked, &["F1 blocking"]),
         (&in_dispute, &["F1 withdrawn"]),
     ];
-    assert_eq!(findings(&in_dispute), ["F1 withdrawn"]);
+    assert_eq!(findings(&in_dispute), ["F1 withdrawn"], "format {version}");
     assert_eq!([findings(&answered), findings(&unasked)], [["F1 blocking"]; 2]);
     world.model.take_reviews();
     for (index, (pull, statuses)) in expected.into_iter().enumerate() {

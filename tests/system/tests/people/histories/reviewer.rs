@@ -20,7 +20,7 @@ pub struct Reviewer {
 }
 
 /// The rows of a marked section that start with `sign`, each with its file.
-fn rows<'a>(section: &'a str, sign: char) -> BTreeMap<&'a str, &'a str> {
+fn rows(section: &str, sign: char) -> BTreeMap<&str, &str> {
     let (mut rows, mut path) = (BTreeMap::new(), "");
     for row in section.lines() {
         path = row.strip_prefix("File: ").map_or(path, |quoted| quoted.trim_matches('"'));
