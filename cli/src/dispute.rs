@@ -11,12 +11,12 @@ use gavel_dispatch::GitHubSource;
 use gavel_pipeline::{EventId, RunId, Table};
 use gavel_records::{Audit, Run};
 use gavel_render::{terminal, wording};
-use gavel_verdict::{Act, FindingId, ReportedFinding};
+use gavel_verdict::{Act, FindingId, ReportedFinding, listed};
 
 use crate::error::hinted;
 use crate::output::{self, Format};
 use crate::remote_pull::RemotePull;
-use crate::review::{Files, Snapshot};
+use crate::review::{Edited, Files, Snapshot};
 use crate::stages::{self, Jobs, Stages};
 use crate::{checkout, identity, local_act, place};
 
@@ -62,7 +62,7 @@ impl Dispute {
         Ok(report.verdict.exit_code().into())
     }
 
-    /// The judge reads the files as they were reviewed, whatever has happened to the working tree since.
+    /// The judge reads the files as they were reviewed.
     async fn ask(
         &self,
         stages: &Stages,
@@ -84,6 +84,9 @@ impl Dispute {
         }
         let (plan, change) = Reviewed::in_run(table, run).await?.map(|it| (it.plan, it.change)).unwrap_or_default();
         let whole: Option<Change> = table.load_if_whole(plan.whole).await?;
+        if let Some(git) = git.as_ref().filter(|_| plan.change.is_some()) {
+            refuse_if_edited(Edited::since(git, run, whole.as_ref().unwrap_or(&change))?)?;
+        }
         let files = match &git {
             Some(git) if !run.base.is_empty() => Files::after(git, &run.base, whole.as_ref().unwrap_or(&change)),
             git => Files::for_diff(git.as_ref(), &change),
@@ -92,4 +95,17 @@ impl Dispute {
             .dispute(table, run, Snapshot { change, whole, history: None, committed: None, files }, self.id, act)
             .await
     }
+}
+
+/// A finding gets one ruling, which must not be spent on files that lack the very guard that was just written.
+fn refuse_if_edited(Edited { tracked, untracked }: Edited) -> anyhow::Result<()> {
+    if !tracked.is_empty() {
+        let message = format!("the judge would not see what was edited since that review: {}", listed(tracked));
+        return Err(hinted(message, "review it again, and dispute the finding if it is still there"));
+    }
+    // A log or a saved report differs after every review, so it can't be a reason to refuse.
+    if !untracked.is_empty() {
+        output::note(format!("the judge does not see these untracked files as they are now: {}", listed(untracked)));
+    }
+    Ok(())
 }

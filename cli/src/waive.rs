@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{anyhow, ensure};
 use clap::Args;
 use gavel_pipeline::{RunId, Table};
-use gavel_records::{Audit, Command};
+use gavel_records::{Audit, Command, NotDone};
 use gavel_render::terminal;
 use gavel_verdict::FindingId;
 
@@ -42,7 +42,7 @@ impl Waive {
 
     async fn on_this_machine(&self, table: &Table) -> anyhow::Result<ExitCode> {
         let (run, act) = local_act::on_finding(table, self.run.as_ref(), self.id, &self.reason).await?;
-        let answer = gavel_dispatch::waive(table, &run, self.id, act.clone()).await?;
+        let answer = NotDone::answer(gavel_dispatch::waive(table, &run, self.id, act.clone()).await)?;
         let (Ok(said) | Err(said)) = answer.clone();
         Audit { act, what: format!("waive {}", self.id), answer: said }
             .record(table, &run.target, &gavel_pipeline::EventId::of(&stages::new_run_id()))

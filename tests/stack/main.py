@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from pathlib import Path
 
+import agents
 import install
 import observatory
 import roles
@@ -37,6 +38,7 @@ def scenes(pulls: int) -> list[Scene]:
         small_teams.a_solo_maintainer_disputes_a_false_finding_and_merges,
         small_teams.two_maintainers_who_both_push_merge_and_backport,
         small_teams.an_admins_hotfix_merges_while_the_provider_is_down,
+        agents.a_bots_pull_request_goes_from_blocked_to_green_with_no_person,
         upkeep.sweep_heals_a_dropped_delivery,
         upkeep.doctor_names_what_is_broken,
         upkeep.keys_rotate_under_traffic,

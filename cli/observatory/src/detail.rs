@@ -6,7 +6,7 @@ use gavel_change::Change;
 use gavel_ledger::{Files, Round, Waiver, served_files};
 use gavel_pipeline::{Failure, RunId, Table};
 use gavel_records::{Attempt, Audit, Call, Plan, Planned, Pull, Receipt, Run, Turn};
-use gavel_redact::mask;
+use gavel_redact::{Secrets, mask};
 use gavel_status::{AppealTranscript, RunStatus, TranscriptEntry, appeal_transcripts, masked, transcript};
 use gavel_verdict::{FindingId, Omitted, Report};
 use serde::Serialize;
@@ -54,7 +54,8 @@ impl Detail {
         let served = served_files(answers.iter().flat_map(|answer| Turn::excerpts(&answer.turns)));
         let code = change.map(|change| {
             let files = Files::new(change.files.iter().chain(&served));
-            findings.iter().filter_map(|finding| Some((finding.id, excerpt(&files, finding)?))).collect()
+            let secrets = Secrets::found_in(change.hunk_texts());
+            findings.iter().filter_map(|finding| Some((finding.id, excerpt(&files, finding, &secrets)?))).collect()
         });
         let calls = Call::of_run(table, &run).await?;
         Ok(Some(Self {

@@ -2,7 +2,7 @@
 
 use gavel_change::{Hunk, LineKind, Side};
 use gavel_ledger::Files;
-use gavel_redact::mask_lines;
+use gavel_redact::{Secrets, mask_lines};
 use gavel_verdict::ReportedFinding;
 use serde::Serialize;
 
@@ -22,7 +22,7 @@ pub struct CodeLine {
 }
 
 /// `None` when the finding's quote is not in this change.
-pub(crate) fn excerpt(files: &Files, finding: &ReportedFinding) -> Option<Vec<CodeLine>> {
+pub(crate) fn excerpt(files: &Files, finding: &ReportedFinding, secrets: &Secrets) -> Option<Vec<CodeLine>> {
     let quote = finding.quote.as_deref()?;
     files.named(finding.path.as_deref()?).find_map(|file| {
         // A quote that has been masked can't be found again, but its line was checked before that.
@@ -31,11 +31,11 @@ pub(crate) fn excerpt(files: &Files, finding: &ReportedFinding) -> Option<Vec<Co
             None if finding.in_diff => (if finding.old_side { Side::Old } else { Side::New }, finding.line?, 1),
             None => return None,
         };
-        file.file.shown().iter().find_map(|hunk| around(hunk, side, line, length.min(MAX_QUOTED), quote))
+        file.file.shown().iter().find_map(|hunk| around(hunk, side, line, length.min(MAX_QUOTED), quote, secrets))
     })
 }
 
-fn around(hunk: &Hunk, side: Side, line: u32, length: usize, quote: &str) -> Option<Vec<CodeLine>> {
+fn around(hunk: &Hunk, side: Side, line: u32, length: usize, quote: &str, secrets: &Secrets) -> Option<Vec<CodeLine>> {
     let rows: Vec<_> = hunk.numbered().collect();
     let on_side: Vec<usize> = (0..rows.len()).filter(|&index| rows[index].2.is_on(side)).collect();
     let number = |index: usize| if side == Side::Old { rows[index].0 } else { rows[index].1 };
@@ -56,7 +56,7 @@ fn around(hunk: &Hunk, side: Side, line: u32, length: usize, quote: &str) -> Opt
             kind: line.kind,
             old: line.is_on(Side::Old).then_some(old),
             new: line.is_on(Side::New).then_some(new),
-            text: shortened(&masked[index - from], LINE_CHARS),
+            text: shortened(&secrets.hide(&masked[index - from]), LINE_CHARS),
             quoted: quoted.contains(&index),
         }
     });

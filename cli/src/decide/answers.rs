@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use gavel_redact::{mask, mask_answer};
+use gavel_redact::{Secrets, mask, mask_answer};
 use gavel_verdict::{Answer, Reply, Reported, Shapes, Standing, salvage};
 use serde::{Deserialize, Serialize};
 
@@ -72,14 +72,14 @@ impl AnswerFile {
         }
     }
 
-    pub fn discarded(&self) -> Option<Discarded> {
+    pub fn discarded(&self, secrets: &Secrets) -> Option<Discarded> {
         let cause = match self.reply() {
             Reply::Invalid(why) => why,
             Reply::NoVerdict => "it has no `verdict` or `state`".into(),
             _ => return None,
         };
         // Masked first: a credential that is cut in two would lose its shape.
-        let mut text = mask(&mask_answer(&String::from_utf8_lossy(&self.bytes))).into_owned();
+        let mut text = mask(&mask_answer(&String::from_utf8_lossy(&self.bytes), secrets)).into_owned();
         if text.len() > SHOWN_BYTES {
             let kept = text.floor_char_boundary(SHOWN_BYTES);
             text = format!("{}\n[{} more bytes are in the file]", &text[..kept], text.len() - kept);

@@ -7,13 +7,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
+use gavel_change::Change;
 use gavel_plan::Settings;
+use gavel_redact::Secrets;
 use gavel_render::terminal;
-use gavel_status::masked;
+use gavel_status::masked_with;
 use gavel_verdict::{POLICY_PATH, Report};
 use serde::{Deserialize, Serialize};
 
-use self::answers::{AnswerFile, Discarded};
+use self::answers::Discarded;
 use crate::checkout::{self, Checkout};
 use crate::error::hinted;
 use crate::input;
@@ -61,8 +63,9 @@ impl Decide {
         let files = answers::read(&self.answers)?;
 
         let facts = facts::of(&files, change.as_ref(), &policy, checkout.base_branch(), root)?;
-        let discarded = files.iter().filter_map(AnswerFile::discarded).collect();
-        let decided = masked(Decided { report: Report::new(&facts, &policy), discarded })?;
+        let secrets = &Secrets::found_in(change.iter().flat_map(Change::hunk_texts));
+        let discarded = files.iter().filter_map(|file| file.discarded(secrets)).collect();
+        let decided = masked_with(Decided { report: Report::new(&facts, &policy), discarded }, secrets)?;
         self.format.print(&decided, |page| decided.draw(page))?;
         Ok(decided.report.verdict.exit_code().into())
     }

@@ -2,6 +2,7 @@
 
 mod comment;
 mod dry_run;
+mod edited;
 mod files;
 mod history;
 mod local;
@@ -22,6 +23,7 @@ use gavel_verdict::{Policy, Severity};
 
 use self::comment::OwnComment;
 use self::dry_run::DryRun;
+pub use self::edited::Edited;
 pub use self::files::{Files, Reviewable};
 pub use self::local::{Snapshot, between};
 use self::selection::Selection;

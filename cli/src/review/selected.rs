@@ -49,7 +49,8 @@ impl Selected {
         let added = read.change.files.iter().filter(|file| file.status == FileStatus::Added);
         let added: HashSet<_> = added.map(|file| &file.path).collect();
         let renamed = whole.files.iter().filter(|file| added.contains(&file.path));
-        let paths: Vec<_> = renamed.filter_map(|file| file.old_path.clone()).chain(self.paths.clone()).collect();
+        let paths: Vec<_> =
+            renamed.filter_map(|file| file.origin().map(str::to_owned)).chain(self.paths.clone()).collect();
         if paths != self.paths {
             read = self.read(git, &paths)?;
         }
@@ -77,10 +78,10 @@ impl Selected {
     /// What look-ups see.
     pub fn files(&self, git: &Git, whole: &Change) -> Files {
         match (self.end, whole.over_limit) {
-            (End::Commit, _) => Files::commit(git, &self.head),
             (_, Some(limit)) => {
                 Files::lazily(move || Err(Failure::permanent(format!("outside the named paths, {limit}"))))
             }
+            (End::Commit, None) => Files::commit(git, &self.head),
             (_, None) => Files::after(git, &self.base, whole),
         }
     }

@@ -14,6 +14,8 @@ use crate::checkout::Checkout;
 use crate::error::hinted;
 
 const DETACHED: &str = "HEAD";
+const STAGED: &str = "what is staged";
+const AS_STAGED: &str = " as staged";
 const SHORT_ID: usize = 12;
 /// How the names of the ledgers begin that belong to no branch.
 const UNATTACHED: [&str; 3] = ["diff ", "head ", "one commit "];
@@ -73,7 +75,7 @@ impl Selection {
             (base, base_name) = (head.clone(), "HEAD".into());
             let name = git.branch()?;
             ledger = format!("{} at {}", name.as_deref().unwrap_or(DETACHED), short(&head));
-            (part, branch) = (Some("what is staged"), name.map(|name| stretch_of(name, checkout, &base)));
+            (part, branch) = (Some(STAGED), name.map(|name| stretch_of(name, checkout, &base)));
         } else {
             let revision = self.head.as_deref().unwrap_or("HEAD");
             (head, base, base_name) = match git.commit(revision)? {
@@ -124,7 +126,7 @@ impl Selection {
     fn branch_ledger(&self, branch: Option<&str>, base: &str) -> String {
         let name = branch.map_or_else(|| format!("{DETACHED} at {}", short(base)), str::to_owned);
         match self {
-            Self { staged: true, .. } => format!("{name} as staged"),
+            Self { staged: true, .. } => format!("{name}{AS_STAGED}"),
             Self { head: Some(_), .. } => format!("head {name}"),
             _ => name,
         }
@@ -144,6 +146,16 @@ pub fn short(id: &str) -> &str {
 pub fn is_ledger_of(subject: &Subject, branch: Option<&str>) -> bool {
     let Subject::Local(name) = subject else { return false };
     UNATTACHED.iter().any(|start| name.starts_with(start)) || name.split(' ').next() == Some(branch.unwrap_or(DETACHED))
+}
+
+/// Where the files of this ledger's reviews are. A diff and a pull request are as fixed as a commit.
+pub fn end_of(subject: &Subject) -> End {
+    match subject {
+        Subject::Local(name) if UNATTACHED.iter().any(|start| name.starts_with(start)) => End::Commit,
+        Subject::Local(name) if name.ends_with(STAGED) || name.contains(AS_STAGED) => End::Index,
+        Subject::Local(_) => End::WorkingTree,
+        Subject::Pull(_) | Subject::Group(_) => End::Commit,
+    }
 }
 
 /// `.` is the top itself.

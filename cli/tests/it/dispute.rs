@@ -153,3 +153,48 @@ fn no_dispute_is_offered_once_a_finding_has_stood_three_times() {
         world.run(DISPUTE).exits(if round < 3 { 1 } else { 2 });
     }
 }
+
+#[test]
+fn after_an_edit_it_asks_for_a_new_review_and_spends_no_ruling() {
+    for (review, stage) in [("review", "status"), ("review sum.py", "status"), ("review --staged", "add --all")] {
+        let world = world("medium");
+        world.write("sum.py", BAD);
+        world.git(stage);
+        world.run(review).exits(1);
+        world.write("shop.py", format!("import sum\n{PROOF}\nprint('done')\n"));
+        world.git(stage);
+        let calls = world.model.calls().len();
+        world.run(DISPUTE).exits(2).tells("edited since that review: shop.py").tells("review it again");
+        assert_eq!(world.model.calls().len(), calls);
+        world.run(review).exits(1);
+        world.run(DISPUTE).exits(0);
+    }
+}
+
+#[test]
+fn a_commit_or_a_saved_report_is_no_edit() {
+    let world = world("medium");
+    world.write("sum.py", BAD);
+    world.run("review").exits(1);
+    world.commit(&[]);
+    world.write("report.json", "{}");
+    world.run(DISPUTE).exits(0).tells("untracked files as they are now: report.json");
+}
+
+#[test]
+fn in_a_review_of_one_path_the_judge_is_not_served_a_line_that_the_branch_deletes_elsewhere() {
+    const RATE: &str = "RATE = load_rate()";
+    let world = World::with_repository(&[("sum.py", GOOD), ("settings.py", &format!("DEBUG = False\n{RATE}\n"))]);
+    world.commit(&[("sum.py", BAD), ("settings.py", "DEBUG = False\n")]);
+    world.model.script(|call| match (call.user.contains("<reason-"), call.user.contains("<served-")) {
+        (true, true) => Reply::json(refuted("settings.py", RATE)),
+        (true, false) => {
+            Reply::json(json!({"ruling": "stands", "look_ups": [{"kind": "read", "path": "settings.py"}]}))
+        }
+        _ => Reply::json(approval([finding("medium", "sum.py", BUG)])),
+    });
+    world.run("review sum.py").exits(1);
+    world.run(DISPUTE).exits(1).prints("not in the reviewed commit");
+    let last = world.review_calls().pop().unwrap().user;
+    assert!(last.contains("DEBUG = False") && !last.contains(RATE), "{last}");
+}

@@ -34,5 +34,6 @@ mod standards;
 mod surroundings;
 mod trial;
 mod waivers;
+mod withheld;
 mod worktree;
 mod world;

@@ -1,5 +1,5 @@
-//! Adds to the facts the acts that still apply: those bound to this very code, text or head, by someone who may
-//! decide. Each of the others is kept as a lapse, so that the check can say why it doesn't count.
+//! Adds to the facts who wrote what, and the acts that are about this very code, text or head. The verdict says which
+//! of those count. Each other act is kept as a lapse, so that the check can say why it has ended.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +17,7 @@ pub async fn apply(table: &Table, mut facts: Facts, run: &Run, same_heads: &[Str
     if facts.people.is_none() {
         return Ok(facts);
     }
-    let mut sorter = Sorter { pull, lapses: Vec::new() };
+    let mut sorter = Sorter::default();
     let mut people = People { authorship: pull.authorship(), ..People::default() };
     let unread = unread_blobs(&facts);
     for approval in &pull.approvals {
@@ -28,7 +28,7 @@ pub async fn apply(table: &Table, mut facts: Facts, run: &Run, same_heads: &[Str
             is_same_base => (!is_same_base).then_some(LapseCause::ChangeDiffers),
         };
         // Anyone can request changes, and that is no decision which lapses.
-        if approval.is_only_withdrawal() || !sorter.counts(Given::Approval, &approval.act, ended) {
+        if approval.is_only_withdrawal() || !sorter.applies(Given::Approval, &approval.act, ended) {
             continue;
         }
         let seen =
@@ -36,15 +36,14 @@ pub async fn apply(table: &Table, mut facts: Facts, run: &Run, same_heads: &[Str
         for blob in unread.intersection(seen) {
             people.vouches.entry(blob.clone()).or_default().push(approval.act.clone());
         }
-        if sorter.counts(Given::Approval, &approval.act, (!is_same_change).then_some(LapseCause::ChangeDiffers)) {
+        if sorter.applies(Given::Approval, &approval.act, (!is_same_change).then_some(LapseCause::ChangeDiffers)) {
             people.approvals.push(approval.act.clone());
         }
     }
     for given in &pull.overrides {
         let moved =
             ((&*given.head, &*given.base_branch, &*given.merge_base) != pull.position()).then_some(LapseCause::NewHead);
-        let wrote = people.authorship.excludes(&given.act, &[]).then_some(LapseCause::Wrote);
-        if sorter.counts(Given::Override, &given.act, moved.or(wrote)) {
+        if sorter.applies(Given::Override, &given.act, moved) {
             people.overrides.push(given.act.clone());
         }
     }
@@ -66,27 +65,20 @@ pub async fn apply(table: &Table, mut facts: Facts, run: &Run, same_heads: &[Str
     Ok(Facts { people: Some(people), ..facts })
 }
 
-struct Sorter<'a> {
-    pull: &'a Pull,
+#[derive(Default)]
+struct Sorter {
     lapses: Vec<Lapse>,
 }
 
-impl Sorter<'_> {
-    fn counts(&mut self, of: Given, act: &Act, ended: Option<LapseCause>) -> bool {
-        let cause = ended.or(self.pull.objection(act));
-        self.lapses.extend(cause.map(|cause| Lapse::new(of, &act.who, cause)));
-        cause.is_none()
+impl Sorter {
+    fn applies(&mut self, of: Given, act: &Act, ended: Option<LapseCause>) -> bool {
+        self.lapses.extend(ended.map(|cause| Lapse::new(of, &act.who, cause)));
+        ended.is_none()
     }
 
     fn signoff(&mut self, of: Given, text: &SpecOrPlan) -> Signoff {
         self.lapses.extend(text.outdated.iter().map(|who| Lapse::new(of, who, LapseCause::TextChanged)));
-        let mut approvals = text.approvals.clone();
-        // The verdict weighs an approval of the plan file by file.
-        approvals.retain(|act| {
-            let wrote = of == Given::SpecApproval && !self.pull.is_independent(act);
-            self.counts(of, act, (wrote && !self.pull.has_unlisted_commits).then_some(LapseCause::Wrote))
-        });
-        Signoff { faults: text.faults.clone(), approvals }
+        Signoff { faults: text.faults.clone(), approvals: text.approvals.clone() }
     }
 }
 

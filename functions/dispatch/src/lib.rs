@@ -10,6 +10,7 @@ mod commands {
     pub mod dispute;
     pub mod earlier_try;
     pub mod execute;
+    pub mod explain;
     pub mod lift;
     pub mod on_issue;
     pub mod parse;

@@ -1,4 +1,4 @@
-//! Reduces a webhook to the little that Gavel needs. It drops bots' comments and reviews, and edited comments.
+//! Reduces a webhook to the little that Gavel needs. It drops bots' reviews, edited comments and Gavel's own.
 
 use gavel_pipeline::{EventId, Repository, Time};
 use gavel_records::{Commented, Event, EventKind, GATE_CHECK, Hint, Reviewed};
@@ -65,22 +65,28 @@ impl Payload<'_> {
                     base_sha: self.text("/pull_request/base/sha")?.into(),
                 })
             }
-            ("issue_comment", "created") if self.may_hold_command() => EventKind::Comment(Commented {
+            ("issue_comment", "created") if self.may_hold_command(on_pull) => EventKind::Comment(Commented {
                 number: self.number("/issue/number")?,
                 on_pull,
                 login: self.text("/comment/user/login")?,
+                is_bot: !self.is_person("/comment/user/type"),
                 body: self.text("/comment/body")?,
                 description: self.text("/issue/body").unwrap_or_default(),
                 review_thread: None,
             }),
-            ("pull_request_review_comment", "created") if self.may_hold_command() => EventKind::Comment(Commented {
-                number: self.number("/pull_request/number")?,
-                on_pull: true,
-                login: self.text("/comment/user/login")?,
-                body: self.text("/comment/body")?,
-                description: String::new(),
-                review_thread: Some(self.number("/comment/in_reply_to_id").or_else(|_| self.number("/comment/id"))?),
-            }),
+            ("pull_request_review_comment", "created") if self.may_hold_command(true) => {
+                EventKind::Comment(Commented {
+                    number: self.number("/pull_request/number")?,
+                    on_pull: true,
+                    login: self.text("/comment/user/login")?,
+                    is_bot: !self.is_person("/comment/user/type"),
+                    body: self.text("/comment/body")?,
+                    description: String::new(),
+                    review_thread: Some(
+                        self.number("/comment/in_reply_to_id").or_else(|_| self.number("/comment/id"))?,
+                    ),
+                })
+            }
             ("issue_comment", _) | ("issues", "edited" | "deleted" | "transferred") if !on_pull => {
                 EventKind::Issue { number: self.number("/issue/number")? }
             }
@@ -125,8 +131,14 @@ impl Payload<'_> {
         })
     }
 
-    fn may_hold_command(&self) -> bool {
-        self.is_person("/comment/user/type") && self.text("/comment/body").is_ok_and(|body| body.contains("/gavel"))
+    fn may_hold_command(&self, on_pull: bool) -> bool {
+        let body = self.text("/comment/body").unwrap_or_default();
+        let starts_a_line = |text: &str| body.lines().any(|line| line.starts_with(text));
+        match self.is_person("/comment/user/type") {
+            true => body.contains("/gavel"),
+            // Gavel's own comments hold a model's text, and in Actions it may post under the author's login.
+            false => on_pull && starts_a_line("/gavel") && !starts_a_line("<!-- gavel:"),
+        }
     }
 
     fn is_person(&self, kind: &'static str) -> bool {

@@ -7,7 +7,7 @@ use gavel_ledger::Recalled;
 use gavel_memory::{Waivers, answered_keys, recall_planned};
 use gavel_pipeline::{Envelope, Failure, Retention, RunId, Stage};
 use gavel_records::{DisputeState, NotDone, Pull, Run, RunRulings, StoredLedger};
-use gavel_verdict::Finding;
+use gavel_verdict::{Deciders, Finding};
 
 use crate::dispute::Waiter;
 use crate::{Appeals, Reviewed};
@@ -31,9 +31,11 @@ impl Appeals<'_> {
         rulings.apply(&mut findings);
         let pull = Pull::load(self.table, &run.target).await?;
         Waivers::of(&pull, recalled.iter().map(|one| &one.entry)).apply(&mut findings);
+        let authorship = pull.authorship();
+        let deciders = Deciders::new(&run.policy, &run.base_branch, &reviewed.plan.parts, &authorship);
 
         let mut lapsed: BTreeMap<_, Vec<&Finding>> = BTreeMap::new();
-        for finding in findings.iter().filter(|finding| finding.waivers.is_empty()) {
+        for finding in findings.iter().filter(|finding| deciders.waiver(finding).is_none()) {
             if let Some(appeal) = finding.appeal.as_ref().filter(|appeal| appeal.has_lapsed()) {
                 lapsed.entry((finding.id, &appeal.act)).or_default().push(finding);
             }

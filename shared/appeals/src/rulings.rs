@@ -4,8 +4,8 @@ use gavel_change::Change;
 use gavel_ledger::{Claims, Entry, ProofChecker, Quoted, Rulings};
 use gavel_memory::{answered_keys, recall_planned};
 use gavel_pipeline::Failure;
-use gavel_records::{Dispute, DisputeState, Judgement, Progress, Run, RunRulings, StoredLedger};
-use gavel_redact::Secrets;
+use gavel_records::{Dispute, DisputeState, Judgement, Progress, Run, RunRulings, StoredLedger, Withheld};
+use gavel_redact::{MASK, Secrets};
 use gavel_verdict::{Appeal, Facts, Finding, FindingId, Part, Proof, ProofCheck, Reading, Report, ReportedFinding};
 
 use crate::appeals::MOST_LOST;
@@ -117,7 +117,9 @@ impl Appeals<'_> {
                 _ => continue,
             };
             let proof = Some(proof).filter(|_| !judgement.quote.is_empty());
-            let (ruling, reason) = (judgement.ruling, judgement.reason.clone());
+            let is_secret = proof.as_ref().is_some_and(|proof| proof.quote == MASK);
+            let quoted = Secrets::exactly(judgement.quote.lines().filter(|_| is_secret));
+            let (ruling, reason) = (judgement.ruling, quoted.hide(&judgement.reason).into_owned());
             appeals.push((dispute.name, Appeal { act: dispute.act, ruling, reason, proof }));
         }
         Ok(appeals)
@@ -135,12 +137,16 @@ impl Appeals<'_> {
         let file = self.judges.quoted_file(run, path).await?;
         let is_reviewed =
             parts.iter().any(|part| part.names.first() == Some(path) && matches!(part.reading, Reading::Routed(_)));
-        let (policy, finding) = (&run.policy, &finding.reported);
-        let found = ProofChecker { change, is_reviewed, policy, finding, path, quote, file: &file }.check();
-        // A credential may be recognised only by the lines around it.
-        let conceal = |proof: Proof| Proof {
-            quote: Secrets::found_in(file.reviewed.as_deref()).hide(&proof.quote).into_owned(),
-            ..proof
+        let is_withheld = Withheld::load(self.table, &run.id).await?.covers(&run.policy, path);
+        let finding = &finding.reported;
+        let found = ProofChecker { change, is_reviewed, is_withheld, finding, path, quote, file: &file }.check();
+        // A proof is whole lines, so a judge who guesses a word of a withheld file would have the rest shown.
+        let conceal = |proof: Proof| match is_withheld {
+            true => Proof { quote: MASK.into(), ..proof },
+            false => {
+                let secrets = Secrets::found_in(change.hunk_texts().chain(file.reviewed.clone()));
+                Proof { quote: secrets.hide(&proof.quote).into_owned(), ..proof }
+            }
         };
         Ok(found.map(|(proof, quoted)| (conceal(proof), quoted)))
     }

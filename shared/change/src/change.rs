@@ -39,6 +39,9 @@ pub struct FileChange {
     pub path: String,
     /// Set for renames and copies only.
     pub old_path: Option<String>,
+    /// For an added file, the prose that it was renamed from, and whose removal is listed apart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub split_from: Option<String>,
     pub status: FileStatus,
     /// Git's mode, such as `0o100644`, where it is known.
     pub old_mode: Option<u32>,
@@ -116,6 +119,12 @@ impl Change {
     pub fn changed_lines(&self) -> usize {
         self.files.iter().map(FileChange::changed_lines).sum()
     }
+
+    /// The text of each hunk that can be shown, with both of its sides.
+    pub fn hunk_texts(&self) -> impl Iterator<Item = String> {
+        let hunks = self.files.iter().flat_map(FileChange::shown);
+        hunks.map(|hunk| hunk.lines.iter().flat_map(|line| [&line.text, "\n"]).collect())
+    }
 }
 
 impl FileChange {
@@ -125,6 +134,7 @@ impl FileChange {
         Self {
             path,
             old_path: None,
+            split_from: None,
             status,
             old_mode: None,
             new_mode: None,
@@ -137,6 +147,11 @@ impl FileChange {
     /// The path, then the old path if there is one.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         std::iter::once(self.path.as_str()).chain(self.old_path.as_deref())
+    }
+
+    /// The other path that its content comes from, if any.
+    pub fn origin(&self) -> Option<&str> {
+        self.old_path.as_deref().or(self.split_from.as_deref())
     }
 
     /// Whether the file has this mode on either side.

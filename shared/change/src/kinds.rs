@@ -39,6 +39,7 @@ impl FileChange {
         let Some(old_path) = self.old_path.take_if(|old_path| becomes_code(old_path, &self.path)) else {
             return vec![(self, old)];
         };
+        self.split_from = Some(old_path.clone());
         let removed = Self::new(old_path, FileStatus::Removed, Content::Text(Vec::new()));
         let removed = Self { old_mode: self.old_mode.take(), ..removed };
         vec![(removed, old), (Self { status: FileStatus::Added, ..self }, None)]

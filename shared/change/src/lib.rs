@@ -31,7 +31,7 @@ pub use change::{
     Side,
 };
 pub use comments::{is_prose, without_comment};
-pub use credential_files::is_named_as_credentials;
+pub use credential_files::{holds_credentials, is_named_as_credentials};
 pub use kinds::{becomes_code, has_extension, is_light};
 pub use limits::{MAX_FILE_BYTES, MAX_FILES, MAX_LINES, OverLimit};
 pub use locate::{Location, Locator, has_row_prefix, squash};

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use gavel_change::{Change, FileChange, FileStatus, LineKind, Side, is_prose, squash, without_comment};
 use gavel_ids::{Digest, digest};
-use gavel_verdict::{Cause, Policy, Proof, ProofCheck, Reported};
+use gavel_verdict::{Cause, Proof, ProofCheck, Reported};
 use serde::{Deserialize, Serialize};
 
 use crate::Files;
@@ -38,7 +38,8 @@ pub struct ProofChecker<'a> {
     pub change: &'a Change,
     /// Whether a reviewer reads the change's edits to the quoted file.
     pub is_reviewed: bool,
-    pub policy: &'a Policy,
+    /// Whether the quoted file is one that no judge is served.
+    pub is_withheld: bool,
     pub finding: &'a Reported,
     pub path: &'a str,
     pub quote: &'a str,
@@ -78,7 +79,7 @@ impl ProofChecker<'_> {
             |branch: &String| !occurrences(&(1..).zip(branch.lines()).collect::<Vec<_>>(), &text).is_empty();
         let check = match () {
             _ if self.is_own(quoted) => ProofCheck::Own,
-            _ if self.policy.exempt.matches(self.path) => ProofCheck::Exempt,
+            _ if self.is_withheld => ProofCheck::Exempt,
             _ if is_from_change && !self.is_reviewed => ProofCheck::Added,
             _ if !is_from_change && !self.file.on_branch.as_ref().is_none_or(is_merged) => ProofCheck::Unmerged,
             _ if !is_telling(self.quote) => ProofCheck::Trivial,

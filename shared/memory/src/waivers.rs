@@ -7,7 +7,7 @@ use gavel_ids::Digest;
 use gavel_ledger::{Entry, Waiver};
 use gavel_pipeline::{Failure, Table};
 use gavel_records::{NO_REPOSITORY, Pull, Subject, Target};
-use gavel_verdict::{Act, Finding, Given, Lapse, LapseCause};
+use gavel_verdict::{About, Deciders, Finding, Given, Lapse};
 
 use crate::Entries;
 
@@ -26,21 +26,28 @@ impl<'a> Waivers<'a> {
         Ok(Self::of(pull, &Entries { table, repository: &target.repository }.load(keys).await?))
     }
 
+    /// Gives each finding the waivers that are about its code as it is. The verdict says which of them count.
     pub fn apply<'f>(&self, findings: impl IntoIterator<Item = &'f mut Finding>) {
         for finding in findings {
-            finding.waivers = self.covering(finding).map(|waiver| waiver.act.clone()).collect::<Vec<Act>>();
+            finding.waivers = self.covering(finding).map(|waiver| waiver.act.clone()).collect();
         }
     }
 
     /// Those that were given for it, and no longer cover it.
     pub fn lapses(&self, finding: &Finding) -> Vec<Lapse> {
         let lapse =
-            |(waiver, cause): (&Waiver, _)| Some(Lapse::new(Given::Waiver(finding.id), &waiver.act.who, cause?));
-        self.judged(finding).filter_map(lapse).collect()
+            |waiver: &Waiver| Some(Lapse::new(Given::Waiver(finding.id), &waiver.act.who, waiver.lapse(finding)?));
+        self.given_for(finding).filter_map(lapse).collect()
     }
 
-    /// Shares the waivers that cover these findings of `target`, and says whether there were any.
-    pub async fn share(&self, table: &Table, target: &Target, findings: &[Finding]) -> Result<bool, Failure> {
+    /// Shares the waivers that count for these findings of `target`, and says whether there were any.
+    pub async fn share(
+        &self,
+        table: &Table,
+        target: &Target,
+        findings: &[Finding],
+        deciders: &Deciders<'_>,
+    ) -> Result<bool, Failure> {
         let given_in = match &target.subject {
             Subject::Pull(number) => format!("#{number}"),
             Subject::Local(name) if target.repository.id != NO_REPOSITORY => name.clone(),
@@ -48,7 +55,8 @@ impl<'a> Waivers<'a> {
         };
         let mut has_shared = false;
         for finding in findings {
-            for mut waiver in Vec::from_iter(self.covering(finding).cloned()) {
+            let counts = |waiver: &&Waiver| deciders.rights(About::Waiver(&finding.reported.path)).allow(&waiver.act);
+            for mut waiver in Vec::from_iter(self.covering(finding).filter(counts).cloned()) {
                 waiver.act.given_in.get_or_insert_with(|| given_in.clone());
                 let add = |entry: &mut Entry| {
                     entry.waivers.extend((!entry.waivers.contains(&waiver)).then(|| waiver.clone()))
@@ -61,18 +69,11 @@ impl<'a> Waivers<'a> {
     }
 
     fn covering(&self, finding: &Finding) -> impl Iterator<Item = &Waiver> {
-        self.judged(finding).filter(|(_, lapse)| lapse.is_none()).map(|(waiver, _)| waiver)
+        self.given_for(finding).filter(|waiver| waiver.lapse(finding).is_none())
     }
 
-    /// Whoever gave a shared waiver may well be the one who backports its code, so authorship is not asked again.
-    fn judged(&self, finding: &Finding) -> impl Iterator<Item = (&Waiver, Option<LapseCause>)> {
-        let own = self.pull.waivers.iter().filter(|waiver| waiver.finding == finding.id).map(|waiver| {
-            let late = self.pull.late_edits.get(&waiver.act.who.to_lowercase());
-            let had_edited = late.is_some_and(|paths| paths.contains(&finding.reported.path));
-            let wrote = (had_edited && !waiver.act.may_be_on_own_code()).then_some(LapseCause::Wrote);
-            (waiver, self.pull.objection(&waiver.act).or(wrote))
-        });
-        let shared = self.shared.get(&finding.key).into_iter().flatten().map(|waiver| (waiver, None));
-        own.chain(shared).map(|(waiver, objection)| (waiver, waiver.lapse(finding).or(objection)))
+    fn given_for(&self, finding: &Finding) -> impl Iterator<Item = &Waiver> {
+        let own = self.pull.waivers.iter().filter(|waiver| waiver.finding == finding.id);
+        own.chain(self.shared.get(&finding.key).into_iter().flatten())
     }
 }

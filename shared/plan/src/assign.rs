@@ -24,8 +24,15 @@ impl Planning<'_> {
         let standards = ApplicableStandards::read(source, &run.policy, change).await?;
         let mut panel = run.policy.panel();
         panel.retain(|reviewer| reviewer.serves(&run.base_branch));
-        let router =
-            Router { policy: &run.policy, attributes: &standards.attributes, linked: source.linked(), panel: &panel };
+        let beside = source.whole().await?;
+        let withheld = Withheld::by(beside.as_ref().unwrap_or(change), &run.policy);
+        let router = Router {
+            policy: &run.policy,
+            withheld: &withheld,
+            attributes: &standards.attributes,
+            linked: source.linked(),
+            panel: &panel,
+        };
 
         // By reviewer, and by the authority docs that speak for them.
         let mut routed: BTreeMap<(usize, Vec<usize>), Vec<usize>> = BTreeMap::new();
@@ -47,7 +54,7 @@ impl Planning<'_> {
         let wanted = paths.filter(|path| !is_light(path)).collect();
         source.widen(change, &wanted).await;
 
-        let (change, beside) = (&*change, source.whole().await?);
+        let change = &*change;
         let whole = beside.as_ref().unwrap_or(change);
         let mut work = self.work(change, whole).await?;
         let blobs: Vec<_> = whole.files.iter().map(|file| &file.blob).collect();
@@ -59,7 +66,7 @@ impl Planning<'_> {
         let mut workloads: Vec<_> =
             routed.into_iter().map(|((one, docs), files)| workload(&panel[one], &docs, files)).collect();
         let mut shards = shards(change, &workloads, self.settings.shard_bytes);
-        Withheld::record(table, run, whole).await?;
+        withheld.record(table, run).await?;
         if let Step::HandOver(order) = reuse_answers(table, run, &mut shards).await? {
             return Ok(Step::HandOver(order));
         }

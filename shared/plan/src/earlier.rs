@@ -7,7 +7,7 @@ use gavel_ledger::{Entry, Mention, Recall, Recalled, Standing, State, Version, V
 use gavel_memory::{Entries, Memory, Waivers, answered_keys};
 use gavel_pipeline::Failure;
 use gavel_records::{Plan, StoredLedger};
-use gavel_verdict::{Evidence, status};
+use gavel_verdict::{Deciders, Evidence, status};
 
 use crate::history::{compare_bases, find_merged};
 use crate::planner::Planning;
@@ -53,13 +53,18 @@ impl Planning<'_> {
         rulings.apply(recalled.iter_mut().map(|one| &mut one.finding));
         Waivers::of(&self.pull, &entries).apply(recalled.iter_mut().map(|one| &mut one.finding));
 
+        let authorship = self.pull.authorship();
+        let deciders = Deciders::new(&run.policy, &run.base_branch, &plan.parts, &authorship);
+
         let (recall, mut versions, mut earlier) = (memory.recall(work), BTreeMap::new(), Vec::new());
         for one in recalled {
             let is_here = one.finding.fix.is_none() || one.entry.said_of(work).is_some();
             if one.is_reported && one.could_block && is_here && one.standing != Standing::Reverted {
                 store.edit(&one.entry.key, |entry| entry.note(work, State::Carried, &one.site)).await?;
             }
-            let stands = one.could_block && status(&one.finding, &one.names, &run.base_branch, &run.policy).stands();
+            let stands = one.could_block
+                && deciders.waiver(&one.finding).is_none()
+                && status(&one.finding, &one.names, &run.base_branch, &run.policy).stands();
             plan.owned.extend((one.standing == Standing::Owned).then(|| one.entry.key.clone()));
             plan.has_disputes |= stands && run.policy.appeals && !one.entry.disputes.is_empty();
             let is_unverified = matches!(one.finding.evidence, Evidence::Fails(_));

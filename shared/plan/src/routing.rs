@@ -2,6 +2,7 @@
 
 use gavel_change::{Attributes, Change, Content, FileChange, becomes_code, is_light, is_lock_file};
 use gavel_ids::digest;
+use gavel_records::Withheld;
 use gavel_verdict::{POLICY_PATH, Part, Policy, Reading, Reviewer, Role, count};
 
 use crate::applicable::is_standard;
@@ -10,6 +11,7 @@ const CODEOWNERS: [&str; 3] = ["CODEOWNERS", ".github/CODEOWNERS", "docs/CODEOWN
 
 pub struct Router<'a> {
     pub policy: &'a Policy,
+    pub withheld: &'a Withheld,
     pub attributes: &'a Attributes,
     pub linked: &'a [String],
     /// The reviewers that serve this base branch.
@@ -28,6 +30,11 @@ impl Router<'_> {
             // The diff shows only what the move changed, and the rest has never been read.
             (None, Content::Text(_)) if self.leaves_exemption(file) => {
                 Reading::Unread("it was exempt under its old name, so its content has never been read".into())
+            }
+            (None, Content::Text(_))
+                if self.withheld.would_show(file) && !file.origin().is_some_and(|it| self.is_guarded(it)) =>
+            {
+                Reading::Unread("it comes from an exempt path or a credential file, so no model is shown it".into())
             }
             // Only a diff keeps such a rename in one piece.
             (None, Content::Text(_)) if file.old_path.as_ref().is_some_and(|old| becomes_code(old, &file.path)) => {
@@ -58,7 +65,9 @@ impl Router<'_> {
     fn exemption(&self, file: &FileChange) -> Option<&'static str> {
         let by_name: Option<Vec<_>> = file.names().map(|name| self.exemption_of(name)).collect();
         let is_media = file.content == Content::Media && file.is_named_as_media();
-        by_name.and_then(|reasons| reasons.first().copied()).or(is_media.then_some("an image or font"))
+        let by_content = is_media.then_some("an image or font");
+        let by_content = by_content.or(file.removes_credentials().then_some("a credential file that is removed"));
+        by_name.and_then(|reasons| reasons.first().copied()).or(by_content)
     }
 
     fn exemption_of(&self, name: &str) -> Option<&'static str> {

@@ -73,12 +73,14 @@ pub enum EventKind {
     },
 }
 
-/// A new comment, by a person, that may hold commands.
+/// A new comment that may hold commands.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Commented {
     pub number: u64,
     pub on_pull: bool,
     pub login: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_bot: bool,
     pub body: String,
     /// The body, as they saw it.
     #[serde(rename = "thread")]

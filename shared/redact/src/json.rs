@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use crate::{Secrets, mask};
 
-/// Masks every string, also where prose repeats a credential that a quote shows.
-pub fn mask_value(value: &mut Value) {
+/// Masks every string, also where prose repeats a credential that a quote shows, or one that is `known`.
+pub fn mask_value(value: &mut Value, known: &Secrets) {
     let mut strings = Vec::new();
     collect_strings("", value, &mut strings);
     let quotes = strings.iter().filter(|(field, _)| *field == "quote");
@@ -15,7 +15,11 @@ pub fn mask_value(value: &mut Value) {
             // GitHub needs it as it is, to place a comment.
             "path" => {}
             "quote" | "description" | "suggested_fix" | "replacement" | "new_text" | "summary" => {
-                *text = secrets.hide(&mask(text)).into_owned()
+                *text = known.hide(&secrets.hide(&mask(text))).into_owned()
+            }
+            // These are free text too. Any other field may be a word that has to be read back.
+            "text" | "reason" | "why" | "answer" | "what" | "note" | "lines" => {
+                *text = known.hide(&mask(text)).into_owned()
             }
             _ => *text = mask(text).into_owned(),
         }
@@ -34,7 +38,7 @@ fn collect_strings<'a>(field: &'a str, value: &'a mut Value, strings: &mut Vec<(
 
 /// JSON's escapes hide the shape of a credential, so each string is masked as it reads. The answer need not be valid
 /// or whole, and a string with nothing to mask stays as the model wrote it.
-pub fn mask_answer(text: &str) -> String {
+pub fn mask_answer(text: &str, known: &Secrets) -> String {
     let mut is_escaped = false;
     let is_quote = |character: char| {
         let ends = character == '"' && !is_escaped;
@@ -43,7 +47,7 @@ pub fn mask_answer(text: &str) -> String {
     };
     let strings: Vec<_> = text.split(is_quote).map(|escaped| (escaped, unescaped(escaped))).collect();
     let secrets = Secrets::found_in(strings.iter().map(|(_, text)| text.as_str()));
-    let masked = strings.iter().map(|(escaped, text)| match secrets.hide(&mask(text)) {
+    let masked = strings.iter().map(|(escaped, text)| match known.hide(&secrets.hide(&mask(text))) {
         same if same == *text => (*escaped).to_owned(),
         masked => {
             let quoted = serde_json::Value::from(masked).to_string();

@@ -11,7 +11,7 @@ pub use json::{mask_answer, mask_value};
 pub use secrets::Secrets;
 pub use text::{mask, mask_lines};
 
-pub(crate) const MASK: &str = "[masked]";
+pub const MASK: &str = "[masked]";
 
 /// True if something in the text has been hidden.
 pub fn is_masked(text: &str) -> bool {

@@ -12,13 +12,14 @@ use crate::shapes::mask_shapes;
 const SHORTEST: usize = 6;
 
 /// The values of the credentials in some texts.
+#[derive(Default)]
 pub struct Secrets(Option<Regex>);
 
 impl Secrets {
-    pub fn found_in<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
+    pub fn found_in(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         let mut patterns = BTreeSet::new();
         for text in texts {
-            mask_shapes(text, &mut |value| {
+            mask_shapes(text.as_ref(), &mut |value| {
                 // A plain word has other meanings, unless it is in quotes.
                 let quotes: &[&str] =
                     if value.bytes().all(|byte| byte.is_ascii_lowercase()) { &["'", "\"", "`"] } else { &[""] };
@@ -27,10 +28,24 @@ impl Secrets {
                 }
             });
         }
+        Self::matching(patterns)
+    }
+
+    /// These very texts, whatever they look like.
+    pub fn exactly<'a>(values: impl IntoIterator<Item = &'a str>) -> Self {
+        Self::matching(values.into_iter().filter(|value| value.len() >= SHORTEST).map(regex::escape).collect())
+    }
+
+    fn matching(patterns: BTreeSet<String>) -> Self {
         // In this order a value comes before any that it starts with.
         let any = patterns.into_iter().rev().collect::<Vec<_>>().join("|");
         let compile = || RegexBuilder::new(&any).size_limit(usize::MAX).build().expect("escaped text compiles");
         Self((!any.is_empty()).then(compile))
+    }
+
+    /// Those of them that this text holds.
+    pub fn within(&self, text: &str) -> Vec<String> {
+        self.0.iter().flat_map(|any| any.find_iter(text)).map(|found| found.as_str().to_owned()).collect()
     }
 
     /// Masks these values wherever they are.

@@ -2,10 +2,11 @@
 
 use gavel_pipeline::{Failure, Table};
 use gavel_records::{Attempt, Dispute, DisputeState, Run, RunRulings, Turn};
+use gavel_redact::{Secrets, is_masked};
 use gavel_verdict::Act;
 use serde::{Deserialize, Serialize};
 
-use crate::masked;
+use crate::masking::{masked_with, secrets_of};
 use crate::transcript::mask_answers;
 
 #[derive(Serialize, Deserialize)]
@@ -28,8 +29,15 @@ pub async fn appeal_transcripts(table: &Table, run: &Run) -> Result<Vec<AppealTr
             None => None,
         };
         let (mut turns, mut answer) = kept.map(|(turns, answer)| (turns, Some(answer))).unwrap_or_default();
-        mask_answers([&*dispute.finding.reported.quote, &judgement.quote], &mut turns, answer.as_mut_slice());
-        transcripts.push(AppealTranscript { path: dispute.finding.reported.path, act: appeal.act, turns, answer });
+        // The quote may be from a withheld file, or from one that names it as a credential.
+        let is_secret = appeal.proof.as_ref().is_some_and(|proof| is_masked(&proof.quote));
+        let quoted =
+            Secrets::exactly([&*judgement.quote].into_iter().chain(judgement.quote.lines()).filter(|_| is_secret));
+        let secrets = secrets_of(table, &dispute.run).await?;
+        mask_answers(&mut turns, answer.as_mut_slice(), &secrets);
+        mask_answers(&mut turns, answer.as_mut_slice(), &quoted);
+        let transcript = AppealTranscript { path: dispute.finding.reported.path, act: appeal.act, turns, answer };
+        transcripts.push(masked_with(transcript, &secrets)?);
     }
-    masked(transcripts)
+    Ok(transcripts)
 }

@@ -3,10 +3,9 @@
 
 use gavel_pipeline::{Failure, Table};
 use gavel_records::{GATE_CHECK, Origin, Progress, Pull, Queued, Run, Subject, Tally, Target};
-use gavel_redact::mask_value;
 use gavel_verdict::{Action, Code, Facts, Next, Reason, Report, RunNote, Verdict, Way};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+
+use crate::masked;
 
 pub struct RunStatus {
     pub progress: Progress,
@@ -132,13 +131,4 @@ async fn group_report(table: &Table, group: &Run) -> Result<Option<Report>, Fail
             Some(Report::bare(Verdict::Approve, Next::Merge, vec![reason]))
         }
     })
-}
-
-/// The same value with every credential in every string masked, also where prose repeats one that a quote shows.
-pub fn masked<T: Serialize + DeserializeOwned>(value: T) -> Result<T, Failure> {
-    let round_trip = serde_json::to_value(value).and_then(|mut value| {
-        mask_value(&mut value);
-        serde_json::from_value(value)
-    });
-    round_trip.map_err(|error| Failure::permanent("a report could not be masked").caused_by(error))
 }

@@ -8,7 +8,7 @@ use gavel_redact::{Secrets, mask_answer};
 use gavel_verdict::{Ballot, Facts, Reply};
 use serde::{Deserialize, Serialize};
 
-use crate::masked;
+use crate::masking::{masked_with, secrets_of};
 
 /// What one reviewer said of one shard.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,18 +29,20 @@ pub async fn transcript(table: &Table, run: &RunId) -> Result<Vec<TranscriptEntr
         Some(planned) => table.load_if_kept(&planned.plan).await?.unwrap_or_default(),
         None => Plan::default(),
     };
-    let mut heard = Vec::new();
+    let (secrets, mut heard) = (&secrets_of(table, run).await?, Vec::new());
     for tasks in plan.tasks.chunks(FAN_OUT) {
-        heard.extend(try_join_all(tasks.iter().map(|task| asked(table, run, task))).await?.into_iter().flatten());
+        heard.extend(
+            try_join_all(tasks.iter().map(|task| asked(table, run, task, secrets))).await?.into_iter().flatten(),
+        );
     }
     for old in plan.remembered {
-        let answered = table.load_if_kept(&old.memo.answered).await?.map(masked_answers);
+        let answered = table.load_if_kept(&old.memo.answered).await?.map(|answered| masked_answers(answered, secrets));
         let (turns, attempts) = answered.map(|(turns, attempts)| (turns, Some(attempts))).unwrap_or_default();
         let (id, opinion) = (old.memo.ballot.to_string(), old.memo.opinion);
         let ballot = Ballot { id, reviewer: old.reviewer, model: opinion.model, reply: opinion.reply };
         heard.push(TranscriptEntry { ballot, remembered: true, turns, attempts });
     }
-    let Some(published) = Progress::load(table, run).await?.facts else { return masked(heard) };
+    let Some(published) = Progress::load(table, run).await?.facts else { return masked_with(heard, secrets) };
 
     // Only answers in the facts counted. One that arrived after they were sealed is left out.
     let mut counted = |ballot: Ballot| match heard.iter().position(|one| one.ballot.id == ballot.id) {
@@ -52,31 +54,30 @@ pub async fn transcript(table: &Table, run: &RunId) -> Result<Vec<TranscriptEntr
             ballot,
         },
     };
-    masked(table.load::<Facts>(&published.facts).await?.ballots.into_iter().map(&mut counted).collect())
+    masked_with(table.load::<Facts>(&published.facts).await?.ballots.into_iter().map(&mut counted).collect(), secrets)
 }
 
-async fn asked(table: &Table, run: &RunId, task: &PlannedTask) -> Result<Option<TranscriptEntry>, Failure> {
+async fn asked(
+    table: &Table,
+    run: &RunId,
+    task: &PlannedTask,
+    secrets: &Secrets,
+) -> Result<Option<TranscriptEntry>, Failure> {
     let Some(answer) = Received::latest(table, run, &task.id).await? else { return Ok(None) };
     let Some(answered) = table.load_if_kept::<Answered>(&answer).await? else { return Ok(None) };
     let (id, reviewer) = (task.id.to_string(), task.reviewer.clone());
     let ballot = Ballot { id, reviewer, model: answered.opinion.model.clone(), reply: answered.opinion.reply.clone() };
-    let (turns, attempts) = masked_answers(answered);
+    let (turns, attempts) = masked_answers(answered, secrets);
     Ok(Some(TranscriptEntry { ballot, remembered: false, turns, attempts: Some(attempts) }))
 }
 
-/// Masks the raw text together with the opinion, whose quotes can reveal that a bare value is a credential.
-fn masked_answers(Answered { opinion, mut turns, mut attempts }: Answered) -> (Vec<Turn>, Vec<Attempt>) {
-    mask_answers(opinion.findings.iter().map(|finding| finding.reported.quote.as_str()), &mut turns, &mut attempts);
+fn masked_answers(Answered { mut turns, mut attempts, .. }: Answered, secrets: &Secrets) -> (Vec<Turn>, Vec<Attempt>) {
+    mask_answers(&mut turns, &mut attempts, secrets);
     (turns, attempts)
 }
 
-pub(crate) fn mask_answers<'a>(
-    quotes: impl IntoIterator<Item = &'a str>,
-    turns: &mut [Turn],
-    attempts: &mut [Attempt],
-) {
-    let secrets = Secrets::found_in(quotes);
+pub(crate) fn mask_answers(turns: &mut [Turn], attempts: &mut [Attempt], secrets: &Secrets) {
     for attempt in turns.iter_mut().map(|turn| &mut turn.attempt).chain(attempts) {
-        attempt.text = secrets.hide(&mask_answer(&attempt.text)).into_owned();
+        attempt.text = mask_answer(&attempt.text, secrets);
     }
 }

@@ -80,7 +80,7 @@ impl ProofCheck {
             Self::Added => "is new code that no reviewer has read",
             Self::Own => "is the finding's own line",
             Self::Unmerged => "is not on the branch that this change will merge into",
-            Self::Exempt => "is in a file that is exempt from review",
+            Self::Exempt => "is in a file that is exempt from review, or withheld",
             Self::Prose => "is prose or a comment",
             Self::Trivial => "is too short to show anything",
             Self::Ambiguous => "occurs more than once in its file",

@@ -111,7 +111,7 @@ pub enum Obstacle {
     StrangersFork,
 }
 
-/// Only acts that still apply to this change, by people who are not its authors.
+/// The acts that are about this very change. [`Rights`](crate::Rights) says which of them count.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct People {
     pub approvals: Vec<Act>,
@@ -121,7 +121,6 @@ pub struct People {
     /// The approvals of this or an earlier change that had an unread file as it is now, by the part's `blob`.
     #[serde(default)]
     pub vouches: BTreeMap<Digest, Vec<Act>>,
-    /// An approval doesn't cover the files that its giver has edited.
     #[serde(default)]
     pub authorship: Authorship,
     /// It only words the ways forward, so it is added when a report is made. `None` if it is not known.

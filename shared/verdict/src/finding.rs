@@ -66,6 +66,9 @@ pub struct Reported {
     /// For a finding on code that was looked up, the edit that breaks it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub broken_by: Option<Quote>,
+    /// The credentials that the quote holds without their names. It must stay findable, so a report masks them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub credentials: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -89,6 +92,7 @@ impl Reported {
             suggested_fix: String::new(),
             replacement: String::new(),
             broken_by: None,
+            credentials: Vec::new(),
         }
     }
 

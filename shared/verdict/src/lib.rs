@@ -18,6 +18,7 @@ mod lapses;
 mod policy;
 mod principles;
 mod report;
+mod rights;
 mod text;
 mod ways;
 
@@ -28,7 +29,7 @@ pub use answer::{
     answer_schema, look_ups_schema, read_look_ups, salvage, without_look_ups,
 };
 pub use appeal::{Appeal, Proof, ProofCheck, ReportedAppeal, Ruling};
-pub use authorship::{Authorship, Team};
+pub use authorship::{Authorship, Edits, Team};
 pub use decide::{decide, status, undecided_vote};
 pub use decision::{Code, Decision, FileStatus, Next, Reason, Status, Verdict, Vote};
 pub use facts::{Ballot, Cast, Facts, ModelVerdict, Obstacle, Part, People, Reading, Reply, Signoff};
@@ -42,5 +43,6 @@ pub use policy::{
 };
 pub use principles::BUILTIN_PRINCIPLES;
 pub use report::{Omitted, Report, ReportedFile, ReportedFinding, ReportedReviewer, RunNote};
+pub use rights::{About, Access, Deciders, Rights};
 pub use text::{count, listed};
 pub use ways::{Action, Way};

@@ -6,12 +6,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::decide::{names, voucher, waiver};
+use crate::decide::voucher;
 use crate::lapses::lapsed;
 use crate::ways::ways;
 use crate::{
-    Act, Ballot, Cause, Decision, Evidence, Facts, FileStatus, Finding, FindingId, Fix, ModelVerdict, Next, Policy,
-    Reading, Reason, Replacement, Reply, ReportedAppeal, Severity, Status, Verdict, Vote, Way, decide,
+    Act, Ballot, Cause, Deciders, Decision, Evidence, Facts, FileStatus, Finding, FindingId, Fix, ModelVerdict, Next,
+    Policy, Reading, Reason, Replacement, Reply, ReportedAppeal, Severity, Status, Verdict, Vote, Way, decide,
 };
 
 const AFTER_REFUSAL: &str = "Edit the code itself, dispute the finding, or have it waived";
@@ -116,12 +116,12 @@ pub struct ReportedReviewer {
 
 impl Report {
     pub fn new(facts: &Facts, policy: &Policy) -> Self {
-        let decision = decide(facts, policy);
+        let (decision, deciders) = (decide(facts, policy), &Deciders::of(facts, policy));
         Self {
-            findings: findings(facts, policy, &decision),
-            files: files(facts, policy, &decision),
-            lapsed: lapsed(facts, policy, &decision),
-            ways_forward: ways(facts, policy, &decision),
+            findings: findings(facts, deciders, &decision),
+            files: files(facts, deciders, &decision),
+            lapsed: lapsed(facts, deciders, &decision),
+            ways_forward: ways(facts, deciders, &decision),
             reviewers: reviewers(facts, policy, &decision),
             without_look_ups: facts.without_look_ups.clone(),
             ..Self::bare(decision.verdict, decision.next, decision.reasons)
@@ -179,13 +179,12 @@ impl ReportedFinding {
 /// A finding, its status and the waiver that counts.
 type Judged<'a> = (Status, &'a Finding, Option<&'a Act>);
 
-fn findings(facts: &Facts, policy: &Policy, decision: &Decision) -> Vec<ReportedFinding> {
+fn findings(facts: &Facts, deciders: &Deciders, decision: &Decision) -> Vec<ReportedFinding> {
     let mut groups: BTreeMap<FindingId, Vec<Judged>> = BTreeMap::new();
-    for ((finding, names), status) in facts.findings.iter().zip(names(facts)).zip(&decision.statuses) {
-        let waiver = waiver(finding, &names, &facts.base_branch, policy);
-        groups.entry(finding.id).or_default().push((*status, finding, waiver));
+    for (finding, status) in facts.findings.iter().zip(&decision.statuses) {
+        groups.entry(finding.id).or_default().push((*status, finding, deciders.waiver(finding)));
     }
-    let mut merged: Vec<_> = groups.into_values().filter_map(|group| merge(group, policy)).collect();
+    let mut merged: Vec<_> = groups.into_values().filter_map(|group| merge(group, deciders.policy)).collect();
     merged.sort_by_key(|finding| (finding.status, finding.severity.map(Reverse), finding.id));
     merged
 }
@@ -239,16 +238,16 @@ fn merge(mut group: Vec<Judged>, policy: &Policy) -> Option<ReportedFinding> {
         waiver: waiver.cloned(),
         appeal: lead.reported_appeal(policy),
         path: given(reported.path),
-        quote: given(reported.quote),
+        quote: given(reported.credentials.iter().fold(reported.quote, |quote, value| quote.replace(value, "[masked]"))),
         cited_principle: given(reported.principle),
     })
 }
 
-fn files(facts: &Facts, policy: &Policy, decision: &Decision) -> Vec<ReportedFile> {
+fn files(facts: &Facts, deciders: &Deciders, decision: &Decision) -> Vec<ReportedFile> {
     let file = |(part, status): (&crate::Part, &FileStatus)| {
         let reason = match &part.reading {
             Reading::Unread(why) if *status == FileStatus::Vouched => {
-                voucher(part, facts, policy).map(|act| format!("{why}, and {} vouched for it", act.by()))
+                voucher(part, facts, deciders).map(|act| format!("{why}, and {} vouched for it", act.by()))
             }
             Reading::Exempt(why) | Reading::Unread(why) => Some(why.clone()),
             Reading::Routed(_) => None,

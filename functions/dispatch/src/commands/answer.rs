@@ -1,7 +1,9 @@
 //! What a command is answered with.
 
+use gavel_records::NotDone;
+
 /// What was done, or why it was not.
-pub type Answer = Result<String, String>;
+pub type Done = Result<String, NotDone>;
 
 pub const HELP: &str = "Each command starts a line of a new comment:\n\n\
     `/gavel dispute F3 REASON` has a model judge whether a finding is true, once for each version of its code.\n\n\
@@ -14,6 +16,6 @@ pub const HELP: &str = "Each command starts a line of a new comment:\n\n\
     With `self_approval = \"admins\"` in the policy an admin may do so on their own change, and approves it with \
     `/gavel approve`.";
 
-pub fn worded(answer: Answer) -> String {
+pub fn worded(answer: Result<String, String>) -> String {
     answer.unwrap_or_else(|why| format!("Refused: {why}."))
 }

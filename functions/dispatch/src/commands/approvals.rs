@@ -1,14 +1,14 @@
 //! GitHub's Approve button. An approval is bound to the commit and the merge base that its giver saw. A withdrawal
 //! is recorded without asking GitHub anything, so that no outage can keep a pass standing.
 
-use gavel_github::Permission;
 use gavel_ids::CommitSha;
 use gavel_pipeline::Failure;
 use gavel_records::{Approval, Event, Pull, Reviewed, Target};
+use gavel_verdict::About;
 
 use crate::Dispatch;
 use crate::commands::answer::worded;
-use crate::commands::rights::{About, Refusal};
+use crate::commands::rights::{Actor, Refusal};
 use crate::context::{act, push_new};
 use crate::sync::pull::{SyncOptions, Synced};
 
@@ -34,9 +34,11 @@ impl Dispatch {
             return self.audit(event, &target, actor, "Withdraw", "Their earlier approvals no longer count.").await;
         }
         let Synced { pull, run, .. } = self.sync(event, reviewed.number, SyncOptions::default()).await?;
-        let policy = run.map(|run| run.policy).unwrap_or_default();
-        let answer = match self.authorize(&target, &policy, actor.clone(), Permission::Write, About::OtherFiles).await?
-        {
+        // A pull request that was closed before Gavel saw it has no run.
+        let Some(run) = run else { return Ok(()) };
+        let access = self.access(&event.repository, &reviewed.login).await?;
+        let approver = Actor { act: actor.clone(), access, is_bot: false };
+        let answer = match self.authorize(&run, &[], &approver, About::NewApproval).await? {
             Err(Refusal { cause, why }) => {
                 let refused = Pull::update(&self.table, &target, |pull| {
                     if pull.refused_approvals.len() < MOST_REFUSALS {

@@ -3,40 +3,25 @@
 use gavel_pipeline::{Failure, Retention, RunId};
 use gavel_plan::CLAIM;
 use gavel_records::{CommentJob, Dispute, DisputeState, Disputer, Event, EventKind, NotDone, Pull, Run};
-use gavel_verdict::{Act, FindingId};
+use gavel_verdict::FindingId;
 
 use crate::Dispatch;
-use crate::commands::answer::Answer;
-use crate::commands::rights::is_unseen;
-use crate::commands::waive::CHANGED;
+use crate::commands::answer::Done;
+use crate::commands::execute::Asked;
 
 impl Dispatch {
-    pub(crate) async fn dispute(
-        &self,
-        event: &Event,
-        run: &Run,
-        pull: &Pull,
-        finding: FindingId,
-        act: Act,
-    ) -> Result<Answer, Failure> {
+    pub(crate) async fn dispute(&self, asked: &Asked<'_>, finding: FindingId) -> Done {
+        let &Asked { event, actor, run, pull, .. } = asked;
         let EventKind::Comment(comment) = &event.kind else {
-            return Ok(Err("a finding on GitHub is disputed in a comment".into()));
+            return NotDone::refused("a finding on GitHub is disputed in a comment");
         };
-        if let Err(why) = self.may_ask(run, pull, &act.who).await? {
-            return Ok(Err(why));
-        }
+        actor.may_ask(run, pull)?;
         // Words that were meant for older code must not use up the one ruling on this code.
-        if is_unseen(pull.changed.as_ref(), event) {
-            return Ok(Err(CHANGED.into()));
-        }
+        asked.require_seen()?;
         let disputer =
             Disputer { event: event.id.clone(), run: run.id.clone(), finding, review_thread: comment.review_thread };
-        let dispute = match self.planner.appeals().dispute(run, finding, act, Some(&disputer)).await {
-            Ok(dispute) => dispute,
-            Err(NotDone::Refused(why)) => return Ok(Err(why)),
-            Err(NotDone::Failed(failure)) => return Err(failure),
-        };
-        self.answer_if_ended(event, &dispute, &disputer).await
+        let dispute = self.planner.appeals().dispute(run, finding, actor.act.clone(), Some(&disputer)).await?;
+        Ok(self.answer_if_ended(event, &dispute, &disputer).await?)
     }
 
     pub(crate) async fn answer_if_ended(
@@ -44,11 +29,11 @@ impl Dispatch {
         event: &Event,
         dispute: &Dispute,
         disputer: &Disputer,
-    ) -> Result<Answer, Failure> {
+    ) -> Result<String, Failure> {
         if dispute.state != DisputeState::Open {
             dispute.ended(&event.repository, disputer, event.at).send(&self.table, &*self.queue).await?;
         }
-        Ok(Ok(format!("{} is disputed.", disputer.finding)))
+        Ok(format!("{} is disputed.", disputer.finding))
     }
 
     /// `failure` is why no judge answered, if none did.

@@ -2,11 +2,11 @@
 
 use gavel_memory::Entries;
 use gavel_pipeline::Failure;
-use gavel_records::{Command, Dispute, DisputeState, Disputer, Event, Pull, StoredLedger, Target};
+use gavel_records::{Command, Dispute, DisputeState, Disputer, Event, NotDone, Pull, StoredLedger, Target};
 use gavel_verdict::{Act, FindingId};
 
 use crate::Dispatch;
-use crate::commands::answer::Answer;
+use crate::commands::answer::Done;
 use crate::commands::lift::overridden;
 use crate::commands::waive::waived;
 
@@ -18,24 +18,25 @@ impl Dispatch {
         target: &Target,
         actor: &Act,
         command: &Command,
-        execute: impl Future<Output = Result<Answer, Failure>>,
-    ) -> Result<Answer, Failure> {
+        execute: impl Future<Output = Done>,
+    ) -> Done {
         // Only a dispute is unsafe to repeat: after a push it would open another, and both would be answered.
         if let Command::Dispute { finding, .. } = command
             && let Some(answer) = self.resume_dispute(event, target, *finding).await?
         {
             return Ok(answer);
         }
-        let answer = execute.await?;
-        if answer.is_ok() {
-            return Ok(answer);
-        }
+        let why = match execute.await {
+            Err(NotDone::Refused(why)) => why,
+            done => return done,
+        };
         let pull = Pull::load(&self.table, target).await?;
-        let Some(done) = recorded(&pull, actor, command) else { return Ok(answer) };
-        self.revise(pull.run.as_ref()).await.map(|()| Ok(done))
+        let Some(done) = recorded(&pull, actor, command) else { return NotDone::refused(why) };
+        self.revise(pull.run.as_ref()).await?;
+        Ok(done)
     }
 
-    async fn resume_dispute(&self, event: &Event, target: &Target, id: FindingId) -> Result<Option<Answer>, Failure> {
+    async fn resume_dispute(&self, event: &Event, target: &Target, id: FindingId) -> Result<Option<String>, Failure> {
         // One comment may dispute several findings.
         let is_it = |disputer: &&Disputer| disputer.event == event.id && disputer.finding == id;
         let (stored, _) = StoredLedger::read(&self.table, target).await?;
@@ -62,6 +63,12 @@ fn recorded(pull: &Pull, actor: &Act, command: &Command) -> Option<String> {
             acts.find(is_it).map(|act| waived(*finding, act))
         }
         Command::Override { .. } => pull.overrides.iter().map(|old| &old.act).find(is_it).map(overridden),
-        _ => None,
+        Command::Dispute { .. }
+        | Command::ApprovePlan
+        | Command::ApproveSpec
+        | Command::ApprovePull { .. }
+        | Command::Retry
+        | Command::Explain
+        | Command::Help => None,
     }
 }

@@ -1,148 +1,133 @@
 //! Carries out one command on a pull request. It records what was decided; the verdict follows from that.
 
-use gavel_github::Permission;
-use gavel_pipeline::Failure;
-use gavel_records::{Approval, Command, Event, Pull, PullState, Run};
-use gavel_status::RunStatus;
-use gavel_verdict::{Act, Obstacle, Reason};
+use gavel_records::{Approval, Command, Event, NotDone, Pull, Run};
+use gavel_verdict::{About, Access, Act, Deciders, FindingId, Obstacle, Part};
 
-use crate::commands::answer::{Answer, HELP};
-use crate::commands::rights::{About, is_unseen};
-use crate::commands::waive::{CHANGED, UNFINISHED, facts, file_of};
-use crate::sync::pull::{SyncOptions, Synced};
+use crate::commands::answer::{Done, HELP};
+use crate::commands::rights::{Actor, is_unseen};
+use crate::commands::waive::{CHANGED, UNFINISHED, facts};
+use crate::sync::intent::Texts;
+use crate::sync::pull::SyncOptions;
 use crate::{Dispatch, waive};
 
-const EXPLAINED_REASONS: usize = 60;
+/// A command's circumstances.
+pub struct Asked<'a> {
+    pub event: &'a Event,
+    pub actor: &'a Actor,
+    /// The pull request's current run.
+    pub run: &'a Run,
+    pub pull: &'a Pull,
+    pub texts: &'a Texts,
+}
+
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Document {
+    Spec,
+    Plan,
+}
+
+impl Asked<'_> {
+    /// Refuses words that may have been meant for older code.
+    pub fn require_seen(&self) -> Result<(), NotDone> {
+        let is_stale = !self.actor.act.operator && is_unseen(self.pull.changed.as_ref(), self.event);
+        if is_stale { NotDone::refused(CHANGED) } else { Ok(()) }
+    }
+}
 
 impl Dispatch {
-    pub(crate) async fn execute_command(
-        &self,
-        event: &Event,
-        synced: &Synced,
-        actor: Act,
-        command: &Command,
-    ) -> Result<Answer, Failure> {
-        let Some(run) = synced.run.as_ref().filter(|_| synced.pull.state == PullState::Open) else {
-            return Ok(Err("the pull request is closed".into()));
-        };
-        let needs = match command {
-            Command::Help => return Ok(Ok(HELP.into())),
-            Command::Explain => return self.explain(run).await.map(Ok),
-            Command::Dispute { finding, .. } => return self.dispute(event, run, &synced.pull, *finding, actor).await,
-            Command::Retry => return self.retry_for(event, run, &synced.pull, &actor).await,
-            Command::Override { .. } => Permission::Admin,
-            _ => Permission::Write,
-        };
-        let about = match command {
-            Command::Waive { finding, .. } => match facts(&self.table, run).await? {
-                Some(facts) => About::File(file_of(&facts, *finding)),
-                None => return Ok(Err(UNFINISHED.into())),
-            },
-            Command::Override { .. } => About::File(Vec::new()),
-            Command::ApproveSpec => About::Code,
-            _ => About::OtherFiles,
-        };
-        let actor = match self.authorize(&run.target, &run.policy, actor, needs, about).await? {
-            Ok(actor) => actor,
-            Err(refusal) => return Ok(Err(refusal.why)),
-        };
-        let about_code = !matches!(command, Command::ApprovePlan | Command::ApproveSpec);
-        if about_code && !actor.operator && is_unseen(synced.pull.changed.as_ref(), event) {
-            return Ok(Err(CHANGED.into()));
+    pub(crate) async fn execute_command(&self, asked: &Asked<'_>, command: &Command) -> Done {
+        match command {
+            Command::Help => Ok(HELP.into()),
+            Command::Explain => Ok(self.explain(asked.run).await?),
+            Command::Retry => self.retry_for(asked).await,
+            Command::Dispute { finding, .. } => self.dispute(asked, *finding).await,
+            Command::Waive { finding, .. } => self.waive_for(asked, *finding).await,
+            Command::Override { .. } => self.lift_hold(asked).await,
+            Command::ApprovePull { .. } => self.approve_pull(asked).await,
+            Command::ApprovePlan => self.approve_text(asked, Document::Plan).await,
+            Command::ApproveSpec => self.approve_text(asked, Document::Spec).await,
         }
-        let answer = match command {
-            Command::Waive { finding, .. } => waive(&self.table, run, *finding, actor).await?,
-            Command::Override { .. } => self.lift_hold(run, &synced.pull, actor).await?,
-            Command::ApprovePull { .. } => self.approve_pull(run, &synced.pull, actor).await?,
-            _ => self.approve_text(event, synced, run, actor, command == &Command::ApproveSpec).await?,
-        };
-        self.revise(Pull::load(&self.table, &run.target).await?.run.as_ref()).await?;
-        Ok(answer)
+    }
+
+    /// The act of someone who may decide about the code, and has seen it as it is.
+    pub(crate) async fn decision(&self, asked: &Asked<'_>, parts: &[Part], about: About<'_>) -> Result<Act, NotDone> {
+        let act = self.authorize(asked.run, parts, asked.actor, about).await??;
+        asked.require_seen().map(|()| act)
     }
 
     /// An author may ask again too: remembered answers and the ledger leave nothing to gain by it.
-    async fn retry_for(&self, event: &Event, run: &Run, pull: &Pull, actor: &Act) -> Result<Answer, Failure> {
-        let is_maintainer = match self.may_ask(run, pull, &actor.who).await? {
-            Ok(is_maintainer) => is_maintainer,
-            Err(why) => return Ok(Err(why)),
-        };
-        if run.obstacle == Some(Obstacle::StrangersFork) && is_unseen(pull.changed.as_ref(), event) {
-            return Ok(Err(CHANGED.into()));
+    async fn retry_for(&self, asked: &Asked<'_>) -> Done {
+        let &Asked { event, actor, run, pull, .. } = asked;
+        actor.may_ask(run, pull)?;
+        if run.obstacle == Some(Obstacle::StrangersFork) {
+            asked.require_seen()?;
         }
-        Ok(retried(self.retry(event, run, is_maintainer.then_some(&run.head)).await?))
+        if pull.started_by.as_ref() == Some(&event.id) {
+            return Ok(retried(true));
+        }
+        Ok(retried(self.retry(event, run, (actor.access >= Access::Write).then_some(&run.head)).await?))
+    }
+
+    async fn waive_for(&self, asked: &Asked<'_>, id: FindingId) -> Done {
+        let Some(facts) = facts(&self.table, asked.run).await? else { return NotDone::refused(UNFINISHED) };
+        let path = facts.findings.iter().find(|finding| finding.id == id).map_or("", |found| &found.reported.path);
+        let act = self.decision(asked, &facts.parts, About::NewWaiver(path)).await?;
+        let answer = waive(&self.table, asked.run, id, act).await?;
+        self.revise(Some(&asked.run.id)).await?;
+        Ok(answer)
     }
 
     /// GitHub lets nobody press Approve on their own pull request, so this stands in for the button.
-    async fn approve_pull(&self, run: &Run, pull: &Pull, act: Act) -> Result<Answer, Failure> {
+    async fn approve_pull(&self, asked: &Asked<'_>) -> Done {
+        let act = self.decision(asked, &[], About::NewApproval).await?;
         if !act.may_be_on_own_code() {
-            return Ok(Err("for someone else's pull request, use GitHub's Approve".into()));
+            return NotDone::refused("for someone else's pull request, use GitHub's Approve");
         }
         let answer = format!("The pull request is approved by {}, until it changes.", act.by());
-        let Pull { head, base_branch, merge_base, .. } = pull.clone();
+        let Pull { head, base_branch, merge_base, .. } = asked.pull.clone();
         let approval = Approval { review: None, head, base_branch, merge_base, withdrawn: false, act };
-        self.add_approval(&run.target, approval).await.map(|()| Ok(answer))
+        self.add_approval(&asked.run.target, approval).await?;
+        Ok(answer)
     }
 
-    async fn approve_text(
-        &self,
-        event: &Event,
-        synced: &Synced,
-        run: &Run,
-        act: Act,
-        is_spec: bool,
-    ) -> Result<Answer, Failure> {
-        let Synced { pull, texts, target, .. } = synced;
-        let (name, text, stored, thread) = match is_spec {
-            true => ("spec", &texts.spec, &pull.spec, pull.issue),
-            false => ("plan", &texts.plan, &pull.plan, Some(texts.plan_thread)),
+    async fn approve_text(&self, asked: &Asked<'_>, document: Document) -> Done {
+        let &Asked { event, actor, run, pull, texts } = asked;
+        let (about, text, stored, thread) = match document {
+            Document::Spec => (About::Spec(None), &texts.spec, &pull.spec, pull.issue),
+            Document::Plan => (About::NewApproval, &texts.plan, &pull.plan, Some(texts.plan_thread)),
         };
-        let (Some(thread), [], Some(number)) = (thread, &text.faults[..], target.number()) else {
-            return Ok(Err(text.faults.join("; ")));
+        let act = self.authorize(run, &[], actor, about).await??;
+        let (Some(thread), [], Some(number)) = (thread, &text.faults[..], run.target.number()) else {
+            return NotDone::refused(text.faults.join("; "));
         };
         if is_unseen(stored.changed.as_ref(), event) {
-            return Ok(Err(format!("the {name} has changed since this was written; read it and approve again")));
+            return NotDone::refused(format!(
+                "the {document} has changed since this was written; read it and approve again"
+            ));
         }
-        if !is_spec && run.policy.spec_gate && pull.spec.approved_text.is_empty() {
-            return Ok(Err("the spec must be approved before the plan".into()));
+        if document == Document::Plan && run.policy.spec_gate && pull.spec.approved_text.is_empty() {
+            return NotDone::refused("the spec must be approved before the plan");
         }
         let parts = facts(&self.table, run).await?.map(|facts| facts.parts).unwrap_or_default();
-        let narrowed = !run.policy.permits_for_all(&act, &parts, &run.base_branch);
+        let names: Vec<_> = parts.into_iter().flat_map(|part| part.names).collect();
+        let is_named = Deciders::new(&run.policy, &run.base_branch, &[], &Default::default())
+            .rights(About::Approval(&names))
+            .allow(&act);
         let own = if act.self_approved { " by self-approval" } else { "" };
         self.sign(event, thread, text, act).await?;
         self.sync_linked(event, thread).await?;
         self.sync(event, number, SyncOptions::default()).await?;
-        let caveat = if narrowed { " For some paths the policy names other approvers." } else { "" };
-        Ok(Ok(format!("The {name} is approved{own}, until its text changes.{caveat}")))
-    }
-
-    async fn explain(&self, run: &Run) -> Result<String, Failure> {
-        let Some(report) = RunStatus::of(&self.table, run).await?.report else {
-            return Ok("The review of this head has not finished.".into());
-        };
-        fn told(reason: &Reason) -> String {
-            let details: Vec<_> = reason.because.iter().take(EXPLAINED_REASONS).map(told).collect();
-            if details.is_empty() {
-                reason.message.clone()
-            } else {
-                format!("{} ({})", reason.message, details.join("; "))
-            }
-        }
-        let head = format!("The verdict is `{}`, and next is `{}`.", report.verdict, report.next);
-        let reasons = report.reasons.iter().map(|reason| format!("`{}`: {}", reason.code, told(reason)));
-        let votes = report.reviewers.iter().map(|reviewer| {
-            let said = reviewer.model_verdict.map_or("nothing usable".into(), |said| format!("`{said}`"));
-            format!("{} said {said}; its vote is `{}`.", reviewer.name, reviewer.vote)
-        });
-        let more = format!("`gavel explain {}` shows each raw answer.", run.id);
-        Ok([head].into_iter().chain(reasons).chain(votes).chain([more]).collect::<Vec<_>>().join("\n\n"))
+        let caveat = if is_named { "" } else { " For some paths the policy names other approvers." };
+        Ok(format!("The {document} is approved{own}, until its text changes.{caveat}"))
     }
 }
 
-pub(crate) fn retried(started: bool) -> Answer {
-    Ok(if started {
+pub(crate) fn retried(started: bool) -> String {
+    if started {
         "Started again. Answers that are remembered are not asked for twice."
     } else {
         "A review is under way."
     }
-    .into())
+    .into()
 }

@@ -1,34 +1,43 @@
 //! Approving a spec or a plan on its issue, before there is a pull request. Reviewers then have it from the start.
 
-use gavel_github::Permission;
-use gavel_pipeline::Failure;
-use gavel_records::{Command, Event};
+use gavel_records::{Command, Commented, Event, NotDone};
+use gavel_verdict::Access;
 
-use crate::commands::answer::Answer;
-use crate::context::act;
+use crate::commands::answer::{Done, HELP};
+use crate::commands::execute::Document;
+use crate::commands::rights::{Actor, lacks};
 use crate::sync::intent::{Text, open_comments};
 use crate::{Dispatch, read_standards};
 
 impl Dispatch {
-    /// `body` is the issue as the comment's writer saw it.
     pub(crate) async fn execute_on_issue(
         &self,
         event: &Event,
-        issue: u64,
-        login: &str,
-        body: &str,
+        comment: &Commented,
+        actor: &Actor,
         command: &Command,
-    ) -> Result<Answer, Failure> {
-        let repo = self.repo(&event.repository);
-        let (name, mut text) = match command {
-            Command::ApproveSpec => ("spec", Text::spec(body)),
-            Command::ApprovePlan => ("plan", Text::plan(body)),
-            _ => return Ok(Err("that command belongs on a pull request".into())),
-        };
-        if repo.permission(login).await? < Permission::Write {
-            return Ok(Err(format!("this needs write access, which {login} does not have")));
+    ) -> Done {
+        match command {
+            Command::Help => Ok(HELP.into()),
+            Command::ApproveSpec => self.approve_on_issue(event, comment, actor, Document::Spec).await,
+            Command::ApprovePlan => self.approve_on_issue(event, comment, actor, Document::Plan).await,
+            Command::Waive { .. }
+            | Command::Dispute { .. }
+            | Command::Override { .. }
+            | Command::ApprovePull { .. }
+            | Command::Retry
+            | Command::Explain => NotDone::refused("that command belongs on a pull request"),
         }
-        if *command == Command::ApproveSpec {
+    }
+
+    async fn approve_on_issue(&self, event: &Event, comment: &Commented, actor: &Actor, document: Document) -> Done {
+        let &Commented { number: issue, ref login, description: ref body, .. } = comment;
+        if actor.access < Access::Write {
+            return NotDone::refused(lacks(Access::Write, login));
+        }
+        let repo = self.repo(&event.repository);
+        let mut text = if document == Document::Spec { Text::spec(body) } else { Text::plan(body) };
+        if document == Document::Spec {
             text.faults.extend(open_comments(&repo, issue).await?);
         } else if self.signatures(event, Some(issue), &Text::spec(body)).await?.is_empty() {
             let (_, policy) = read_standards(&repo, &self.default_branch(event).await?, None).await?;
@@ -37,12 +46,12 @@ impl Dispatch {
             }
         }
         if !text.faults.is_empty() {
-            return Ok(Err(text.faults.join("; ")));
+            return NotDone::refused(text.faults.join("; "));
         }
-        self.sign(event, issue, &text, act(event, login, "", false)).await?;
+        self.sign(event, issue, &text, actor.act.clone()).await?;
         self.sync_linked(event, issue).await?;
-        Ok(Ok(format!(
-            "The {name} is approved, until its text changes. It won't count for a change that {login} writes or pushes."
-        )))
+        Ok(format!(
+            "The {document} is approved, until its text changes. It won't count for a change that {login} writes or pushes."
+        ))
     }
 }

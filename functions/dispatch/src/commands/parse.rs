@@ -9,27 +9,37 @@ const REASON_BYTES: usize = 500;
 
 /// Each command line, with what it means or what is wrong with it. `implied` is the finding of the comment's thread.
 pub fn commands(comment: &str, implied: Option<FindingId>) -> Vec<(String, Result<Command, String>)> {
-    let (mut prose, mut nesting) = (String::new(), 0);
-    for event in Parser::new(comment) {
-        match event {
-            Event::Start(Tag::BlockQuote(_) | Tag::CodeBlock(_) | Tag::Item | Tag::Heading { .. }) => nesting += 1,
-            Event::End(TagEnd::BlockQuote(_) | TagEnd::CodeBlock | TagEnd::Item | TagEnd::Heading(_)) => nesting -= 1,
-            _ if nesting > 0 => {}
-            Event::Text(text) => prose += &text,
-            Event::Code(code) => prose += &format!("`{code}`"),
-            Event::SoftBreak | Event::HardBreak | Event::End(TagEnd::Paragraph) => prose.push('\n'),
-            // Struck-out, linked or tagged words don't start a line.
-            Event::InlineHtml(_) | Event::Start(Tag::Link { .. } | Tag::Image { .. }) => prose.push(' '),
-            _ => {}
-        }
-    }
-    let lines = prose.lines().filter(|line| line.starts_with("/gavel") && word(line).0 == "/gavel");
+    let lines = prose_lines(comment);
+    let lines = lines.iter().filter(|line| word(line).0 == "/gavel");
     let clipped = lines.map(|line| line[..line.floor_char_boundary(REASON_BYTES)].trim_end());
     let meaning = |earlier, line| match earlier {
         ..MOST_COMMANDS => command(word(line).1, implied),
         _ => Err(format!("only a comment's first {MOST_COMMANDS} commands count; send the rest again")),
     };
     clipped.take(MOST_COMMANDS + 1).enumerate().map(|(earlier, line)| (line.into(), meaning(earlier, line))).collect()
+}
+
+/// The lines that start with plain words, as they were written: Markdown would take `__call__` for bold.
+fn prose_lines(comment: &str) -> Vec<String> {
+    let (mut lines, mut nesting, mut line_start) = (Vec::new(), 0, None);
+    for (event, span) in Parser::new(comment).into_offset_iter() {
+        match event {
+            Event::Start(Tag::BlockQuote(_) | Tag::CodeBlock(_) | Tag::Item | Tag::Heading { .. }) => nesting += 1,
+            Event::End(TagEnd::BlockQuote(_) | TagEnd::CodeBlock | TagEnd::Item | TagEnd::Heading(_)) => nesting -= 1,
+            _ if nesting > 0 => {}
+            Event::Start(Tag::Paragraph) => line_start = Some(span.start),
+            Event::SoftBreak | Event::HardBreak => line_start = Some(span.end),
+            Event::Start(Tag::Emphasis | Tag::Strong) => {}
+            Event::Text(_) => lines.extend(line_start.take().map(|start| {
+                let line = comment[span.start..].lines().next().unwrap_or_default();
+                // A command may be set in bold or italics.
+                line.replacen(comment[start..span.start].trim(), "", 1)
+            })),
+            // Code, links and tagged words don't start a line.
+            _ => line_start = None,
+        }
+    }
+    lines
 }
 
 fn word(text: &str) -> (&str, &str) {
@@ -80,6 +90,15 @@ mod tests {
         let found = commands("Thanks!\r\n/gavel waive f3 `id` is checked above\r\n\r\n/gavel Retry", None);
         let waiver = Command::Waive { finding: FindingId(3), reason: "`id` is checked above".into() };
         assert_eq!(found.into_iter().map(|(_, command)| command).collect::<Vec<_>>(), [Ok(waiver), Ok(Command::Retry)]);
+    }
+
+    #[test]
+    fn a_reason_is_kept_as_it_was_written() {
+        for reason in ["ParamType.__call__ checks it", "a Vec<String> of *args, **kwargs", "see [1](a) &amp; `b`"] {
+            let dispute = Command::Dispute { finding: FindingId(1), reason: reason.into() };
+            assert_eq!(commands(&format!("Hello\r\n/gavel dispute F1 {reason}\r\n"), None)[0].1, Ok(dispute));
+        }
+        assert_eq!(commands("**/gavel retry**", None)[0].1, Ok(Command::Retry));
     }
 
     #[test]

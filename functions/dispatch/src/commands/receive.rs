@@ -2,49 +2,73 @@
 
 use gavel_pipeline::{Failure, Retention, RunId};
 use gavel_plan::CLAIM;
-use gavel_records::{Command, Commented, Event, FindingThread, Run, Target, scope};
-use gavel_verdict::{Act, FindingId};
+use gavel_records::{Command, Commented, Event, FindingThread, NotDone, Pull, PullState, Run, Target, scope};
+use gavel_verdict::{Access, FindingId};
 
 use crate::Dispatch;
-use crate::commands::answer::{Answer, HELP, worded};
-use crate::commands::execute::retried;
+use crate::commands::answer::{Done, HELP, worded};
+use crate::commands::execute::{Asked, retried};
 use crate::commands::parse::commands;
+use crate::commands::rights::Actor;
 use crate::context::act;
-use crate::sync::pull::SyncOptions;
+use crate::sync::pull::{SyncOptions, Synced};
+
+const MOVED: &str = "the pull request has changed since that run; use the command on its newest check";
 
 impl Dispatch {
     pub(crate) async fn commented(&self, event: &Event, comment: &Commented) -> Result<(), Failure> {
-        let &Commented { number, on_pull, ref login, ref body, ref description, .. } = comment;
-        // With or without a command, it may be an open comment.
-        if !on_pull {
-            self.sync_linked(event, number).await?;
+        // Any comment on a linked issue can hold an unticked task, so the spec is checked again even with no command.
+        if !comment.on_pull {
+            self.sync_linked(event, comment.number).await?;
         }
-        if commands(body, None).is_empty() {
+        if commands(&comment.body, None).is_empty() {
             return Ok(());
         }
-        let execute_all = async {
-            let mut answers = Vec::new();
-            let given = commands(body, self.finding_of_thread(event, comment).await?);
-            let are_several = given.len() > 1;
-            for (place, (line, command)) in (1..).zip(given) {
-                let actor = act(event, login, command.as_ref().map_or("", reason), false);
-                let is_dispute = matches!(command, Ok(Command::Dispute { .. }));
-                let answer = match command {
-                    Err(why) => Err(why),
-                    Ok(Command::Help) => Ok(HELP.into()),
-                    Ok(command) if on_pull => self.execute_on_pull(event, number, actor.clone(), &command).await?,
-                    Ok(command) => self.execute_on_issue(event, number, login, description, &command).await?,
-                };
-                let answer = answer.map_err(|why| if are_several { format!("{why} (command {place})") } else { why });
-                // A dispute that is taken up is answered by its ruling.
-                let (is_answered_later, answer) = (is_dispute && answer.is_ok(), worded(answer));
-                self.audit(event, &Target::pull(&event.repository, number), actor, &line, &answer).await?;
-                answers.extend((!is_answered_later).then_some(answer));
-            }
-            Ok(answers.join("\n\n"))
-        };
-        let text = self.table.once(&event.answer_key(), CLAIM, execute_all).await?;
-        if text.is_empty() { Ok(()) } else { self.reply(event, number, comment.review_thread, text).await }
+        let text = self.table.once(&event.answer_key(), CLAIM, self.execute_comment(event, comment)).await?;
+        if text.is_empty() { Ok(()) } else { self.reply(event, comment.number, comment.review_thread, text).await }
+    }
+
+    /// Returns the reply, which may be empty. The pull request and the writer's access are read from GitHub once.
+    async fn execute_comment(&self, event: &Event, comment: &Commented) -> Result<String, Failure> {
+        let &Commented { number, on_pull, is_bot, ref login, ref body, .. } = comment;
+        let given = commands(body, self.finding_of_thread(event, comment).await?);
+        let target = Target::pull(&event.repository, number);
+        let (mut synced, mut access) = (None, Access::Read);
+        let needs_github = given.iter().any(|(_, command)| command.as_ref().is_ok_and(|it| *it != Command::Help));
+        if on_pull && (needs_github || is_bot) {
+            synced = Some(self.sync(event, number, SyncOptions::default()).await?);
+        }
+        // A bot decides nothing, whatever its access.
+        if needs_github && !is_bot {
+            access = self.access(&event.repository, login).await?;
+        }
+        let actor = |why: &str| Actor { act: act(event, login, why, false), access, is_bot };
+        // A bot that has no part in the pull request gets no answer, since it might answer that in turn.
+        let has_part = |synced: &Synced| synced.run.iter().any(|run| actor("").may_ask(run, &synced.pull).is_ok());
+        if is_bot && !synced.as_ref().is_some_and(has_part) {
+            return Ok(String::new());
+        }
+        let (are_several, mut answers) = (given.len() > 1, Vec::new());
+        for (place, (line, command)) in (1..).zip(given) {
+            let actor = actor(command.as_ref().map_or("", reason));
+            let done = match (&command, &synced) {
+                (Err(why), _) => NotDone::refused(why),
+                (Ok(Command::Help), _) => Ok(HELP.into()),
+                (Ok(command), Some(synced)) => {
+                    let execute = Box::pin(self.execute_on_pull(event, synced, &actor, command));
+                    self.resume_or(event, &target, &actor.act, command, execute).await
+                }
+                (Ok(command), None) => self.execute_on_issue(event, comment, &actor, command).await,
+            };
+            let answer = NotDone::answer(done)?;
+            let answer = answer.map_err(|why| if are_several { format!("{why} (command {place})") } else { why });
+            // A dispute that is taken up is answered by its ruling.
+            let is_answered_later = matches!(command, Ok(Command::Dispute { .. })) && answer.is_ok();
+            let answer = worded(answer);
+            self.audit(event, &target, actor.act, &line, &answer).await?;
+            answers.extend((!is_answered_later).then_some(answer));
+        }
+        Ok(answers.join("\n\n"))
     }
 
     /// The finding that a comment's thread is about, if Gavel started that thread.
@@ -71,50 +95,46 @@ impl Dispatch {
         command: &Command,
     ) -> Result<(), Failure> {
         let execute_command = async {
-            let (named, actor) = (Run::load(&self.table, run).await?, act(event, who, reason(command), true));
-            let execute = Box::pin(self.execute_on_run(event, &named, actor.clone(), command));
-            let answer = self.resume_or(event, &named.target, &actor, command, execute).await?;
+            let named = Run::load(&self.table, run).await?;
+            let actor = Actor { act: act(event, who, reason(command), true), access: Access::Admin, is_bot: false };
+            let execute = Box::pin(self.execute_on_run(event, &named, &actor, command));
+            let answer = NotDone::answer(self.resume_or(event, &named.target, &actor.act, command, execute).await)?;
             self.table.put(&event.refusal_key(), &answer.is_err(), Retention::Source).await?;
             let answer = worded(answer);
-            self.audit(event, &named.target, actor, &described(command), &answer).await?;
+            self.audit(event, &named.target, actor.act, &described(command), &answer).await?;
             Ok(answer)
         };
         self.table.once(&event.answer_key(), CLAIM, execute_command).await.map(drop)
     }
 
-    async fn execute_on_pull(
-        &self,
-        event: &Event,
-        number: u64,
-        actor: Act,
-        command: &Command,
-    ) -> Result<Answer, Failure> {
-        let synced = self.sync(event, number, SyncOptions::default()).await?;
-        let execute = Box::pin(self.execute_command(event, &synced, actor.clone(), command));
-        self.resume_or(event, &synced.target, &actor, command, execute).await
+    /// Reads the record again, since an earlier command of the same comment may have changed it.
+    async fn execute_on_pull(&self, event: &Event, synced: &Synced, actor: &Actor, command: &Command) -> Done {
+        let pull = &Pull::load(&self.table, &synced.target).await?;
+        let Some(run) = &self.run(pull.run.as_ref().filter(|_| pull.state == PullState::Open)).await? else {
+            return NotDone::refused("the pull request is closed");
+        };
+        // The operator's command has no time at which it was written, so nothing else would notice a push.
+        if actor.act.operator && pull.position() != synced.pull.position() {
+            return NotDone::refused(MOVED);
+        }
+        self.execute_command(&Asked { event, actor, run, pull, texts: &synced.texts }, command).await
     }
 
-    async fn execute_on_run(
-        &self,
-        event: &Event,
-        named: &Run,
-        actor: Act,
-        command: &Command,
-    ) -> Result<Answer, Failure> {
+    async fn execute_on_run(&self, event: &Event, named: &Run, actor: &Actor, command: &Command) -> Done {
         if scope(&named.target.repository) != scope(&event.repository) {
-            return Ok(Err("that run is of another repository".into()));
+            return NotDone::refused("that run is of another repository");
         }
         if *command == Command::Retry {
             return Ok(retried(self.retry(event, named, None).await?));
         }
-        let Some(number) = named.target.number() else { return Ok(Err("that run is not of a pull request".into())) };
+        let Some(number) = named.target.number() else { return NotDone::refused("that run is not of a pull request") };
         let synced = self.sync(event, number, SyncOptions::default()).await?;
         let is_same =
             |run: &Run| (&run.head, &run.base_branch, &run.base) == (&named.head, &named.base_branch, &named.base);
         if !synced.run.as_ref().is_some_and(is_same) {
-            return Ok(Err("the pull request has changed since that run; use the command on its newest check".into()));
+            return NotDone::refused(MOVED);
         }
-        self.execute_command(event, &synced, actor, command).await
+        self.execute_on_pull(event, &synced, actor, command).await
     }
 }
 
@@ -124,7 +144,7 @@ fn reason(command: &Command) -> &str {
         | Command::Dispute { reason, .. }
         | Command::Override { reason }
         | Command::ApprovePull { reason } => reason,
-        _ => "",
+        Command::ApprovePlan | Command::ApproveSpec | Command::Retry | Command::Explain | Command::Help => "",
     }
 }
 

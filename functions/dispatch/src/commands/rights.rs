@@ -1,24 +1,18 @@
-//! Who may decide. Permission is read from GitHub each time, and nobody's word counts on their own code, unless the
-//! policy allows that to admins.
+//! Reads from GitHub what the verdict's own rule needs to say whether someone may decide, and words its refusals.
 
 use gavel_github::Permission;
-use gavel_pipeline::Failure;
-use gavel_records::{ChangeSeen, Event, Pull, Run, Target};
-use gavel_verdict::{Act, LapseCause, Obstacle, Policy, SelfApproval};
+use gavel_pipeline::{Failure, Repository};
+use gavel_records::{ChangeSeen, Event, NotDone, Pull, Run};
+use gavel_verdict::{About, Access, Act, Deciders, LapseCause, Obstacle, Part, Policy, SelfApproval};
 
 use crate::Dispatch;
 
-const UNLISTED: &str = "GitHub lists only 250 of this change's commits, so Gavel can't tell who wrote it; \
-    squash them, or ask Gavel's operator to decide";
-
-/// What a decision is about, and so what its giver must not have written.
-pub enum About {
-    /// The file with these names or, with none, the whole change.
-    File(Vec<String>),
-    /// All of the change but its prose.
-    Code,
-    /// Whichever files its giver has not edited.
-    OtherFiles,
+/// Whoever gives a command or an approval.
+#[derive(Clone)]
+pub struct Actor {
+    pub act: Act,
+    pub access: Access,
+    pub is_bot: bool,
 }
 
 pub struct Refusal {
@@ -26,61 +20,83 @@ pub struct Refusal {
     pub why: String,
 }
 
+impl From<Refusal> for NotDone {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal.why)
+    }
+}
+
+impl Actor {
+    /// Whoever wrote the change may ask for a model call, as may a maintainer and the agent that the policy calls on.
+    pub fn may_ask(&self, run: &Run, pull: &Pull) -> Result<(), NotDone> {
+        let who = &self.act.who;
+        let is_author = pull.authorship().includes(who) || (self.is_bot && run.policy.calls_on(who, &run.author));
+        if self.access >= Access::Write || (is_author && run.obstacle != Some(Obstacle::StrangersFork)) {
+            Ok(())
+        } else {
+            NotDone::refused(lacks(Access::Write, who))
+        }
+    }
+}
+
 impl Dispatch {
-    /// Whoever wrote the change may ask for a model call, as may a maintainer. Returns whether this is a maintainer.
-    pub(crate) async fn may_ask(&self, run: &Run, pull: &Pull, who: &str) -> Result<Result<bool, String>, Failure> {
-        let is_maintainer = self.repo(&run.target.repository).permission(who).await? >= Permission::Write;
-        let is_let_in = run.obstacle != Some(Obstacle::StrangersFork) && pull.authorship().wrote(who, &[]);
-        Ok((is_maintainer || is_let_in)
-            .then_some(is_maintainer)
-            .ok_or(format!("this needs write access, which {who} does not have")))
+    pub(crate) async fn access(&self, repository: &Repository, login: &str) -> Result<Access, Failure> {
+        Ok(match self.repo(repository).permission(login).await? {
+            Permission::None | Permission::Read => Access::Read,
+            Permission::Write => Access::Write,
+            Permission::Admin => Access::Admin,
+        })
     }
 
     /// The act as it is to be recorded, or why this person may not decide.
     pub(crate) async fn authorize(
         &self,
-        target: &Target,
-        policy: &Policy,
-        actor: Act,
-        needs: Permission,
-        about: About,
+        run: &Run,
+        parts: &[Part],
+        actor: &Actor,
+        about: About<'_>,
     ) -> Result<Result<Act, Refusal>, Failure> {
-        let (repo, Some(number), false) = (self.repo(&target.repository), target.number(), actor.operator) else {
-            return Ok(Ok(actor));
-        };
-        let (who, permission) = (&actor.who, repo.permission(&actor.who).await?);
-        if permission < needs {
-            let access = if needs == Permission::Admin { "admin" } else { "write" };
-            let why = format!("this needs {access} access, which {who} does not have");
-            return Ok(Err(Refusal { cause: LapseCause::NoWriteAccess, why }));
+        let (target, Actor { act, access, .. }) = (&run.target, actor);
+        let Some(number) = target.number().filter(|_| !act.operator) else { return Ok(Ok(act.clone())) };
+        let mut pull = Pull::load(&self.table, target).await?;
+        if *access >= Access::Write {
+            let writers = self.writers(&self.repo(&target.repository), number, &pull, [&act.who]).await?;
+            pull = Pull::update(&self.table, target, |pull| writers.add_to(pull)).await?;
         }
-        let writers = self.writers(&repo, number, &Pull::load(&self.table, target).await?, [who]).await?;
-        let pull = Pull::update(&self.table, target, |pull| writers.add_to(pull)).await?;
-        let wrote = match &about {
-            About::File(names) => pull.authorship().wrote(who, names),
-            About::Code => !pull.is_independent(&actor),
-            About::OtherFiles => pull.authorship().wrote(who, &[]),
+        let authorship = pull.authorship();
+        let rights = Deciders::new(&run.policy, &run.base_branch, parts, &authorship).rights(about);
+        let cause = match rights.admit(act.clone(), *access) {
+            Ok(act) => return Ok(Ok(act)),
+            Err(cause) => cause,
         };
-        let Some(cause) = pull.objection(&actor).or(wrote.then_some(LapseCause::Wrote)) else { return Ok(Ok(actor)) };
-        let is_allowed = policy.self_approval == SelfApproval::Admins;
-        if is_allowed && permission == Permission::Admin {
-            return Ok(Ok(Act { self_approved: true, ..actor }));
+        if *access >= Access::Write {
+            // The check may have named them as someone to ask.
+            self.revise(pull.run.as_ref()).await?;
         }
-        if matches!(about, About::OtherFiles) && pull.objection(&actor).is_none() {
-            return Ok(Ok(actor));
-        }
-        // The check may have named them as someone to ask.
-        self.revise(pull.run.as_ref()).await?;
-        let key = match is_allowed {
-            true => "The policy's `self_approval` is only for admins",
-            false => "With `self_approval = \"admins\"` in the policy, an admin may decide on their own change",
-        };
-        let why = match cause {
-            LapseCause::UnknownAuthors => UNLISTED.into(),
-            _ => format!("{who} wrote or pushed part of this code, so someone else must decide. {key}"),
-        };
-        Ok(Err(Refusal { cause, why }))
+        Ok(Err(Refusal { cause, why: worded(cause, &act.who, rights.needs(), &run.policy) }))
     }
+}
+
+fn worded(cause: LapseCause, who: &str, needs: Access, policy: &Policy) -> String {
+    let own = match policy.self_approval {
+        SelfApproval::Admins => "The policy's `self_approval` is only for admins",
+        SelfApproval::Off => "With `self_approval = \"admins\"` in the policy, an admin may decide on their own change",
+    };
+    match cause {
+        LapseCause::NoWriteAccess => lacks(needs, who),
+        LapseCause::OtherApprovers => "the policy names other approvers for these paths".into(),
+        LapseCause::UnknownAuthors => {
+            "GitHub lists only 250 of this change's commits, so Gavel can't tell who wrote it; \
+            squash them, or ask Gavel's operator to decide"
+                .into()
+        }
+        _ => format!("{who} wrote or pushed part of this code, so someone else must decide. {own}"),
+    }
+}
+
+pub fn lacks(needs: Access, who: &str) -> String {
+    let access = if needs == Access::Admin { "admin" } else { "write" };
+    format!("this needs {access} access, which {who} does not have")
 }
 
 /// Whether something changed after the command was written, or may have, so that its writer can't have seen it.

@@ -3,26 +3,22 @@
 use gavel_ledger::Waiver;
 use gavel_memory::Waivers;
 use gavel_pipeline::{Failure, Table};
-use gavel_records::{Origin, Progress, Pull, Run};
-use gavel_verdict::{Act, Facts, FindingId};
+use gavel_records::{NotDone, Origin, Progress, Pull, Run};
+use gavel_verdict::{Act, Deciders, Facts, FindingId};
 
+use crate::commands::answer::Done;
 use crate::context::push_new;
-
-pub const NARROWED: &str = "the policy names other approvers for these paths";
 
 pub const UNFINISHED: &str = "the review of this head has not finished";
 
 pub const CHANGED: &str = "the pull request has changed since this was written; read it and ask again";
 
 /// Waives a finding of a finished run, for the code and the severity that it has there. `aggregate` applies it.
-pub async fn waive(table: &Table, run: &Run, id: FindingId, act: Act) -> Result<Result<String, String>, Failure> {
-    let Some(facts) = facts(table, run).await? else { return Ok(Err(UNFINISHED.into())) };
+pub async fn waive(table: &Table, run: &Run, id: FindingId, act: Act) -> Done {
+    let Some(facts) = facts(table, run).await? else { return NotDone::refused(UNFINISHED) };
     let findings: Vec<_> = facts.findings.iter().filter(|finding| finding.id == id).collect();
-    let Some(first) = findings.first() else { return Ok(Err(format!("this review has no finding {id}"))) };
-    let path = &first.reported.path;
-    let names = [file_of(&facts, id), vec![path.clone()]].concat();
-    if !run.policy.permits(&act, &names, &run.base_branch) {
-        return Ok(Err(NARROWED.into()));
+    if findings.is_empty() {
+        return NotDone::refused(format!("this review has no finding {id}"));
     }
     let add = |pull: &mut Pull| {
         for finding in &findings {
@@ -30,21 +26,14 @@ pub async fn waive(table: &Table, run: &Run, id: FindingId, act: Act) -> Result<
         }
     };
     if !record(table, run, add).await? {
-        return Ok(Err(CHANGED.into()));
+        return NotDone::refused(CHANGED);
     }
     // No merge is ever seen on one machine, and all of its branches are one person's.
     if run.origin == Origin::Local {
         let pull = Pull::load(table, &run.target).await?;
-        Waivers::of(&pull, []).share(table, &run.target, &facts.findings).await?;
+        Waivers::of(&pull, []).share(table, &run.target, &facts.findings, &Deciders::of(&facts, &run.policy)).await?;
     }
-    Ok(Ok(waived(id, &act)))
-}
-
-/// The names of a finding's file. Empty if the change doesn't touch that file, since any edit may then be the cause.
-pub fn file_of(facts: &Facts, id: FindingId) -> Vec<String> {
-    let path = facts.findings.iter().find(|finding| finding.id == id).map(|finding| &finding.reported.path);
-    let files = facts.parts.iter().filter(|part| path.is_some_and(|path| part.names.contains(path)));
-    files.flat_map(|part| part.names.clone()).collect()
+    Ok(waived(id, &act))
 }
 
 /// Only while the run that the act was checked against is current. Otherwise a worker that stood still could record

@@ -4,7 +4,7 @@ use gavel_github::Repo;
 use gavel_ids::{Digest, digest};
 use gavel_pipeline::{Failure, Key, Retention};
 use gavel_records::{ChangeSeen, Event, Pull, SpecOrPlan, scope};
-use gavel_verdict::{Act, Policy, count};
+use gavel_verdict::{About, Act, Deciders, Policy, Rights, count};
 
 use crate::Dispatch;
 use crate::sync::sections::{has_list, linked_issue, section, tasks, visible, without_section};
@@ -66,9 +66,9 @@ fn spec_or_plan(
     text: &Text,
     approvals: Vec<Act>,
     before: &SpecOrPlan,
-    pull: &Pull,
+    rights: &Rights,
 ) -> SpecOrPlan {
-    let is_approved = approvals.iter().any(|act| pull.is_independent(act));
+    let is_approved = approvals.iter().any(|act| rights.allow(act));
     let is_outdated = text.digest != before.digest && !before.approvals.is_empty();
     SpecOrPlan {
         digest: text.digest.clone(),
@@ -124,8 +124,11 @@ impl Dispatch {
         let signers: Vec<_> = spec.iter().chain(&plan).filter(|act| !act.operator).map(|act| &act.who).collect();
         self.writers(&repo, number, pull, signers).await?.add_to(pull);
         let seen_change = ChangeSeen { at: self.table.now(), event: event.id.clone() };
-        pull.spec = spec_or_plan(&seen_change, &texts.spec, spec, &pull.spec, pull);
-        pull.plan = spec_or_plan(&seen_change, &texts.plan, plan, &pull.plan, pull);
+        // Reviewers are given a text only on the word of someone who wrote none of the code.
+        let authorship = pull.authorship();
+        let rights = Deciders::new(policy, &pull.base_branch, &[], &authorship).rights(About::Spec(None));
+        pull.spec = spec_or_plan(&seen_change, &texts.spec, spec, &pull.spec, &rights);
+        pull.plan = spec_or_plan(&seen_change, &texts.plan, plan, &pull.plan, &rights);
         Ok(texts)
     }
 

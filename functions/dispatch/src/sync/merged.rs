@@ -1,12 +1,10 @@
 //! What a merge into a gated branch settles for the rest of the repository: its waivers follow their code, and its
 //! findings no longer follow its branch.
 
-use std::collections::HashSet;
-
 use gavel_memory::Waivers;
 use gavel_pipeline::{Failure, Stage};
 use gavel_records::{ADVISORY_CHECK, Pull, Run, Sealed, StoredLedger, Target};
-use gavel_verdict::{Facts, Report, Status};
+use gavel_verdict::{Deciders, Facts};
 
 use crate::Dispatch;
 
@@ -31,10 +29,10 @@ impl Dispatch {
         facts.findings.retain(|finding| finding.fix.is_none());
         let waivers = Waivers::load(&self.table, target, pull, &facts.findings).await?;
         waivers.apply(&mut facts.findings);
-        let report = Report::new(&facts, &run.policy);
-        let waived: HashSet<_> = report.findings_that_are(Status::Waived).map(|finding| finding.id).collect();
-        facts.findings.retain(|finding| waived.contains(&finding.id));
-        if !waivers.share(&self.table, target, &facts.findings).await? {
+        let authorship = pull.authorship();
+        let deciders = Deciders::new(&run.policy, &facts.base_branch, &facts.parts, &authorship);
+        facts.findings.retain(|finding| deciders.waiver(finding).is_some());
+        if !waivers.share(&self.table, target, &facts.findings, &deciders).await? {
             return Ok(());
         }
         // A run that enters the finding in its ledger after this look reads the shared waiver itself.

@@ -8,9 +8,6 @@ use gavel_redact::{Secrets, is_masked, mask};
 use gavel_verdict::Reply;
 
 pub fn conceal_credentials(findings: &mut [CheckedFinding], reply: &mut Reply, task: &Task) {
-    if findings.is_empty() {
-        return;
-    }
     let secrets = Secrets::found_in(task.pieces.iter().map(|piece| piece.text.as_str()));
     if let Reply::Cast(cast) = reply {
         cast.summary = secrets.hide(&cast.summary).into_owned();
@@ -23,6 +20,7 @@ pub fn conceal_credentials(findings: &mut [CheckedFinding], reply: &mut Reply, t
         if is_masked(&secrets.hide(&mask(&reported.replacement))) {
             reported.replacement.clear();
         }
+        reported.credentials = secrets.within(&mask(&reported.quote));
         let Some((_, found)) = files.locate(reported) else { continue };
         // A quote must stay findable, so it is not masked here. It gains the rest of its lines instead.
         let lines = found.lines.join("\n");
@@ -30,6 +28,7 @@ pub fn conceal_credentials(findings: &mut [CheckedFinding], reply: &mut Reply, t
         let shows_too_much = masked != lines && !squash(&masked).contains(&squash(&mask(&reported.quote)));
         if shows_too_much && lines.len() <= LONGEST_QUOTE {
             reported.quote = lines.trim().to_owned();
+            reported.credentials = secrets.within(&masked);
             reported.replacement.clear();
         }
     }

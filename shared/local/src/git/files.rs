@@ -37,9 +37,11 @@ impl Git {
             return Ok(Some(files));
         }
         let WorkingTree { mut change, untracked } = self.working_tree("HEAD")?;
-        // An untracked file is under review only if the diff names it.
+        // An untracked file is under review only if the diff names it. So is a moved one, which may be withheld.
         let is_named = |path: &String| diff.files.iter().any(|file| file.path == *path);
-        change.files.retain(|file| !untracked.contains(&file.path) || is_named(&file.path));
+        change
+            .files
+            .retain(|file| is_named(&file.path) || !(untracked.contains(&file.path) || file.origin().is_some()));
         head.after(&change)?.map_or(Ok(None), |working| working.matching(diff))
     }
 

@@ -2,15 +2,10 @@
 //!
 //! A binary under any other name stays in the change and holds, since a program can contain a NUL.
 
-use bstr::ByteSlice;
-use gavel_change::{Content, has_extension, is_named_as_credentials};
+use gavel_change::{Content, has_extension, holds_credentials};
 
 /// This many bytes from the start of a file are examined.
 pub(super) const SAMPLE_BYTES: u64 = 8192;
-
-const PRIVATE_KEY_STARTS: [&str; 3] = ["PuTTY-User-Key-File-", "AGE-SECRET-KEY-", "---- BEGIN SSH2 ENCRYPTED"];
-/// What OpenSSL and `age` write before a key.
-const KEY_PREAMBLES: [&str; 3] = ["-----BEGIN ", "Bag Attributes", "# created: "];
 
 const BINARY_EXTENSIONS: &str = "prof pprof profraw profdata hprof heap trace cpuprofile coverage gcda gcno dmp core \
     out test bin dat data tmp log cache o obj a lib rlib so dylib dll exe pdb class jar war wasm pyc pyo whl \
@@ -24,7 +19,7 @@ const EXECUTABLE_STARTS: [&[u8]; 3] = [b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\x
 pub(super) fn reason_to_leave_out(path: &str, start: &[u8]) -> Option<&'static str> {
     if path.ends_with('/') {
         Some("an untracked repository")
-    } else if is_named_as_credentials(path) || is_private_key(path, start) {
+    } else if holds_credentials(path, start) {
         Some("an untracked credential file")
     } else if is_leftover_binary(path, start) {
         Some("an untracked binary")
@@ -35,17 +30,6 @@ pub(super) fn reason_to_leave_out(path: &str, start: &[u8]) -> Option<&'static s
 
 fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
-}
-
-/// A source file that contains a key doesn't count, because a reviewer should see it.
-fn is_private_key(path: &str, start: &[u8]) -> bool {
-    let start = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start).trim_ascii_start();
-    let uncommented = start.lines().find(|line| !line.is_empty() && !line.starts_with(b"#")).unwrap_or_default();
-    let opens = |starts: &[&str]| starts.iter().any(|it| start.starts_with_str(it) || uncommented.starts_with_str(it));
-    let holds_key =
-        ["PRIVATE KEY-----", "PRIVATE KEY BLOCK-----", "AGE-SECRET-KEY-"].map(|key| start.contains_str(key));
-    let is_service_account = has_extension(path, "json") && start.contains_str("\"private_key\"");
-    opens(&PRIVATE_KEY_STARTS) || (holds_key.contains(&true) && (opens(&KEY_PREAMBLES) || is_service_account))
 }
 
 fn is_leftover_binary(path: &str, start: &[u8]) -> bool {

@@ -6,7 +6,7 @@ use gavel_change::is_prose;
 use gavel_ids::{CommitSha, Digest, digest};
 use gavel_ledger::{Waiver, commit_range};
 use gavel_pipeline::{EventId, Failure, Key, Retention, RunId, Table, Time};
-use gavel_verdict::{Act, Authorship, LapseCause};
+use gavel_verdict::{Act, Authorship, Edits, LapseCause};
 use serde::{Deserialize, Serialize};
 
 use crate::Target;
@@ -47,7 +47,7 @@ pub struct Pull {
     /// The paths that each other person has edited.
     #[serde(default)]
     pub edits: BTreeMap<String, BTreeSet<String>>,
-    /// Those of a push that Gavel heard of after it had read a later head. A waiver may have been given in between.
+    /// The paths edited by pushes whose webhooks came after Gavel had read a later head.
     #[serde(default)]
     pub late_edits: BTreeMap<String, BTreeSet<String>>,
     /// Marks of the commits and pushes that `edits` covers.
@@ -155,28 +155,14 @@ impl Pull {
     }
 
     pub fn authorship(&self) -> Authorship {
+        let code_editors = self.edits.iter().filter(|(_, paths)| !paths.iter().all(|path| is_prose(path)));
         Authorship {
             authors: self.contributors.clone(),
-            edits: self.edits.clone(),
+            edits: Edits(self.edits.clone()),
+            late_edits: Edits(self.late_edits.clone()),
+            code_editors: code_editors.map(|(login, _)| login.clone()).collect(),
             is_incomplete: self.has_unlisted_commits,
         }
-    }
-
-    /// Why this act counts for no part of the change, if it doesn't.
-    pub fn objection(&self, act: &Act) -> Option<LapseCause> {
-        if act.may_be_on_own_code() {
-            None
-        } else if self.contributors.contains(&act.who.to_lowercase()) {
-            Some(LapseCause::Wrote)
-        } else {
-            self.has_unlisted_commits.then_some(LapseCause::UnknownAuthors)
-        }
-    }
-
-    /// True if the act counts for all of the change's code. Its giver may have edited prose.
-    pub fn is_independent(&self, act: &Act) -> bool {
-        let mut edited = self.edits.get(&act.who.to_lowercase()).into_iter().flatten();
-        self.objection(act).is_none() && (act.may_be_on_own_code() || edited.all(|path| is_prose(path)))
     }
 
     /// The head, the base branch and the merge base. If one of them differs, it may be another change.

@@ -1,32 +1,47 @@
-//! The files that a change renames or copies from a path that no model may see. No look-up serves them, since the move
-//! doesn't show their content, and a diff can name a file that its author has never seen.
+//! What no model may be shown: exempt paths, credential files, and whatever a change moves or copies out of either.
+//! A move doesn't show a file's content, and a diff can name a file that its author has never seen.
 
 use std::collections::BTreeSet;
 
-use gavel_change::{Change, is_named_as_credentials};
+use gavel_change::{Change, FileChange, is_named_as_credentials};
 use gavel_pipeline::{Failure, Key, PayloadRef, Retention, RunId, Table};
+use gavel_verdict::Policy;
 
 use crate::Run;
 
-/// Their new paths.
+/// The new paths of the files that a run's change has moved or copied out.
 #[derive(Clone, Default)]
 pub struct Withheld(pub BTreeSet<String>);
 
 impl Withheld {
-    /// It must come before the run's first look-up.
-    pub async fn record(table: &Table, run: &Run, change: &Change) -> Result<(), Failure> {
-        let is_private = |path: &str| run.policy.exempt.matches(path) || is_named_as_credentials(path);
-        let mut paths = BTreeSet::new();
+    pub fn covers(&self, policy: &Policy, path: &str) -> bool {
+        policy.exempt.matches(path) || is_named_as_credentials(path) || self.0.contains(path)
+    }
+
+    /// True if the file's diff would show lines that this change has brought out of a withheld path.
+    pub fn would_show(&self, file: &FileChange) -> bool {
+        !file.hunks().is_empty() && file.names().any(|name| self.0.contains(name))
+    }
+
+    pub fn by(change: &Change, policy: &Policy) -> Self {
+        let mut withheld = Self::default();
         for file in &change.files {
-            let is_from_private = file.old_path.as_ref().is_some_and(|old| is_private(old) || paths.contains(old));
-            if is_from_private && !is_private(&file.path) {
-                paths.insert(file.path.clone());
+            if file.origin().is_some_and(|origin| withheld.covers(policy, origin))
+                && !withheld.covers(policy, &file.path)
+            {
+                withheld.0.insert(file.path.clone());
             }
         }
+        withheld
+    }
+
+    /// It must come before the run's first look-up.
+    pub async fn record(&self, table: &Table, run: &Run) -> Result<(), Failure> {
+        let paths = &self.0;
         if paths.is_empty() {
             return Ok(());
         }
-        table.put(&Self::key(&run.id), &table.save(&paths, Retention::Source).await?, Retention::Record).await
+        table.put(&Self::key(&run.id), &table.save(paths, Retention::Source).await?, Retention::Record).await
     }
 
     pub async fn load(table: &Table, run: &RunId) -> Result<Self, Failure> {

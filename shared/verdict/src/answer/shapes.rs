@@ -83,6 +83,7 @@ pub fn finding(value: &Value) -> Result<Reported, String> {
     let category = text(&value["category"]);
     let marked_out = category.trim().eq_ignore_ascii_case("out-of-scope");
     Ok(Reported {
+        credentials: Vec::new(),
         severity: text(&value["severity"]).parse().ok(),
         cause: category.parse().unwrap_or(Cause::Unknown),
         in_scope: !(marked_out || value["in_scope"] == false || value["inScope"] == false),

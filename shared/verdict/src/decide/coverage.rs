@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::people::voucher;
 use super::row::Row;
 use super::votes::abstention;
-use crate::{Ballot, Code, Facts, FileStatus, Next, Part, Policy, Reading, Reason, Reply, Vote, count};
+use crate::{Ballot, Code, Deciders, Facts, FileStatus, Next, Part, Policy, Reading, Reason, Reply, Vote, count};
 
 pub(super) struct Coverage {
     pub files: Vec<FileStatus>,
@@ -29,7 +29,8 @@ struct Shortfall {
 }
 
 impl Coverage {
-    pub fn of(facts: &Facts, policy: &Policy, votes: &[Vote]) -> Self {
+    pub fn of(facts: &Facts, deciders: &Deciders, votes: &[Vote]) -> Self {
+        let policy = deciders.policy;
         let mut by_id: HashMap<&str, Vec<Voted>> = HashMap::new();
         for (ballot, vote) in facts.ballots.iter().zip(votes) {
             by_id.entry(&ballot.id).or_default().push((ballot, *vote));
@@ -39,7 +40,7 @@ impl Coverage {
         for part in &facts.parts {
             let (status, why) = match &part.reading {
                 Reading::Exempt(_) => (FileStatus::Exempt, ""),
-                Reading::Unread(_) if voucher(part, facts, policy).is_some() => (FileStatus::Vouched, ""),
+                Reading::Unread(_) if voucher(part, facts, deciders).is_some() => (FileStatus::Vouched, ""),
                 Reading::Unread(why) => (FileStatus::Unread, why.as_str()),
                 Reading::Routed(ids) if ids.is_empty() => (FileStatus::Unread, "no reviewer is routed to it"),
                 Reading::Routed(ids) if !ids.iter().all(|id| by_id.contains_key(id.as_str())) => {

@@ -8,37 +8,38 @@ mod row;
 mod votes;
 
 pub use findings::status;
-pub(crate) use findings::{names, waiver};
-pub(crate) use people::{missing, objection, voucher};
+pub(crate) use people::{missing, voucher};
 pub use votes::undecided_vote;
 
 use self::row::Row;
-use crate::{Code, Decision, Drafts, Facts, FileStatus, Next, Obstacle, Policy, Reason, Reply, Status, Verdict, count};
+use crate::{
+    Code, Deciders, Decision, Drafts, Facts, FileStatus, Next, Obstacle, Policy, Reason, Reply, Status, Verdict, count,
+};
 
 pub fn decide(facts: &Facts, policy: &Policy) -> Decision {
-    let names = names(facts);
-    let statuses = findings::statuses(facts, policy, &names);
+    let deciders = &Deciders::of(facts, policy);
+    let statuses = findings::statuses(facts, deciders);
     let votes = votes::votes(facts, policy, &statuses);
-    let coverage = coverage::Coverage::of(facts, policy, &votes);
+    let coverage = coverage::Coverage::of(facts, deciders, &votes);
 
-    let mut rows = findings::rows(facts, policy, &names, &statuses);
+    let mut rows = findings::rows(facts, deciders, &statuses);
     rows.extend(no_verdict(facts));
     rows.extend(coverage.rows);
     rows.extend(obstacles(facts, policy));
     put_cause_first(&mut rows, coverage.cause);
-    let missing = people::missing_approvals(facts, policy);
+    let missing = people::missing_approvals(facts, deciders);
     let mut notes = Vec::new();
     match facts.people {
         Some(_) => {
             rows.extend(missing.into_iter().map(|reason| Row::hold(Next::Human, reason)));
-            notes.extend(people::self_approvals(facts, policy));
+            notes.extend(people::self_approvals(facts, deciders));
         }
         None => notes.extend(people::approvals_ahead(missing)),
     }
 
     let (mut verdict, mut next) = rows.first().map_or((Verdict::Approve, Next::Merge), |row| (row.verdict, row.next));
     let mut reasons: Vec<Reason> = rows.into_iter().map(|row| row.reason).collect();
-    match (verdict, people::valid_override(facts, policy)) {
+    match (verdict, people::valid_override(facts, deciders)) {
         (Verdict::Approve, _) => reasons.push(passed(&coverage.files)),
         // Otherwise a dispute would bring a blocker under an override that was given for something else.
         (Verdict::Hold, Some(act)) if !statuses.contains(&Status::Disputed) => {

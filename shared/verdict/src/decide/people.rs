@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Act, Code, Facts, LapseCause, Part, People, Policy, Reason, Risk, listed};
+use crate::{About, Act, Code, Deciders, Facts, Part, People, Reason, Risk, listed};
 
 /// One kind of approval, and the parts that still wait for it.
 pub(crate) struct Missing<'a> {
@@ -12,21 +12,21 @@ pub(crate) struct Missing<'a> {
     pub faults: &'a [String],
 }
 
-/// Why an approval of the pull request or its plan doesn't cover this file, if it doesn't.
-pub(crate) fn objection(act: &Act, part: &Part, facts: &Facts, policy: &Policy) -> Option<LapseCause> {
-    let wrote = facts.people.as_ref().is_some_and(|people| people.authorship.excludes(act, &part.names));
-    policy.objection(act, &part.names, &facts.base_branch).or(wrote.then_some(LapseCause::Wrote))
+impl Missing<'_> {
+    pub fn about<'p>(&self, part: &'p Part) -> About<'p> {
+        about(self.code, part)
+    }
 }
 
-pub(crate) fn missing<'a>(facts: &'a Facts, people: &'a People, policy: &Policy) -> Vec<Missing<'a>> {
-    let branch = &facts.base_branch;
+fn about(code: Code, part: &Part) -> About<'_> {
+    if code == Code::SpecApproval { About::Spec(Some(&part.names)) } else { About::Approval(&part.names) }
+}
+
+pub(crate) fn missing<'a>(facts: &'a Facts, people: &'a People, deciders: &Deciders) -> Vec<Missing<'a>> {
+    let (branch, policy) = (&facts.base_branch, deciders.policy);
     let at = |part: &Part, risks: [Risk; 2]| policy.risks(&part.names, branch).any(|risk| risks.contains(&risk));
     let missing = |code, faults: &'a [String], approvals: &[Act], needs: &dyn Fn(&Part) -> bool| {
-        let covers = |act, part: &Part| match code {
-            // Every file needs the spec, so a corrected typo would otherwise end its approval.
-            Code::SpecApproval => policy.permits(act, &part.names, branch),
-            _ => objection(act, part, facts, policy).is_none(),
-        };
+        let covers = |act, part| deciders.rights(about(code, part)).allow(act);
         let signed = |part| faults.is_empty() && approvals.iter().any(|act| covers(act, part));
         Missing { code, faults, parts: facts.parts.iter().filter(|part| needs(part) && !signed(part)).collect() }
     };
@@ -41,7 +41,7 @@ pub(crate) fn missing<'a>(facts: &'a Facts, people: &'a People, policy: &Policy)
     all.into_iter().filter(|missing| !missing.parts.is_empty()).collect()
 }
 
-pub(super) fn missing_approvals(facts: &Facts, policy: &Policy) -> Vec<Reason> {
+pub(super) fn missing_approvals(facts: &Facts, deciders: &Deciders) -> Vec<Reason> {
     let reason = |Missing { code, parts, faults }| {
         let what = match code {
             Code::SpecApproval => "spec",
@@ -52,7 +52,7 @@ pub(super) fn missing_approvals(facts: &Facts, policy: &Policy) -> Vec<Reason> {
         let paths = (!paths.is_empty()).then(|| format!("for {}", listed(paths)));
         Reason::new(code, format!("the {what} needs a person's approval")).because(faults.iter().cloned().chain(paths))
     };
-    missing(facts, facts.people.as_ref().unwrap_or(&People::default()), policy).into_iter().map(reason).collect()
+    missing(facts, facts.people.as_ref().unwrap_or(&People::default()), deciders).into_iter().map(reason).collect()
 }
 
 pub(super) fn approvals_ahead(missing: Vec<Reason>) -> Option<Reason> {
@@ -61,24 +61,24 @@ pub(super) fn approvals_ahead(missing: Vec<Reason>) -> Option<Reason> {
 }
 
 /// The approval that vouches for a file which no reviewer can read.
-pub(crate) fn voucher<'a>(part: &Part, facts: &'a Facts, policy: &Policy) -> Option<&'a Act> {
+pub(crate) fn voucher<'a>(part: &Part, facts: &'a Facts, deciders: &Deciders) -> Option<&'a Act> {
     let acts = facts.people.as_ref()?.vouches.get(part.blob.as_ref()?)?;
-    acts.iter().filter(|act| objection(act, part, facts, policy).is_none()).min()
+    acts.iter().filter(|act| deciders.rights(About::Approval(&part.names)).allow(act)).min()
 }
 
 /// An override applies to the whole change, so the rules of every file must allow the person who gave it.
-pub(super) fn valid_override<'a>(facts: &'a Facts, policy: &Policy) -> Option<&'a Act> {
+pub(super) fn valid_override<'a>(facts: &'a Facts, deciders: &Deciders) -> Option<&'a Act> {
     let overrides = facts.people.iter().flat_map(|people| &people.overrides);
-    overrides.filter(|act| policy.permits_for_all(act, &facts.parts, &facts.base_branch)).min()
+    overrides.filter(|act| deciders.rights(About::Override).allow(act)).min()
 }
 
 /// Says so if an admin has approved their own change. A waiver and an override name their giver themselves.
-pub(super) fn self_approvals(facts: &Facts, policy: &Policy) -> Option<Reason> {
+pub(super) fn self_approvals(facts: &Facts, deciders: &Deciders) -> Option<Reason> {
     let people = facts.people.as_ref()?;
     let given =
         [("pull request", &people.approvals), ("plan", &people.plan.approvals), ("spec", &people.spec.approvals)];
     let details = given.into_iter().flat_map(|(what, acts)| {
-        let own = acts.iter().filter(|act| act.self_approved && policy.permits(act, &[], &facts.base_branch));
+        let own = acts.iter().filter(|act| act.self_approved && deciders.rights(About::Approval(&[])).allow(act));
         own.map(move |act| format!("{} approved the {what} on {}", act.who, act.when))
     });
     let reason = Reason::new(Code::SelfApproved, "an admin approved their own change, as self_approval allows");

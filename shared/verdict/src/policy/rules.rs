@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Act, LapseCause, Part, Policy, Risk, Rule, SelfApproval, Severity};
+use crate::{Policy, Risk, Rule, Severity};
 
 impl Policy {
     pub fn threshold_for(&self, names: &[String], branch: &str) -> Severity {
@@ -35,27 +35,6 @@ impl Policy {
         let plain =
             |logins: &Vec<String>| logins.iter().map(|login| login.trim_start_matches('@').to_lowercase()).collect();
         rules.filter_map(|rule| rule.approvers.as_ref()).map(plain).reduce(|all: BTreeSet<_>, one| &all & &one)
-    }
-
-    /// Why the policy doesn't let this act count for the file, if it doesn't.
-    pub(crate) fn objection(&self, act: &Act, names: &[String], branch: &str) -> Option<LapseCause> {
-        if act.operator {
-            None
-        } else if act.self_approved && self.self_approval == SelfApproval::Off {
-            Some(LapseCause::SelfApprovalOff)
-        } else {
-            let is_left_out = |named: &BTreeSet<String>| !named.contains(&act.who.to_lowercase());
-            self.approvers(names, branch).filter(is_left_out).map(|_| LapseCause::OtherApprovers)
-        }
-    }
-
-    pub fn permits(&self, act: &Act, names: &[String], branch: &str) -> bool {
-        self.objection(act, names, branch).is_none()
-    }
-
-    pub fn permits_for_all(&self, act: &Act, parts: &[Part], branch: &str) -> bool {
-        let files = parts.iter().map(|part| part.names.as_slice());
-        files.chain([&[] as &[String]]).all(|names| self.permits(act, names, branch))
     }
 
     fn matching<'a>(&'a self, name: Option<&'a str>, branch: &'a str) -> impl DoubleEndedIterator<Item = &'a Rule> {

@@ -170,6 +170,12 @@ impl Policy {
         self.mention.as_deref().filter(|_| self.mention_for.is_empty() || self.mention_for.iter().any(is_author))
     }
 
+    /// True if this bot is that agent.
+    pub fn calls_on(&self, bot: &str, author: &str) -> bool {
+        let name = |login: &str| login.trim_start_matches('@').trim_end_matches("[bot]").to_lowercase();
+        self.agent_for(author).is_some_and(|agent| name(agent) == name(bot))
+    }
+
     #[must_use]
     pub fn within(mut self, floors: Floors) -> Self {
         let laxest = floors.laxest_threshold.unwrap_or(Severity::Critical);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use gavel_verdict::{
-    Act, Authorship, Ballot, BranchGlobs, Cause, EmptyObjection, Evidence, Facts, Finding, FindingId, Fix,
+    Act, Authorship, Ballot, BranchGlobs, Cause, Edits, EmptyObjection, Evidence, Facts, Finding, FindingId, Fix,
     ModelVerdict, Obstacle, Part, PathGlobs, People, Policy, ProofCheck, Reading, Reply, Reviewer, Risk, Rule, Ruling,
     SelfApproval, Severity, Signoff,
 };
@@ -59,6 +59,11 @@ fn acts(rng: &mut Rng, odds: u32) -> Vec<Act> {
         .collect()
 }
 
+fn edits(rng: &mut Rng, odds: u32) -> Edits {
+    let paths: BTreeSet<_> = strings(&some(rng, odds, &PATHS)).into_iter().collect();
+    Edits((!paths.is_empty()).then(|| (LOGINS[0].into(), paths)).into_iter().collect())
+}
+
 pub fn any_cast(rng: &mut Rng) -> Reply {
     let says = maybe(rng, 4, ModelVerdict::ALL).unwrap_or(ModelVerdict::Approve);
     cast(says, maybe(rng, 5, &[None, Some(0.2), Some(0.5)]).unwrap_or(Some(0.9)), rng.bool())
@@ -89,6 +94,7 @@ fn any_finding(rng: &mut Rng, ballots: &[Ballot]) -> Finding {
     finding.late = one_in(rng, 3);
     finding.fix = maybe(rng, 5, &[Fix::Reverted, Fix::Confirmed { path: "d.md".into() }]);
     finding.waivers = acts(rng, 7);
+    finding.waivers.iter_mut().for_each(|act| act.given_in = maybe(rng, 4, &["#7".into()]));
     if one_in(rng, 8) {
         finding.reported.principle = "builtin#security".into();
     }
@@ -134,11 +140,11 @@ fn facts(rng: &mut Rng) -> Facts {
         overrides: acts(rng, 12),
         vouches: [(BLOBS[0].into(), acts(rng, 2))].into(),
         authorship: Authorship {
-            edits: [(LOGINS[0].into(), strings(&some(rng, 4, &PATHS)).into_iter().collect())]
-                .into_iter()
-                .filter(|(_, paths): &(_, BTreeSet<_>)| !paths.is_empty())
-                .collect(),
-            ..Authorship::default()
+            authors: some(rng, 8, &LOGINS).into_iter().map(String::from).collect(),
+            edits: edits(rng, 4),
+            late_edits: edits(rng, 6),
+            code_editors: some(rng, 8, &LOGINS).into_iter().map(String::from).collect(),
+            is_incomplete: one_in(rng, 20),
         },
         team: None,
     };

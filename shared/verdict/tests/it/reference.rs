@@ -57,16 +57,34 @@ impl Reference<'_> {
         names
     }
 
-    fn may(&self, act: &Act, names: &[String]) -> bool {
+    /// `edited` says whether its giver has edited what the act is about.
+    fn may(&self, act: &Act, names: &[String], edited: bool) -> bool {
         let mut lists = names.iter().flat_map(|name| self.rules(name)).filter_map(|rule| rule.approvers.as_ref());
-        let is_allowed = !act.self_approved || self.settings.self_approval;
+        let mut all = self.facts.people.iter().map(|people| &people.authorship);
+        let wrote = edited || all.any(|authorship| authorship.is_incomplete || authorship.authors.contains(&act.who));
+        let is_allowed = if act.self_approved { self.settings.self_approval } else { !wrote || act.given_in.is_some() };
         act.operator || (is_allowed && lists.all(|list| list.contains(&act.who.as_str())))
     }
 
     fn covers(&self, act: &Act, people: &People, part: &Part) -> bool {
-        let mut edited = people.authorship.edits.get(&act.who).into_iter().flatten();
-        let wrote = edited.any(|path| part.names.is_empty() || part.names.contains(path));
-        self.may(act, &Self::names_of_part(part)) && (act.operator || act.self_approved || !wrote)
+        let mut edited = people.authorship.edits.0.get(&act.who).into_iter().flatten();
+        let edited = edited.any(|path| part.names.is_empty() || part.names.contains(path));
+        self.may(act, &Self::names_of_part(part), edited)
+    }
+
+    fn waives(&self, act: &Act, finding: &Finding) -> bool {
+        let names = self.names_of_finding(finding);
+        let is_changed = self.facts.parts.iter().any(|part| part.names.contains(&finding.reported.path));
+        let late = self.facts.people.iter().filter_map(|people| people.authorship.late_edits.0.get(&act.who));
+        self.may(act, &names, late.flatten().any(|path| !is_changed || names.contains(path)))
+    }
+
+    fn overrides(&self) -> Vec<&Act> {
+        let Some(people) = &self.facts.people else { return Vec::new() };
+        let mut names: Vec<String> = self.facts.parts.iter().flat_map(Self::names_of_part).collect();
+        names.push(String::new());
+        let counts = |act: &&Act| self.may(act, &names, people.authorship.edits.0.contains_key(&act.who));
+        people.overrides.iter().filter(counts).collect()
     }
 
     fn is_vouched_for(&self, part: &Part) -> bool {
@@ -95,7 +113,7 @@ impl Reference<'_> {
             || [Cause::Security, Cause::Unknown].contains(&finding.reported.cause)
             || finding.reported.principle == "builtin#security"
             || finding.reviewer == "security";
-        if finding.waivers.iter().any(|act| self.may(act, &names)) {
+        if finding.waivers.iter().any(|act| self.waives(act, finding)) {
             Status::Waived
         } else if finding.fix.is_some() {
             Status::Fixed
@@ -177,7 +195,8 @@ impl Reference<'_> {
         let names = Self::names_of_part(part);
         let risks: Vec<Risk> = names.iter().flat_map(|name| self.rules(name)).filter_map(|rule| rule.risk).collect();
         let approved = |acts: &[Act]| acts.iter().any(|act| self.covers(act, people, part));
-        let has_spec = people.spec.faults.is_empty() && people.spec.approvals.iter().any(|act| self.may(act, &names));
+        let may_sign = |act: &Act| self.may(act, &names, people.authorship.code_editors.contains(&act.who));
+        let has_spec = people.spec.faults.is_empty() && people.spec.approvals.iter().any(may_sign);
         let signed = |signoff: &Signoff| signoff.faults.is_empty() && approved(&signoff.approvals);
         let needs_plan = self.settings.plan_gate && (risks.contains(&Risk::Medium) || risks.contains(&Risk::High));
         let needs_pull = part.guarded || risks.contains(&Risk::High) || risks.contains(&Risk::Critical);
@@ -215,9 +234,7 @@ impl Reference<'_> {
             let capped = facts.round.saturating_sub(facts.last_unblocked) >= self.settings.max_rounds;
             return (Verdict::RequestChanges, if unknown || capped { Next::Human } else { Next::Rework });
         }
-        let mut names: Vec<String> = facts.parts.iter().flat_map(Self::names_of_part).collect();
-        names.push(String::new());
-        let overridden = facts.people.iter().flat_map(|people| &people.overrides).any(|act| self.may(act, &names));
+        let overridden = !self.overrides().is_empty();
         let is_disputed = facts.findings.iter().any(|finding| self.status(finding) == Status::Disputed);
         match self.hold() {
             Some(next) if is_disputed || !overridden => (Verdict::Hold, next),

@@ -75,7 +75,9 @@ fn an_approver_must_be_named_by_every_rule_that_names_any() {
     let policy = policy(
         "rules = [{ approvers = ['@Lead', 'member'] }, { paths = ['pay'], approvers = ['lead'] }, { paths = ['keys'], approvers = [] }]",
     );
-    let may = |who, path| policy.permits(&act(who), &strings(&[path]), "main");
+    let facts = answered([go()]);
+    let deciders = gavel_verdict::Deciders::of(&facts, &policy);
+    let may = |who, path| deciders.rights(gavel_verdict::About::Approval(&strings(&[path]))).allow(&act(who));
     assert!(may("lead", "pay/a") && may("member", "web/a"));
     assert!(!may("member", "pay/a") && !may("guest", "web/a") && !may("lead", "keys/a"));
 }

@@ -165,3 +165,24 @@ async fn the_check_says_why_a_decision_was_ignored_or_has_ended() {
     says("The override by admin does not count: it was for another head or base.");
     says("The approval by colleague does not count: it was dismissed, or they requested changes.");
 }
+
+#[tokio::test]
+async fn a_push_that_is_heard_of_late_ends_a_waiver_under_either_name_of_the_file() {
+    let (old_name, body) = ("src/basket.rs", filler("LIMIT", 20));
+    let world = team("");
+    world.repo.commit("main", [(old_name, cart(FIX) + &body)]);
+    let pull = world.opens([("README.md", "The cart.\n")]).await;
+    world.repo.set_branch("scratch", &pull.head());
+    world.model.finds([high(CART, BUG)]);
+    let disguised = world.author.commit("scratch", [(old_name, cart(BUG) + &body)]);
+    world.repo.by("maintainer").set_branch(&pull.branch(), &disguised);
+    let late = world.github.take_webhooks();
+    world.pushes(&pull, [Edit::delete(old_name), Edit::write(CART, cart(BUG) + &body)]).await;
+    ask(&world, &pull, "maintainer", WAIVE).await;
+    assert_eq!(findings(&pull), ["F1 waived"]);
+
+    world.stages.receive(&late[0]).await;
+    world.drain().await;
+    pull.assert_gate("failure", "by maintainer does not count: they wrote or pushed code that it is about");
+    assert_says(&ask(&world, &pull, "maintainer", WAIVE).await, "someone else must decide");
+}

@@ -382,3 +382,17 @@ async fn a_command_that_is_delivered_twice_is_carried_out_once() {
     }
     assert_eq!((gavel_comments(&pull).len(), audits(&world, &pull).await.len()), (1, 1));
 }
+
+#[tokio::test]
+async fn twenty_commands_from_a_stranger_read_no_more_from_github_than_one() {
+    let world = team("");
+    let pull = blocked(&world).await;
+    let reads = async |comment: &str| {
+        let before = world.github.calls().len();
+        assert_says(&ask(&world, &pull, "passerby", comment).await, "Refused");
+        let calls = world.github.calls().split_off(before);
+        calls.iter().filter(|call| call.method == "GET" && call.path.contains("/repos/")).count()
+    };
+    let five = format!("{WAIVE}\n{OVERRIDE}\n/gavel retry\n/gavel dispute F1 no\n/gavel approve plan\n");
+    assert_eq!(reads(&five.repeat(4)).await, reads(WAIVE).await);
+}

@@ -4,6 +4,7 @@ mod appeals;
 mod approvals;
 mod authorship;
 mod bases;
+mod bots;
 mod budgets;
 mod callers;
 mod commands;

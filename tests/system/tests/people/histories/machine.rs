@@ -183,7 +183,7 @@ impl Machine {
 
     pub async fn waive(&self, checkout: &Checkout, run: &Run, id: FindingId) {
         let act = Act { operator: true, ..Act::default() };
-        gavel_dispatch::waive(&self.table, run, id, act).await.expect("the store").expect("a waiver");
+        gavel_dispatch::waive(&self.table, run, id, act).await.expect("a waiver");
         self.revise(checkout, run).await;
     }
 

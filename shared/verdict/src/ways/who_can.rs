@@ -1,20 +1,9 @@
 //! Who can take a decision about some code or, if nobody can, what would change that.
 
-use std::collections::BTreeSet;
-
-use crate::{People, Policy, SelfApproval, listed};
-
-/// What narrows the people who may decide about one file, or about the whole change.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Rights<'a> {
-    /// `None` if the policy names none.
-    pub approvers: Option<BTreeSet<String>>,
-    pub writers: BTreeSet<&'a str>,
-    pub needs_admin: bool,
-}
+use crate::{Access, Act, LapseCause, People, Rights, listed};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Deciders {
+pub(super) enum WhoCan {
     Some {
         /// The subject of a sentence.
         who: String,
@@ -65,46 +54,49 @@ impl Remedy {
 }
 
 impl Rights<'_> {
-    pub fn deciders(&self, people: &People, policy: &Policy) -> Deciders {
-        let (allows_own, authorship) = (policy.self_approval == SelfApproval::Admins, &people.authorship);
-        let is_outsider = |login: &str| !authorship.is_incomplete && !self.writers.contains(login);
-        let Some(team) = &people.team else { return self.unlisted(allows_own, people) };
-        let pool = if self.needs_admin { &team.admins } else { &team.maintainers };
-        let is_named = |login: &&String| self.approvers.as_ref().is_none_or(|named| named.contains(*login));
-        let (outsiders, writers): (Vec<_>, Vec<_>) = pool.iter().filter(is_named).partition(|login| is_outsider(login));
-        let admins: Vec<_> = writers.into_iter().filter(|login| team.admins.contains(*login)).collect();
-        let own = if allows_own { &admins[..] } else { &[] };
+    pub(super) fn who_can(&self, people: &People) -> WhoCan {
+        let try_as = |login: &str, access| self.admit(Act { who: login.into(), ..Act::default() }, access);
+        let tried: Vec<_> = match (&people.team, &self.approvers) {
+            (Some(team), _) => {
+                let access = |login| if team.admins.contains(login) { Access::Admin } else { Access::Write };
+                team.maintainers.iter().map(|login| (login, try_as(login, access(login)))).collect()
+            }
+            // GitHub did not say who has access, so anyone may be an admin.
+            (None, Some(named)) => named.iter().map(|login| (login, try_as(login, Access::Admin))).collect(),
+            (None, None) => return self.by_role(),
+        };
+        let (own, outsiders): (Vec<_>, Vec<_>) =
+            tried.iter().filter_map(|(_, act)| act.as_ref().ok()).partition(|act| act.self_approved);
         if outsiders.is_empty() && own.is_empty() {
-            return Deciders::Nobody(match () {
-                () if authorship.is_incomplete => Remedy::Squash,
-                () if pool.iter().any(|login| is_outsider(login)) => Remedy::NameApprover,
-                () if !admins.is_empty() => Remedy::AllowSelfApproval,
+            let is_admin = |login| people.team.as_ref().is_some_and(|team| team.admins.contains(login));
+            let is_named = |login| self.approvers.as_ref().is_none_or(|named| named.contains(login));
+            return WhoCan::Nobody(match () {
+                () if people.authorship.is_incomplete => Remedy::Squash,
+                () if tried.iter().any(|(_, act)| *act == Err(LapseCause::OtherApprovers)) => Remedy::NameApprover,
+                () if tried.iter().any(|(login, _)| is_admin(*login) && is_named(*login)) => Remedy::AllowSelfApproval,
                 () if self.approvers.is_some() => Remedy::NameApprover,
                 () => Remedy::GrantAccess,
             });
         }
-        let who = match team.may_be_named || self.approvers.is_some() {
-            true => any_of(outsiders.iter().chain(own).copied()),
+        let who = match self.approvers.is_some() || people.team.as_ref().is_some_and(|team| team.may_be_named) {
+            true => any_of(outsiders.iter().chain(&own).map(|act| &act.who)),
             false => self.role(!outsiders.is_empty(), !own.is_empty()).into(),
         };
-        Deciders::Some { who, includes_author: own.iter().any(|login| authorship.authors.contains(*login)) }
+        WhoCan::Some { who, includes_author: own.iter().any(|act| people.authorship.authors.contains(&act.who)) }
     }
 
-    /// For when GitHub did not say who has access.
-    fn unlisted(&self, allows_own: bool, people: &People) -> Deciders {
-        let is_incomplete = people.authorship.is_incomplete;
-        let is_able = |login: &&String| allows_own || !self.writers.contains(login.as_str());
-        let who = match self.approvers.as_ref().map(|named| Vec::from_iter(named.iter().filter(is_able))) {
-            _ if is_incomplete && !allows_own => return Deciders::Nobody(Remedy::Squash),
-            Some(named) if named.is_empty() => return Deciders::Nobody(Remedy::NameApprover),
-            Some(named) => any_of(named),
-            None => self.role(!is_incomplete, allows_own).into(),
-        };
-        Deciders::Some { who, includes_author: allows_own }
+    /// For when neither GitHub nor the policy names anyone.
+    fn by_role(&self) -> WhoCan {
+        let outsiders = self.allow(&Act::default());
+        let own = self.allow(&Act { self_approved: true, ..Act::default() });
+        if !outsiders && !own {
+            return WhoCan::Nobody(Remedy::Squash);
+        }
+        WhoCan::Some { who: self.role(outsiders, own).into(), includes_author: own }
     }
 
     fn role(&self, outsiders: bool, writers: bool) -> &'static str {
-        match (outsiders, writers, self.needs_admin) {
+        match (outsiders, writers, self.needs == Access::Admin) {
             (_, false, true) => "An admin who wrote none of the change",
             (_, false, false) => "A maintainer who did not write that code",
             (true, true, false) => "An admin, or a maintainer who did not write that code,",
