@@ -33,6 +33,7 @@ mod sync {
     pub mod pull;
     pub mod retry;
     pub mod sections;
+    pub mod stated;
     pub mod writers;
 }
 mod context;
@@ -43,3 +44,4 @@ pub use commands::waive::{facts, waive};
 pub use context::Dispatch;
 pub use github_source::{GitHubSource, read_standards};
 pub use sync::open::check_name;
+pub use sync::stated::read_stated;
