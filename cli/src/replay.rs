@@ -10,7 +10,7 @@ use gavel_plan::Settings;
 use gavel_records::Progress;
 use gavel_render::terminal;
 use gavel_status::masked;
-use gavel_verdict::{Facts, Floors, Part, Policy, Reading, Report, Reviewer, Verdict, count, listed};
+use gavel_verdict::{Facts, FastTrack, Floors, Part, Policy, Reading, Report, Reviewer, Verdict, count, listed};
 use serde::Serialize;
 
 use crate::output::{Format, Page, Tone};
@@ -58,6 +58,14 @@ impl Replay {
             runs.iter().for_each(|run| run.draw(page));
             let flips = runs.iter().filter(|run| run.flipped).count();
             page.end().line(Tone::Strong, format!("{flips} of {} would flip.", count(runs.len(), "verdict")));
+            let tracks: Vec<_> = runs.iter().filter_map(Replayed::fast_track).collect();
+            if policy.iter().any(|policy| !policy.fast_track.is_empty()) {
+                let eligible = tracks.iter().filter(|track| track.eligible).count();
+                page.line(
+                    Tone::Strong,
+                    format!("{eligible} of {} would be on the fast track.", count(tracks.len(), "change")),
+                );
+            }
         })?;
         Ok(ExitCode::SUCCESS)
     }
@@ -82,7 +90,9 @@ async fn replay(table: &Table, id: &RunId, policy: Option<&Policy>) -> anyhow::R
     let (mut before, mut report, mut caveats) = (None, None, Vec::new());
     if let Some((published, decided)) = Progress::load(table, id).await?.current() {
         let facts: Facts = table.load(&published.facts).await?;
-        (before, report) = (Some(decided.verdict), Some(masked(Report::new(&facts, policy))?));
+        let mut replayed = masked(Report::new(&facts, policy))?;
+        replayed.fast_track = replayed.fast_track.filter(|_| run.target.part().is_none());
+        (before, report) = (Some(decided.verdict), Some(replayed));
         caveats = self::caveats(&facts, &run.policy, policy);
     }
     let after = report.as_ref().map(|report| report.verdict);
@@ -123,6 +133,10 @@ fn caveats(facts: &Facts, old: &Policy, new: &Policy) -> Vec<String> {
 }
 
 impl Replayed {
+    fn fast_track(&self) -> Option<&FastTrack> {
+        self.report.as_ref()?.fast_track.as_ref()
+    }
+
     fn draw(&self, page: &mut Page) {
         page.put(Tone::Plain, format!("{} {}: ", self.run, self.target));
         match self.before.zip(self.report.as_ref()) {
@@ -133,6 +147,10 @@ impl Replayed {
                 page.labelled(Tone::Faint, "  because", report.reasons.first().map_or("", |reason| &reason.message))
             }
         };
+        if let Some(FastTrack { eligible, reasons }) = self.fast_track() {
+            let label = if *eligible { "  on the fast track:" } else { "  off the fast track:" };
+            page.labelled(Tone::Faint, label, reasons.join("; "));
+        }
         self.caveats.iter().for_each(|caveat| _ = page.labelled(Tone::Wary, "  but", caveat));
     }
 }

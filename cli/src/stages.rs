@@ -18,7 +18,7 @@ use gavel_plan::{Forecast, LocalRun, Planner, Settings, Source};
 use gavel_records::{Dispute, DisputeState, FailedCall, NotDone, Run};
 use gavel_review::Review;
 use gavel_status::RunStatus;
-use gavel_verdict::{Act, FindingId, Policy, Report, ReportedFinding};
+use gavel_verdict::{Act, Facts, FindingId, Policy, Report, ReportedFinding};
 use tokio::signal::ctrl_c;
 
 use crate::error::{Interrupted, hinted};
@@ -159,10 +159,21 @@ impl Stages {
         source: impl Reviewable,
         progress: &Progress,
     ) -> anyhow::Result<Report> {
+        Ok(self.facts_afresh(run, source, progress).await?.0)
+    }
+
+    /// The same, with the facts that the report rests on.
+    pub async fn facts_afresh(
+        &self,
+        run: LocalRun,
+        source: impl Reviewable,
+        progress: &Progress,
+    ) -> anyhow::Result<(Report, Option<Facts>)> {
         let table = Table::new(Arc::new(SqliteStore::in_memory()?), Arc::new(SystemClock));
         let reviewed = self.work(&table, run, source, progress, None).await;
         progress.finish();
-        Ok(reviewed?.1)
+        let (run, report) = reviewed?;
+        Ok((report, gavel_dispatch::facts(&table, &run).await?))
     }
 
     /// Has a finding judged, unless it has been. Returns it with its ruling, or why it has none.

@@ -11,6 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import agents
+import fast_track
 import install
 import observatory
 import roles
@@ -39,6 +40,7 @@ def scenes(pulls: int) -> list[Scene]:
         small_teams.two_maintainers_who_both_push_merge_and_backport,
         small_teams.an_admins_hotfix_merges_while_the_provider_is_down,
         agents.a_bots_pull_request_goes_from_blocked_to_green_with_no_person,
+        fast_track.a_small_clean_change_needs_no_person_and_any_other_waits_for_one,
         upkeep.sweep_heals_a_dropped_delivery,
         upkeep.doctor_names_what_is_broken,
         upkeep.keys_rotate_under_traffic,

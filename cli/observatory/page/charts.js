@@ -8,6 +8,8 @@ const DAY_MS = 86_400_000;
 /** @type {Record<string, string>} The codes that don't read well as words. */
 const CAUSES = {
   pull_approval: "Needs a person's approval",
+  too_few_approvals: "Has too few approvals",
+  changes_requested: "A person requested changes",
   plan_approval: "Needs an approved plan",
   spec_approval: "Needs an approved spec",
   strangers_fork: "From an outside fork",

@@ -65,7 +65,9 @@ impl Decide {
         let facts = facts::of(&files, change.as_ref(), &policy, checkout.base_branch(), root)?;
         let secrets = &Secrets::found_in(change.iter().flat_map(Change::hunk_texts));
         let discarded = files.iter().filter_map(|file| file.discarded(secrets)).collect();
-        let decided = masked_with(Decided { report: Report::new(&facts, &policy), discarded }, secrets)?;
+        // Nothing here says which files are exempt or guarded, or who read them.
+        let report = Report { fast_track: None, ..Report::new(&facts, &policy) };
+        let decided = masked_with(Decided { report, discarded }, secrets)?;
         self.format.print(&decided, |page| decided.draw(page))?;
         Ok(decided.report.verdict.exit_code().into())
     }

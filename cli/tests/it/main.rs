@@ -14,6 +14,7 @@ mod doctor;
 mod dry_run;
 mod eval;
 mod eval_withheld;
+mod fast_track;
 mod history;
 mod intent;
 mod interruptions;

@@ -76,7 +76,11 @@ fn repository() -> World {
     let lib = format!("{GUESS} = {SHOWN}\n");
     files.extend([(".github/gavel.toml", "exempt = ['/private/']"), (".gitignore", "ignored/\n"), ("signing", &key)]);
     files.extend([("sum.py", GOOD), ("lib.py", &lib), ("local.cfg", "debug = 0\n")]);
-    World::with_repository(&files)
+    let world = World::with_repository(&files);
+    // The trial needs one past change that can be read in full.
+    world.commit(&[("more.py", "more = 1\n")]);
+    world.git("branch -f main");
+    world
 }
 
 fn make_change(world: &World, stage: Stage, rng: &mut Rng) {
@@ -121,9 +125,6 @@ fn prepare(world: &World, command: &str) {
         ["main", "topic"].iter().for_each(|branch| drop(repo.import(&world.path(""), branch, 1, branch).unwrap()));
         repo.by("author").open_pull_from("topic", "main");
     } else if command.contains("--history") {
-        // The trial needs one change that can be read in full.
-        world.write("lib.py", format!("{GUESS} = {SHOWN}\nmore = 1\n"));
-        world.git("commit -q -m More lib.py");
         world.git("branch -f main topic");
     }
 }

@@ -6,6 +6,7 @@ use gavel_change::{Change, squash};
 use gavel_ledger::Files;
 use gavel_pipeline::{Failure, Table};
 use gavel_records::Plan;
+use gavel_redact::Secrets;
 use gavel_verdict::{Brief, ClaimStatus, Intent, LookUp, MOST_SPOTS};
 
 use crate::join::ShardAnswer;
@@ -30,8 +31,13 @@ pub async fn intent(
         (brief.taken_back, brief.is_cut) = (taken_back, planned.is_cut);
         add_look_ups(brief, answers);
         // Line numbers are no part of a request, so a remembered answer's may be out of date.
-        if let Some(change) = plan.change.filter(|_| !plan.remembered.is_empty() && !brief.read_first.is_empty()) {
-            move_spots(brief, &table.load(&change).await?);
+        let may_have_moved = !plan.remembered.is_empty() && !brief.read_first.is_empty();
+        if let Some(change) = plan.change.filter(|_| may_have_moved || !brief.searched_for.is_empty()) {
+            let change: Change = table.load(&change).await?;
+            move_spots(brief, &change);
+            // A reviewer may well search for a password that it has seen.
+            let secrets = Secrets::found_in(change.hunk_texts());
+            brief.searched_for.iter_mut().for_each(|text| *text = secrets.hide(text).into_owned());
         }
     }
     Ok(Some(Intent { ballots: own.iter().map(|answer| answer.ballot.clone()).collect(), brief }))

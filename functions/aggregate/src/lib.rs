@@ -109,6 +109,8 @@ impl Aggregate {
             round: round.ledger.round(),
             last_unblocked: round.ledger.last_unblocked,
             parts: plan.parts,
+            changed_lines: plan.changed_lines,
+            intent_has_objected: round.ledger.intent_has_objected,
             ballots: answers.into_iter().map(ballot).collect(),
             findings: round.findings,
             obstacles: plan.obstacles,

@@ -18,7 +18,15 @@ pub async fn apply(table: &Table, mut facts: Facts, run: &Run, same_heads: &[Str
         return Ok(facts);
     }
     let mut sorter = Sorter::default();
-    let mut people = People { authorship: pull.authorship(), ..People::default() };
+    let is_own = pull.own_pushes.lead_to(&run.head, &pull.base_branch) && !pull.base_moved;
+    let objectors = pull.objectors.iter().filter(|(_, objector)| objector.has_write_access);
+    let mut people = People {
+        authorship: pull.authorship(),
+        sole_pusher: is_own.then(|| run.author.clone()),
+        is_stacked: pull.base_branch != run.base_branch,
+        objectors: objectors.map(|(login, objector)| (login.clone(), objector.requests_changes)).collect(),
+        ..People::default()
+    };
     let unread = unread_blobs(&facts);
     for approval in &pull.approvals {
         let is_this_one = (&approval.head, &approval.merge_base) == (&run.head, &pull.merge_base);

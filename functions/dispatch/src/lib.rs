@@ -32,6 +32,7 @@ mod sync {
     pub mod open;
     pub mod pull;
     pub mod retry;
+    pub mod reviews;
     pub mod sections;
     pub mod stated;
     pub mod writers;

@@ -60,6 +60,7 @@ impl Payload<'_> {
                     review: self.number("/review/id")?,
                     login: self.text("/review/user/login")?,
                     approves: action == "submitted" && state == "approved",
+                    requests_changes: action == "submitted" && state == "changes_requested",
                     commit: self.text("/review/commit_id").unwrap_or_default().into(),
                     base_branch: self.text("/pull_request/base/ref")?,
                     base_sha: self.text("/pull_request/base/sha")?.into(),
@@ -128,6 +129,7 @@ impl Payload<'_> {
             draft: self.0["pull_request"]["draft"] == true,
             closed: self.0["pull_request"]["state"] == "closed",
             before: self.text("/before").unwrap_or_default().into(),
+            opened: self.0["action"] == "opened",
         })
     }
 

@@ -38,6 +38,8 @@ pub struct RequiredCheck {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 struct Protection {
+    #[serde(default)]
+    enabled: bool,
     required_status_checks: Option<ClassicChecks>,
 }
 
@@ -58,6 +60,15 @@ struct Rule {
 struct RuleParameters {
     #[serde(default)]
     required_status_checks: Vec<RequiredCheck>,
+    #[serde(default)]
+    required_approving_review_count: usize,
+}
+
+impl Branch {
+    /// Only an admin can read how many reviews classic protection requires.
+    pub fn has_classic_protection(&self) -> bool {
+        self.protection.enabled
+    }
 }
 
 impl ClassicChecks {
@@ -90,15 +101,23 @@ impl Repo {
 
     /// The checks that rulesets and classic protection require on a branch.
     pub async fn branch_rules(&self, branch: &str) -> Result<Vec<RequiredCheck>, Failure> {
-        let rules = match self.list::<Rule>(self.at(format!("/rules/branches/{}", segment(branch)))).await {
-            // A private repository on the free plan has no rulesets, and GitHub says so with a 403.
-            Err(failure) if failure.message.contains("Upgrade to GitHub") => Vec::new(),
-            rules => rules?,
-        };
+        let rules = self.rulesets(branch).await?;
         let classic = self.branch(branch).await?.and_then(|branch| branch.protection.required_status_checks);
-        let from_rules =
-            rules.into_iter().filter_map(|rule| rule.parameters).flat_map(|rule| rule.required_status_checks);
+        let from_rules = rules.into_iter().flat_map(|rule| rule.required_status_checks);
         let required: BTreeSet<_> = from_rules.chain(classic.unwrap_or_default().required()).collect();
         Ok(required.into_iter().collect())
+    }
+
+    /// How many approving reviews rulesets require on a branch.
+    pub async fn required_reviews(&self, branch: &str) -> Result<usize, Failure> {
+        Ok(self.rulesets(branch).await?.iter().map(|rule| rule.required_approving_review_count).fold(0, Ord::max))
+    }
+
+    async fn rulesets(&self, branch: &str) -> Result<Vec<RuleParameters>, Failure> {
+        match self.list::<Rule>(self.at(format!("/rules/branches/{}", segment(branch)))).await {
+            // A private repository on the free plan has no rulesets, and GitHub says so with a 403.
+            Err(failure) if failure.message.contains("Upgrade to GitHub") => Ok(Vec::new()),
+            rules => Ok(rules?.into_iter().filter_map(|rule| rule.parameters).collect()),
+        }
     }
 }

@@ -107,6 +107,7 @@ impl Planner {
             }
         };
         plan.obstacles.extend(run.obstacle.clone());
+        plan.changed_lines = Some(change.changed_lines());
         plan.change = Some(self.table.save(&change, Retention::Source).await?);
         Ok(Step::Done(plan))
     }

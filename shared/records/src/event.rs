@@ -103,6 +103,9 @@ pub struct Hint {
     /// The head that a push replaced.
     #[serde(default, skip_serializing_if = "str::is_empty")]
     pub before: CommitSha,
+    /// The pull request was opened with this head.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub opened: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -112,6 +115,8 @@ pub struct Reviewed {
     pub login: String,
     /// Otherwise the review was dismissed, or requests changes.
     pub approves: bool,
+    #[serde(default)]
+    pub requests_changes: bool,
     /// As it was when the review was submitted. GitHub re-points the review itself after a rebase.
     pub commit: CommitSha,
     pub base_branch: String,

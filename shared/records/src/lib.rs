@@ -21,6 +21,7 @@ mod billing {
 mod pull {
     pub mod disputes;
     pub mod ledger;
+    pub mod own_pushes;
     pub mod record;
     pub mod threads;
 }
@@ -46,7 +47,8 @@ pub use event::{Command, Commented, Event, EventKind, Hint, Reviewed};
 pub use not_done::NotDone;
 pub use pull::disputes::{AppealTask, Dispute, DisputeState, Disputer, Judgement, RunRulings};
 pub use pull::ledger::StoredLedger;
-pub use pull::record::{Approval, Audit, ChangeSeen, Override, Pull, PullState, SpecOrPlan};
+pub use pull::own_pushes::OwnPushes;
+pub use pull::record::{Approval, Audit, ChangeSeen, Objector, Override, Pull, PullState, SpecOrPlan};
 pub use pull::threads::FindingThread;
 pub use run::plan::{Assignment, FailedJob, Plan, Planned, PlannedIntent, PlannedTask, Remembered, Share, Task};
 pub use run::progress::{Decided, Halt, Progress, Published, Wait};

@@ -138,3 +138,13 @@ pub fn looked_up(brief: &Brief, escape: fn(&str) -> String) -> Option<String> {
     let parts: Vec<_> = parts.into_iter().flatten().collect();
     (!parts.is_empty()).then(|| format!("Reviewers also {}.", parts.join(", and ")))
 }
+
+/// Whether a person is needed, as a label and the rest of its line.
+pub fn person(report: &Report) -> Option<(&'static str, String)> {
+    match (&report.person, &report.fast_track) {
+        (Some(person), _) if person.needed => Some(("Needs a person:", person.text.clone())),
+        (Some(person), _) => Some(("Needs no person:", person.text.clone())),
+        (None, Some(track)) if track.eligible => Some(("On the fast track:", track.reasons.concat() + ".")),
+        (None, _) => None,
+    }
+}

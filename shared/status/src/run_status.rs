@@ -3,7 +3,7 @@
 
 use gavel_pipeline::{Failure, Table};
 use gavel_records::{GATE_CHECK, Origin, Progress, Pull, Queued, Run, Subject, Tally, Target};
-use gavel_verdict::{Action, Code, Facts, Next, Reason, Report, RunNote, Verdict, Way};
+use gavel_verdict::{Action, Code, Facts, FastTrack, Next, Reason, Report, RunNote, Verdict, Way};
 
 use crate::masked;
 
@@ -51,6 +51,7 @@ async fn decided_report(table: &Table, run: &Run, progress: &Progress) -> Result
     let mut report = Report::new(&facts, &run.policy);
     let cost: Tally = [published.cost, progress.summary_cost].into_iter().sum();
     report.partial = run.target.part().map(str::to_owned);
+    report.fast_track = report.fast_track.filter(|_| report.partial.is_none());
     report.run = Some(RunNote {
         id: run.id.to_string(),
         head: run.head.to_string(),
@@ -85,6 +86,9 @@ fn add_way_to_retry(report: &mut Report, run: &Run, progress: &Progress) {
 fn keep_stricter(report: &mut Report, other: Report) {
     if other.verdict > report.verdict {
         (report.verdict, report.next) = (other.verdict, other.next);
+        let reasons = other.reasons.iter().map(|reason| reason.message.clone()).collect();
+        report.fast_track = report.fast_track.is_some().then_some(FastTrack { eligible: false, reasons });
+        report.person = None;
         report.reasons.splice(0..0, other.reasons);
     } else {
         report.reasons.extend(other.reasons);

@@ -67,6 +67,8 @@ words!(Code {
     SpecApproval = "spec_approval",
     PlanApproval = "plan_approval",
     PullApproval = "pull_approval",
+    TooFewApprovals = "too_few_approvals",
+    ChangesRequested = "changes_requested",
     ApprovalAhead = "approval_ahead",
     SelfApproved = "self_approved",
     Overridden = "overridden",
@@ -76,6 +78,14 @@ words!(Code {
     Disagreement = "disagreement",
     FailedCheck = "failed_check",
 });
+
+/// Whether a change goes without the policy's `approvals`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct FastTrack {
+    pub eligible: bool,
+    /// Everything that keeps it off or, if it is eligible, the entry that it fits.
+    pub reasons: Vec<String>,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Reason {
@@ -92,6 +102,11 @@ pub struct Reason {
 impl Reason {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), because: Vec::new(), implied: false }
+    }
+
+    /// True for a hold that an admin's override lifts. The others stand in for GitHub's required reviews.
+    pub fn yields_to_override(&self) -> bool {
+        !matches!(self.code, Code::TooFewApprovals | Code::ChangesRequested | Code::Overridden | Code::SelfApproved)
     }
 
     /// Adds details in sorted order, so that the result doesn't depend on the order of the facts.
@@ -114,4 +129,6 @@ pub struct Decision {
     pub votes: Vec<Vote>,
     /// One for each part.
     pub files: Vec<FileStatus>,
+    /// `None` unless the policy has `approvals` at its top.
+    pub fast_track: Option<FastTrack>,
 }

@@ -16,6 +16,12 @@ pub struct Facts {
     #[serde(default)]
     pub last_unblocked: u32,
     pub parts: Vec<Part>,
+    /// Added and removed. `None` if the change was not read, or its size was not kept.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed_lines: Option<usize>,
+    /// The `intent` reviewer has raised a finding on this pull request, in any round.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub intent_has_objected: bool,
     pub ballots: Vec<Ballot>,
     pub findings: Vec<Finding>,
     pub obstacles: Vec<Obstacle>,
@@ -126,6 +132,15 @@ pub struct People {
     pub vouches: BTreeMap<Digest, Vec<Act>>,
     #[serde(default)]
     pub authorship: Authorship,
+    /// Who opened the pull request, if each push since is known to be theirs and its base is still the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sole_pusher: Option<String>,
+    /// It lands together with other pull requests, whose code it rests on.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_stacked: bool,
+    /// Those with write access who have requested changes or had a review dismissed, and whether a request stands.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub objectors: BTreeMap<String, bool>,
     /// It only words the ways forward, so it is added when a report is made. `None` if it is not known.
     #[serde(skip)]
     pub team: Option<Team>,

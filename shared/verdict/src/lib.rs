@@ -16,6 +16,7 @@ mod facts;
 mod finding;
 mod lapse;
 mod lapses;
+mod person;
 mod policy;
 mod principles;
 mod report;
@@ -33,15 +34,16 @@ pub use appeal::{Appeal, Proof, ProofCheck, ReportedAppeal, Ruling};
 pub use authorship::{Authorship, Edits, Team};
 pub use brief::{APPROVED, Brief, Claim, ClaimStatus, DESCRIPTION, ISSUE, Intent, Spot, TASK, is_text};
 pub use decide::{decide, status, undecided_vote};
-pub use decision::{Code, Decision, FileStatus, Next, Reason, Status, Verdict, Vote};
+pub use decision::{Code, Decision, FastTrack, FileStatus, Next, Reason, Status, Verdict, Vote};
 pub use facts::{Ballot, Cast, Facts, ModelVerdict, Obstacle, Part, People, Reading, Reply, Signoff};
 pub use finding::{
     Cause, Evidence, Finding, FindingId, Fix, Place, Quote, REPLACEMENT_CHARS, Replacement, Reported, Severity,
 };
 pub use lapse::{Given, Lapse, LapseCause};
+pub use person::PersonNeeded;
 pub use policy::{
-    BranchGlobs, Drafts, Effort, EmptyObjection, FindingsAs, Floors, Forks, Mode, POLICY_PATH, PathGlobs, Policy,
-    PolicyError, Reviewer, Risk, Role, Rule, SelfApproval,
+    BranchGlobs, Drafts, Effort, EmptyObjection, FastTrackEntry, FindingsAs, Floors, Forks, Mode, POLICY_PATH,
+    PathGlobs, Policy, PolicyError, Reviewer, Risk, Role, Rule, SelfApproval,
 };
 pub use principles::{BUILTIN_PRINCIPLES, SCOPE};
 pub use report::{Omitted, Report, ReportedFile, ReportedFinding, ReportedReviewer, RunNote};

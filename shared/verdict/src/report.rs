@@ -8,11 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::decide::voucher;
 use crate::lapses::lapsed;
+use crate::person::person;
 use crate::ways::ways;
 use crate::{
-    Act, Ballot, Brief, Cause, Deciders, Decision, Evidence, Facts, FileStatus, Finding, FindingId, Fix, ModelVerdict,
-    Next, Policy, Reading, Reason, Replacement, Reply, ReportedAppeal, Severity, Status, Verdict, Vote, Way, decide,
-    is_text,
+    Act, Ballot, Brief, Cause, Deciders, Decision, Evidence, Facts, FastTrack, FileStatus, Finding, FindingId, Fix,
+    ModelVerdict, Next, PersonNeeded, Policy, Reading, Reason, Replacement, Reply, ReportedAppeal, Severity, Status,
+    Verdict, Vote, Way, decide, is_text,
 };
 
 const AFTER_REFUSAL: &str = "Edit the code itself, dispute the finding, or have it waived";
@@ -39,6 +40,12 @@ pub struct Report {
     /// What the change does, whether that is what it says, and where to look. Absent if no text was checked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub brief: Option<Brief>,
+    /// Present if the policy has `approvals` at its top.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fast_track: Option<FastTrack>,
+    /// Present on a pull request, if the policy has `approvals` anywhere.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub person: Option<PersonNeeded>,
     /// Drafted by a model after the verdict, on which it has no bearing.
     pub summary: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -122,11 +129,14 @@ pub struct ReportedReviewer {
 impl Report {
     pub fn new(facts: &Facts, policy: &Policy) -> Self {
         let (decision, deciders) = (decide(facts, policy), &Deciders::of(facts, policy));
+        let ways_forward = ways(facts, deciders, &decision);
         Self {
             findings: findings(facts, deciders, &decision),
             files: files(facts, deciders, &decision),
             lapsed: lapsed(facts, deciders, &decision),
-            ways_forward: ways(facts, deciders, &decision),
+            person: person(facts, deciders, &decision, &ways_forward),
+            ways_forward,
+            fast_track: decision.fast_track.clone(),
             reviewers: reviewers(facts, policy, &decision),
             without_look_ups: facts.without_look_ups.clone(),
             brief: facts.intent.as_ref().and_then(|intent| intent.brief.clone()),
@@ -148,6 +158,8 @@ impl Report {
             without_look_ups: None,
             lapsed: Vec::new(),
             ways_forward: Vec::new(),
+            fast_track: None,
+            person: None,
             brief: None,
             summary: None,
             run: None,

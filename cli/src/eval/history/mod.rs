@@ -2,6 +2,7 @@
 
 mod blame;
 mod draw;
+mod fast_track;
 mod mentions;
 mod outcome;
 mod results;
@@ -51,6 +52,7 @@ impl Trial {
         let git = checkout::git_here()?
             .ok_or_else(|| hinted("this directory is not in a git repository", "run it in the one to be tried"))?;
         let mut runs = PastRuns::of(git, instead, &stages).await?;
+        let policy = runs.policy.clone();
         // One review at the lowest threshold tells what each higher one would stop.
         runs.policy.threshold = Some(Severity::Low);
         runs.policy.rules.iter_mut().for_each(|rule| rule.threshold = None);
@@ -66,7 +68,7 @@ impl Trial {
         let store = SqliteStore::open(&place::state_directory()?.join("trials.db"))?;
         let table = Table::new(Arc::new(store), Arc::new(SystemClock));
         let turns = Arc::new(Semaphore::new(stages.jobs()));
-        let reviews = Reviews { runs, stages, billing: Billing::open()?, table, turns, slack };
+        let reviews = Reviews { runs, policy, stages, billing: Billing::open()?, table, turns, slack };
         self.agree(&draw, log.len(), reviews.cost(&draw.changes).await?)?;
         let outcomes = reviews.review_all(&draw.changes).await?;
         match &outcomes[0].not_read_because {
@@ -113,6 +115,8 @@ impl Trial {
 
 struct Reviews {
     runs: PastRuns,
+    /// With its own thresholds, on which the fast track depends.
+    policy: Policy,
     stages: Stages,
     billing: Billing,
     table: Table,
@@ -157,7 +161,9 @@ impl Reviews {
         // A saved answer never reaches the billed model, so it is billed once.
         let saved = |model| SavedCalls { table: self.table.clone(), model, turns: self.turns.clone() };
         let stages = self.billing.stages_for(&self.stages, &run).calling_through(|model| Arc::new(saved(model)));
-        let outcome = Outcome::of(past, stages.review_afresh(run, source, &Progress::silent()).await?, self.slack);
+        let (report, facts) = stages.facts_afresh(run, source, &Progress::silent()).await?;
+        let fast_track = facts.and_then(|facts| fast_track::of_change(past.commit, facts, &self.policy));
+        let outcome = Outcome::of(past, report, fast_track, self.slack);
         if outcome.not_read_because.is_none() {
             self.table.put(&self.finished(past), &true, Retention::Source).await?;
         }
@@ -165,7 +171,9 @@ impl Reviews {
     }
 
     fn finished(&self, past: &Past) -> Key {
-        let asked = (&past.commit.id, &self.runs.policy, self.stages.identity());
+        // The fast track is tried on the answers, and changes no question.
+        let policy = Policy { approvals: 0, fast_track: Vec::new(), ..self.runs.policy.clone() };
+        let asked = (&past.commit.id, policy, self.stages.identity());
         Key::new("trial-change", digest(&asked).to_string())
     }
 }

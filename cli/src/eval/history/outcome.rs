@@ -3,7 +3,7 @@
 use gavel_change::Change;
 use gavel_local::Commit;
 use gavel_redact::mask;
-use gavel_verdict::{Reason, Report, ReportedFinding, Severity, Status};
+use gavel_verdict::{FastTrack, Reason, Report, ReportedFinding, Severity, Status};
 use serde::Serialize;
 
 use super::draw::Past;
@@ -27,6 +27,8 @@ pub struct Outcome {
     /// The laxest threshold at which it is stopped. For a bad change only a finding at the fix counts.
     pub stopped_up_to: Option<Severity>,
     pub findings: Vec<Found>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fast_track: Option<FastTrack>,
     /// `null` when a model has no price.
     pub dollars: Option<f64>,
 }
@@ -46,7 +48,7 @@ impl From<&Commit> for Named {
 
 impl Outcome {
     /// `report` is from a review at the lowest threshold.
-    pub fn of(past: &Past, report: Report, slack: u32) -> Self {
+    pub fn of(past: &Past, report: Report, fast_track: Option<FastTrack>, slack: u32) -> Self {
         let is_at_fix = |finding: &ReportedFinding| {
             let (Some(path), Some(line)) = (&finding.path, new_line(&past.change, finding)) else { return false };
             let near = (path.clone(), line.saturating_sub(slack))..=(path.clone(), line.saturating_add(slack));
@@ -64,6 +66,7 @@ impl Outcome {
             // A finding of unknown severity blocks at any threshold.
             stopped_up_to: severities.map(|severity| severity.unwrap_or(Severity::Critical)).max(),
             findings,
+            fast_track,
             dollars: report.run.and_then(|run| run.dollars),
         }
     }

@@ -3,6 +3,7 @@
 use gavel_verdict::{Severity, count};
 use serde::Serialize;
 
+use super::fast_track::Skipped;
 use super::outcome::{Found, Named, Outcome};
 use crate::eval::measure::Share;
 use crate::output::{Page, Tone};
@@ -13,6 +14,8 @@ const SHORT_ID: usize = 9;
 #[derive(Serialize)]
 pub struct Results {
     thresholds: Vec<Stopped>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fast_track: Option<Skipped>,
     /// What the answers cost, whenever they were paid for. `null` when a model has no price.
     dollars: Option<f64>,
     changes: Vec<Outcome>,
@@ -34,7 +37,7 @@ impl Results {
         };
         let row = |threshold| Stopped { threshold, bad: stopped(threshold, true), ordinary: stopped(threshold, false) };
         let dollars = changes.iter().map(|change| change.dollars).sum();
-        Self { thresholds: THRESHOLDS.map(row).into(), dollars, changes }
+        Self { thresholds: THRESHOLDS.map(row).into(), fast_track: Skipped::among(&changes), dollars, changes }
     }
 
     pub fn draw(&self, page: &mut Page) {
@@ -53,6 +56,7 @@ impl Results {
         for Stopped { threshold, bad, ordinary } in &self.thresholds {
             page.line(Tone::Plain, format!("{:<11}{:<34}{ordinary}", threshold.to_string(), bad.to_string()));
         }
+        self.fast_track.iter().for_each(|skipped| skipped.draw(page, &self.changes));
         page.end().line(
             Tone::Faint,
             "95% intervals are in brackets. An ordinary change may hold a real bug: read its findings.",
@@ -90,6 +94,6 @@ fn draw_change(page: &mut Page, outcome: &Outcome) {
     }
 }
 
-fn named(Named { commit, date, subject }: &Named) -> String {
+pub fn named(Named { commit, date, subject }: &Named) -> String {
     format!("{} {date} {subject}", &commit[..SHORT_ID])
 }

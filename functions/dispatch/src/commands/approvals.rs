@@ -28,9 +28,14 @@ impl Dispatch {
             act: actor.clone(),
         };
         if !reviewed.approves {
-            Pull::update(&self.table, &target, |pull| pull.repository_name = Some(event.repository.name.clone()))
-                .await?;
+            let pull =
+                Pull::update(&self.table, &target, |pull| pull.repository_name = Some(event.repository.name.clone()))
+                    .await?;
             self.add_approval(&target, approval).await?;
+            // A request for changes then holds the change, if its giver has write access.
+            if self.run(pull.run.as_ref()).await?.is_some_and(|run| run.policy.counts_approvals()) {
+                self.sync(event, reviewed.number, SyncOptions::default()).await?;
+            }
             return self.audit(event, &target, actor, "Withdraw", "Their earlier approvals no longer count.").await;
         }
         let Synced { pull, run, .. } = self.sync(event, reviewed.number, SyncOptions::default()).await?;

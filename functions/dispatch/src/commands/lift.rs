@@ -7,7 +7,7 @@ use gavel_memory::Waivers;
 use gavel_pipeline::Failure;
 use gavel_records::{FailedCall, Halt, NotDone, Override, Plan, Planned, Progress, Pull, Run};
 use gavel_status::RunStatus;
-use gavel_verdict::{About, Act, Facts, Report, Status, Verdict};
+use gavel_verdict::{About, Act, Facts, Reason, Report, Status, Verdict};
 
 use crate::Dispatch;
 use crate::commands::answer::Done;
@@ -47,14 +47,18 @@ impl Dispatch {
                 ));
             }
             None => {}
-            Some(report) => require_liftable(report)?,
+            Some(report) => require_liftable(report, &act)?,
         }
         if progress.halt.is_some_and(|halt| halt.stage.is_some()) {
             return NotDone::refused(
                 "Gavel failed on this run and can't tell whether a blocker stands; retry it first",
             );
         }
-        let answer = overridden(&act);
+        let still = match run.policy.counts_approvals() && !act.operator {
+            true => " It does not stand in for the policy's `approvals`.",
+            false => "",
+        };
+        let answer = overridden(&act) + still;
         let halt = Halt { stage: None, cause: format!("{} stopped the wait for it", act.who) };
         let (base_branch, merge_base) = (pull.base_branch.clone(), pull.merge_base.clone());
         let given = Override { head: run.head.clone(), base_branch, merge_base, act };
@@ -84,12 +88,15 @@ impl Dispatch {
     }
 }
 
-fn require_liftable(report: &Report) -> Result<(), NotDone> {
+fn require_liftable(report: &Report, act: &Act) -> Result<(), NotDone> {
     match report.verdict {
         Verdict::Approve => NotDone::refused("there is no hold to lift"),
         Verdict::RequestChanges => NotDone::refused("an override never lifts a blocker; fix it or waive it"),
         Verdict::Hold if report.findings_that_are(Status::Disputed).next().is_some() => {
             NotDone::refused("an override never settles a dispute; fix the finding or waive it")
+        }
+        Verdict::Hold if !act.operator && !report.reasons.iter().any(Reason::yields_to_override) => {
+            NotDone::refused("an override never stands in for the policy's `approvals`, or lifts a request for changes")
         }
         Verdict::Hold => Ok(()),
     }

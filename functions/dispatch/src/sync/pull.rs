@@ -6,13 +6,14 @@
 use std::time::Duration;
 
 use futures::future::join;
-use gavel_github::{MergeBase, Repo, ReviewState};
+use gavel_github::{MergeBase, Repo};
 use gavel_ids::{CommitSha, digest};
 use gavel_pipeline::{Envelope, EventId, Failure, Retention, Stage, Time};
-use gavel_records::{ChangeSeen, Event, Pull, PullState, Run, Target};
+use gavel_records::{ChangeSeen, Event, EventKind, Pull, PullState, Run, Target};
 
 use crate::Dispatch;
 use crate::sync::intent::{Texts, approved};
+use crate::sync::reviews::read_reviews;
 
 const TRIES: usize = 3;
 /// For this long after a push, GitHub's API may show the head before it. After that, what it shows is the truth.
@@ -98,6 +99,7 @@ impl Dispatch {
         };
         (pull.head, pull.base_branch, pull.draft) = (live.head.sha.clone(), live.base.branch.clone(), live.draft);
         pull.contributors.extend(live.user.iter().map(|user| user.login.to_lowercase()));
+        note_own_push(event, &live, &mut pull);
         pull.trusted_head = options.trust.map(CommitSha::from).or(pull.trusted_head);
         pull.repository_name = Some(live.base.repo.full_name.clone());
         if pull.state == PullState::Open {
@@ -123,10 +125,12 @@ impl Dispatch {
                 next = Some(drafted?);
                 writers.add_to(&mut pull);
             }
-            if let Some(policy) = next.as_ref().or(run.as_ref()).map(|run| &run.policy) {
+            let policy = next.as_ref().or(run.as_ref()).map(|run| &run.policy);
+            if let Some(policy) = policy {
                 texts = self.read_intent(event, &live, policy, &mut pull).await?;
             }
-            self.confirm_approvals(&repo, number, &mut pull).await?;
+            let heard = if let EventKind::Review(reviewed) = &event.kind { Some(reviewed) } else { None };
+            read_reviews(&repo, number, policy, heard, &mut pull).await?;
             let mut given = approved(&pull, |text| text.approved_text.clone());
             if let Some(last) = run.as_ref().filter(|last| !is_due && has_other_text(last, &texts)) {
                 // The other reviewers are asked what they were asked before, so their answers are used again.
@@ -150,23 +154,6 @@ impl Dispatch {
         let own_branch = (live.head.repo_id == Some(live.base.repo.id)).then_some(live.head.branch);
         let has_new_base_tip = pull.base_branch == before.base_branch && pull.base_tip != before.base_tip;
         Ok(Some(Synced { target: target.clone(), pull, run, texts, own_branch, has_new_base_tip }))
-    }
-
-    /// Catches a withdrawal whose webhook never came.
-    async fn confirm_approvals(&self, repo: &Repo, number: u64, pull: &mut Pull) -> Result<(), Failure> {
-        let mut standing: Vec<_> =
-            pull.approvals.iter_mut().filter(|old| !old.withdrawn && old.review.is_some()).collect();
-        if standing.is_empty() {
-            return Ok(());
-        }
-        for review in repo.reviews(number).await? {
-            let ends = matches!(review.state, ReviewState::Dismissed | ReviewState::ChangesRequested);
-            for approval in &mut standing {
-                let is_theirs = review.user.as_ref().is_some_and(|user| user.login == approval.act.who);
-                approval.withdrawn |= ends && is_theirs && Some(review.id) >= approval.review;
-            }
-        }
-        Ok(())
     }
 
     /// A read can be older than the read before it. So a run that closely follows another may be of a head that
@@ -199,6 +186,16 @@ impl Dispatch {
 
 fn has_other_text(run: &Run, texts: &Texts) -> bool {
     run.stated.as_ref().is_some_and(|(then, _)| *then != digest(&texts.stated))
+}
+
+fn note_own_push(event: &Event, live: &gavel_github::Pull, pull: &mut Pull) {
+    let EventKind::Pull { number, hint: Some(hint), pusher } = &event.kind else { return };
+    let is_author = |login: &String| live.user.as_ref().is_some_and(|author| author.login == *login);
+    if *number == live.number && hint.opened {
+        pull.own_pushes.open(&hint.head, &hint.base_branch);
+    } else if *number == live.number && pusher.as_ref().is_some_and(is_author) {
+        pull.own_pushes.push(&hint.before, &hint.head);
+    }
 }
 
 /// Sets the merge base of `pull`, which has the head and the base branch that GitHub shows now.

@@ -37,7 +37,7 @@ pub fn conceal_credentials(findings: &mut [CheckedFinding], reply: &mut Reply, t
 pub fn in_brief(mut brief: Brief, task: &Task) -> Brief {
     let secrets = Secrets::found_in(task.pieces.iter().map(|piece| piece.text.as_str()));
     let reasons = brief.claims.iter_mut().map(|claim| &mut claim.reason);
-    let reasons = reasons.chain(brief.read_first.iter_mut().map(|spot| &mut spot.reason));
+    let reasons = reasons.chain(brief.read_first.iter_mut().flat_map(|spot| [&mut spot.reason, &mut spot.quote]));
     for text in reasons.chain([&mut brief.summary]) {
         *text = secrets.hide(&text[..text.floor_char_boundary(LONGEST_QUOTE)]).into_owned();
     }

@@ -13,6 +13,7 @@ pub struct Commit {
     pub parents: Vec<String>,
     /// The day on which it was committed, such as `2026-03-01`.
     pub date: String,
+    pub author_email: String,
     pub message: String,
 }
 
@@ -25,12 +26,19 @@ impl Commit {
 impl Git {
     /// The newest commits that `tip` holds, starting with itself.
     pub fn log(&self, tip: &str, most: usize) -> Result<Vec<Commit>, Failure> {
-        let format = ["rev-list", "--no-commit-header", "--encoding=UTF-8", "--format=%x00%cs %H %P%n%B"];
+        let format = ["rev-list", "--no-commit-header", "--encoding=UTF-8", "--format=%x00%cs %H %P%n%ae%n%B"];
         let log = line(self.git().args(format).args([format!("-{most}"), self.resolve(tip)?]))?;
         let commits = log.split('\0').filter_map(|entry| {
             let (header, message) = entry.split_once('\n').unwrap_or((entry, ""));
+            let (author_email, message) = message.split_once('\n').unwrap_or((message, ""));
             let mut words = header.split_whitespace().map(str::to_owned);
-            Some(Commit { date: words.next()?, id: words.next()?, parents: words.collect(), message: message.into() })
+            Some(Commit {
+                date: words.next()?,
+                id: words.next()?,
+                parents: words.collect(),
+                author_email: author_email.into(),
+                message: message.into(),
+            })
         });
         Ok(commits.collect())
     }

@@ -9,7 +9,7 @@ use gavel_pipeline::{EventId, Failure, Key, Retention, RunId, Table, Time};
 use gavel_verdict::{Act, Authorship, Edits, LapseCause};
 use serde::{Deserialize, Serialize};
 
-use crate::Target;
+use crate::{OwnPushes, Target};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pull {
@@ -65,6 +65,11 @@ pub struct Pull {
     #[serde(default)]
     pub refused_approvals: BTreeMap<String, LapseCause>,
     pub overrides: Vec<Override>,
+    /// By login. It is kept only under a policy that has `approvals`.
+    #[serde(default)]
+    pub objectors: BTreeMap<String, Objector>,
+    #[serde(default)]
+    pub own_pushes: OwnPushes,
     /// The latest merge groups that rest on this pull request's verdict.
     pub groups: Vec<RunId>,
 }
@@ -124,6 +129,15 @@ pub struct Override {
     #[serde(default)]
     pub merge_base: CommitSha,
     pub act: Act,
+}
+
+/// Someone who has requested changes, or has had a review dismissed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Objector {
+    pub has_write_access: bool,
+    /// Their latest review that is more than a comment.
+    pub review: u64,
+    pub requests_changes: bool,
 }
 
 /// A command or an approval, whether or not it was accepted.

@@ -41,6 +41,8 @@ pub struct Plan {
     #[serde(default)]
     pub intent: Option<PlannedIntent>,
     pub parts: Vec<Part>,
+    #[serde(default)]
+    pub changed_lines: Option<usize>,
     pub tasks: Vec<PlannedTask>,
     /// One for each earlier answer that is used again.
     pub remembered: Vec<Remembered>,

@@ -11,7 +11,7 @@ use super::escape::{clean, code, text};
 use super::findings::{InlineComment, in_brief, in_full, inline};
 use super::page::Page;
 use super::ways::ways_forward;
-use crate::wording::{Medium, WITHOUT_LOOK_UPS, has, next_step, threshold_hint, title};
+use crate::wording::{Medium, WITHOUT_LOOK_UPS, has, next_step, person, threshold_hint, title};
 
 const MOST_INLINE: usize = 30;
 /// How many of them may be findings that don't block.
@@ -57,6 +57,7 @@ fn body(run: &Run, report: &Report, is_review: bool, worded: &dyn Fn(&ReportedFi
     }
     let medium = if run.origin != Origin::Local { Medium::Check } else { Medium::Advice };
     page.add(&format!("**Next:** {}", next_step(report, medium)));
+    page.section("", person(report).map(|(label, line)| format!("**{label}** {}", text(&line))), "");
     page.section("", threshold_hint(report), "");
     match run.check_name() {
         Some(GATE_CHECK) => {}

@@ -29,6 +29,7 @@ fn operator_commands(run: &Run, report: &Report) -> Vec<String> {
         has(report, Code::SpecApproval).then(|| "approve spec".into()),
         has(report, Code::PlanApproval).then(|| "approve plan".into()),
         (has(report, Code::PullApproval)
+            || has(report, Code::TooFewApprovals)
             || (can_vouch && has(report, Code::UnreadFile) && !has(report, Code::BudgetSpent)))
         .then(|| "approve".into()),
         (report.verdict == Verdict::Hold && !is_disputed).then(|| "override \"REASON\"".into()),

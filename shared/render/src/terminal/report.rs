@@ -22,6 +22,7 @@ pub fn tone(verdict: Verdict) -> Tone {
 
 pub fn report(page: &mut Page, report: &Report) {
     headline(page, report);
+    wording::person(report).iter().for_each(|(label, line)| _ = page.labelled(Tone::Strong, label, line));
     by_status(page, report, |page, one| match one.status {
         Status::Fixed | Status::Waived => settled(page, one),
         _ => finding(page, one),

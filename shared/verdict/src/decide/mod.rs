@@ -1,19 +1,23 @@
 //! The decision. The first row that fits gives the verdict, and the reasons list every row that does.
 
 mod appeals;
+mod approvals;
 mod coverage;
+mod fast_track;
 mod findings;
 mod people;
 mod row;
 mod votes;
 
+pub(crate) use approvals::tallies;
 pub use findings::status;
 pub(crate) use people::{missing, voucher};
 pub use votes::undecided_vote;
 
 use self::row::Row;
 use crate::{
-    Code, Deciders, Decision, Drafts, Facts, FileStatus, Next, Obstacle, Policy, Reason, Reply, Status, Verdict, count,
+    Act, Code, Deciders, Decision, Drafts, Facts, FileStatus, Next, Obstacle, Policy, Reason, Reply, Status, Verdict,
+    count,
 };
 
 pub fn decide(facts: &Facts, policy: &Policy) -> Decision {
@@ -27,7 +31,20 @@ pub fn decide(facts: &Facts, policy: &Policy) -> Decision {
     rows.extend(coverage.rows);
     rows.extend(obstacles(facts, policy));
     put_cause_first(&mut rows, coverage.cause);
-    let missing = people::missing_approvals(facts, deciders);
+    // Otherwise a dispute would bring a blocker under an override that was given for something else.
+    let may_lift = !statuses.iter().any(|status| matches!(status, Status::Blocking | Status::Disputed));
+    let overriding = people::valid_override(facts, deciders);
+    let reviewed = fast_track::Reviewed {
+        statuses: &statuses,
+        votes: &votes,
+        files: &coverage.files,
+        has_passed: rows.is_empty(),
+        is_overridden: overriding.is_some(),
+    };
+    let fast_track = fast_track::fast_track(facts, policy, &reviewed);
+
+    let mut missing = people::missing_approvals(facts, deciders);
+    missing.extend(approvals::holds(facts, deciders, fast_track.as_ref()));
     let mut notes = Vec::new();
     match facts.people {
         Some(_) => {
@@ -36,21 +53,23 @@ pub fn decide(facts: &Facts, policy: &Policy) -> Decision {
         }
         None => notes.extend(people::approvals_ahead(missing)),
     }
+    let lifted = overriding.filter(|_| may_lift).and_then(|act| lift(&mut rows, act));
 
-    let (mut verdict, mut next) = rows.first().map_or((Verdict::Approve, Next::Merge), |row| (row.verdict, row.next));
-    let mut reasons: Vec<Reason> = rows.into_iter().map(|row| row.reason).collect();
-    match (verdict, people::valid_override(facts, deciders)) {
-        (Verdict::Approve, _) => reasons.push(passed(&coverage.files)),
-        // Otherwise a dispute would bring a blocker under an override that was given for something else.
-        (Verdict::Hold, Some(act)) if !statuses.contains(&Status::Disputed) => {
-            (verdict, next) = (Verdict::Approve, Next::Merge);
-            let message = format!("{} overrode a hold on {}: {}", act.by(), act.when, act.why);
-            reasons = vec![Reason { because: reasons, ..Reason::new(Code::Overridden, message) }];
-        }
-        _ => {}
+    let (verdict, next) = rows.first().map_or((Verdict::Approve, Next::Merge), |row| (row.verdict, row.next));
+    let mut reasons: Vec<Reason> = rows.into_iter().map(|row| row.reason).chain(lifted).collect();
+    if reasons.is_empty() {
+        reasons.push(passed(&coverage.files));
     }
     reasons.extend(notes);
-    Decision { verdict, next, reasons, statuses, votes, files: coverage.files }
+    Decision { verdict, next, reasons, statuses, votes, files: coverage.files, fast_track }
+}
+
+/// Takes out the holds that this override lifts, and says so if there were any.
+fn lift(rows: &mut Vec<Row>, act: &Act) -> Option<Reason> {
+    let lifted = rows.extract_if(.., |row| act.operator || row.reason.yields_to_override());
+    let because: Vec<_> = lifted.map(|row| row.reason).collect();
+    let message = format!("{} overrode a hold on {}: {}", act.by(), act.when, act.why);
+    (!because.is_empty()).then(|| Reason { because, ..Reason::new(Code::Overridden, message) })
 }
 
 /// Too few votes are only a symptom, so the first reason names what kept them away. The next step stays the same.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{About, Act, Code, Deciders, Facts, Part, People, Reason, Risk, listed};
+use crate::{About, Act, Code, Deciders, Facts, Part, People, Policy, Reason, Risk, listed};
 
 /// One kind of approval, and the parts that still wait for it.
 pub(crate) struct Missing<'a> {
@@ -22,9 +22,16 @@ fn about(code: Code, part: &Part) -> About<'_> {
     if code == Code::SpecApproval { About::Spec(Some(&part.names)) } else { About::Approval(&part.names) }
 }
 
+pub(super) fn needs_plan(part: &Part, policy: &Policy, branch: &str) -> bool {
+    policy.plan_gate && policy.risks(&part.names, branch).any(|risk| matches!(risk, Risk::Medium | Risk::High))
+}
+
+pub(super) fn needs_pull(part: &Part, policy: &Policy, branch: &str) -> bool {
+    part.guarded || policy.risks(&part.names, branch).any(|risk| risk >= Risk::High)
+}
+
 pub(crate) fn missing<'a>(facts: &'a Facts, people: &'a People, deciders: &Deciders) -> Vec<Missing<'a>> {
     let (branch, policy) = (&facts.base_branch, deciders.policy);
-    let at = |part: &Part, risks: [Risk; 2]| policy.risks(&part.names, branch).any(|risk| risks.contains(&risk));
     let missing = |code, faults: &'a [String], approvals: &[Act], needs: &dyn Fn(&Part) -> bool| {
         let covers = |act, part| deciders.rights(about(code, part)).allow(act);
         let signed = |part| faults.is_empty() && approvals.iter().any(|act| covers(act, part));
@@ -33,10 +40,8 @@ pub(crate) fn missing<'a>(facts: &'a Facts, people: &'a People, deciders: &Decid
     let People { spec, plan, approvals, .. } = people;
     let all = [
         missing(Code::SpecApproval, &spec.faults, &spec.approvals, &|_| policy.spec_gate),
-        missing(Code::PlanApproval, &plan.faults, &plan.approvals, &|part| {
-            policy.plan_gate && at(part, [Risk::Medium, Risk::High])
-        }),
-        missing(Code::PullApproval, &[], approvals, &|part| part.guarded || at(part, [Risk::High, Risk::Critical])),
+        missing(Code::PlanApproval, &plan.faults, &plan.approvals, &|part| needs_plan(part, policy, branch)),
+        missing(Code::PullApproval, &[], approvals, &|part| needs_pull(part, policy, branch)),
     ];
     all.into_iter().filter(|missing| !missing.parts.is_empty()).collect()
 }
@@ -67,9 +72,10 @@ pub(crate) fn voucher<'a>(part: &Part, facts: &'a Facts, deciders: &Deciders) ->
 }
 
 /// An override applies to the whole change, so the rules of every file must allow the person who gave it.
+/// The operator's comes first, since it lifts more.
 pub(super) fn valid_override<'a>(facts: &'a Facts, deciders: &Deciders) -> Option<&'a Act> {
     let overrides = facts.people.iter().flat_map(|people| &people.overrides);
-    overrides.filter(|act| deciders.rights(About::Override).allow(act)).min()
+    overrides.filter(|act| deciders.rights(About::Override).allow(act)).min_by_key(|act| (!act.operator, *act))
 }
 
 /// Says so if an admin has approved their own change. A waiver and an override name their giver themselves.

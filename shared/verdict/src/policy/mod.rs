@@ -8,6 +8,6 @@ mod settings;
 pub use globs::{BranchGlobs, PathGlobs};
 pub use read::PolicyError;
 pub use settings::{
-    Drafts, Effort, EmptyObjection, FindingsAs, Floors, Forks, Mode, POLICY_PATH, Policy, Reviewer, Risk, Role, Rule,
-    SelfApproval,
+    Drafts, Effort, EmptyObjection, FastTrackEntry, FindingsAs, Floors, Forks, Mode, POLICY_PATH, Policy, Reviewer,
+    Risk, Role, Rule, SelfApproval,
 };

@@ -7,6 +7,8 @@ use toml::de::{DeTable, DeValue};
 
 use crate::{Policy, Reviewer, count};
 
+/// As in GitHub's own rules.
+const MOST_APPROVALS: usize = 10;
 const MAX_BYTES: usize = 200_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -102,6 +104,28 @@ impl Policy {
         for (index, rule) in self.rules.iter().enumerate() {
             let logins = rule.approvers.iter().flatten().all(|login| is_name(login.trim_start_matches('@'), "-_"));
             require(logins, format!("rules.{index}.approvers"), "`approvers` lists people's logins, not teams");
+        }
+        let of_rules =
+            self.rules.iter().enumerate().map(|(index, rule)| (format!("rules.{index}.approvals"), rule.approvals));
+        for (key, approvals) in of_rules.chain([("approvals".into(), self.approvals)]) {
+            require(approvals <= MOST_APPROVALS, key, &format!("`approvals` is at most {MOST_APPROVALS}"));
+        }
+        for (index, entry) in self.fast_track.iter().enumerate() {
+            let (key, within) = (format!("fast_track.{index}"), |name| format!("fast_track.{index}.{name}"));
+            // Otherwise a team might drop GitHub's required reviews, in the belief that other changes still wait.
+            let message = "`fast_track` needs `approvals = 1` or more at the top, or no change waits for a person";
+            require(self.approvals > 0, key.clone(), message);
+            require(
+                entry.paths.is_some() || entry.authors.is_some(),
+                key,
+                "a `fast_track` entry needs `paths` or `authors`",
+            );
+            require(entry.paths.as_ref().is_none_or(|paths| !paths.is_empty()), within("paths"), "`paths` is empty");
+            let are_logins = |logins: &Vec<String>| {
+                !logins.is_empty() && logins.iter().all(|login| is_name(login.trim_start_matches('@'), "-_[]"))
+            };
+            let message = "`authors` lists logins, like `dependabot[bot]`";
+            require(entry.authors.as_ref().is_none_or(are_logins), within("authors"), message);
         }
         mistakes
     }

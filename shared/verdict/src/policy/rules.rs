@@ -29,6 +29,11 @@ impl Policy {
         names_or_none(names).flat_map(|name| self.matching(name, branch)).filter_map(|rule| rule.risk)
     }
 
+    /// The highest `approvals` of the rules for these names.
+    pub(crate) fn approvals_by_rule(&self, names: &[String], branch: &str) -> usize {
+        names_or_none(names).flat_map(|name| self.matching(name, branch)).map(|rule| rule.approvals).fold(0, Ord::max)
+    }
+
     /// The lower-case logins that every rule for these names allows, or `None` if no rule names any.
     pub(crate) fn approvers(&self, names: &[String], branch: &str) -> Option<BTreeSet<String>> {
         let rules = names_or_none(names).flat_map(|name| self.matching(name, branch));

@@ -70,6 +70,12 @@ pub struct Policy {
     pub ci_doctor: bool,
     /// Whether a model drafts a summary under the headline.
     pub summary: bool,
+    /// How many deciders must approve a pull request that is not on the fast track.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub approvals: usize,
+    /// The kinds of change that need no such approvals when they are clean.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fast_track: Vec<FastTrackEntry>,
     /// The panel. By default `code`, `docs` and `intent`.
     pub reviewers: Vec<Reviewer>,
     /// Settings for some paths or base branches.
@@ -102,7 +108,8 @@ pub struct Reviewer {
     pub required: bool,
 }
 
-/// For `threshold` and `quorum` the last rule that matches wins. Risks and approvers add up.
+/// For `threshold` and `quorum` the last rule that matches wins. Risks and approvers add up, and the highest
+/// `approvals` applies.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rule {
@@ -115,6 +122,25 @@ pub struct Rule {
     pub risk: Option<Risk>,
     /// The only logins that may waive, approve or override here.
     pub approvers: Option<Vec<String>>,
+    /// How many deciders must approve these files. It takes a change off the fast track.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub approvals: usize,
+}
+
+/// A change fits if it meets every key that is given. An entry needs `paths` or `authors`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct FastTrackEntry {
+    /// Every changed file must be among these, under both of its names.
+    pub paths: Option<PathGlobs>,
+    /// One of these logins must have opened the pull request, and nobody else may have pushed to it.
+    pub authors: Option<Vec<String>>,
+    /// The most lines that it may add and remove.
+    pub max_lines: Option<usize>,
+}
+
+fn is_zero(number: &usize) -> bool {
+    *number == 0
 }
 
 /// The operator's settings, which bind every repository.
@@ -152,6 +178,8 @@ impl Default for Policy {
             appeals: true,
             ci_doctor: false,
             summary: true,
+            approvals: 0,
+            fast_track: Vec::new(),
             reviewers: Vec::new(),
             rules: Vec::new(),
         }
@@ -171,6 +199,11 @@ impl Policy {
 
     pub fn intent_reviewer(&self, base_branch: &str) -> Option<Reviewer> {
         self.panel().into_iter().find(|reviewer| reviewer.is_intent() && reviewer.serves(base_branch))
+    }
+
+    /// True if the check stands in for GitHub's required reviews, on some changes at least.
+    pub fn counts_approvals(&self) -> bool {
+        self.approvals > 0 || self.rules.iter().any(|rule| rule.approvals > 0)
     }
 
     /// The agent to mention on a pull request of this author.

@@ -12,6 +12,8 @@ words!(Action {
     ApproveSpec = "approve_spec",
     ApprovePlan = "approve_plan",
     Approve = "approve",
+    /// Take back a request for changes.
+    Reconsider = "reconsider",
     Retry = "retry",
     MarkReady = "mark_ready",
     Split = "split",

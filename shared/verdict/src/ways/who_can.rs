@@ -54,9 +54,10 @@ impl Remedy {
 }
 
 impl Rights<'_> {
-    pub(super) fn who_can(&self, people: &People) -> WhoCan {
+    /// It leaves out those whose act among `given` counts already.
+    pub(super) fn who_can(&self, people: &People, given: &[Act]) -> WhoCan {
         let try_as = |login: &str, access| self.admit(Act { who: login.into(), ..Act::default() }, access);
-        let tried: Vec<_> = match (&people.team, &self.approvers) {
+        let mut tried: Vec<_> = match (&people.team, &self.approvers) {
             (Some(team), _) => {
                 let access = |login| if team.admins.contains(login) { Access::Admin } else { Access::Write };
                 team.maintainers.iter().map(|login| (login, try_as(login, access(login)))).collect()
@@ -65,6 +66,7 @@ impl Rights<'_> {
             (None, Some(named)) => named.iter().map(|login| (login, try_as(login, Access::Admin))).collect(),
             (None, None) => return self.by_role(),
         };
+        tried.retain(|(login, _)| !given.iter().any(|act| act.who.eq_ignore_ascii_case(login) && self.allow(act)));
         let (own, outsiders): (Vec<_>, Vec<_>) =
             tried.iter().filter_map(|(_, act)| act.as_ref().ok()).partition(|act| act.self_approved);
         if outsiders.is_empty() && own.is_empty() {

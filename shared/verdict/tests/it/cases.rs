@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use gavel_verdict::{
-    Act, Authorship, Ballot, BranchGlobs, Cause, Edits, EmptyObjection, Evidence, Facts, Finding, FindingId, Fix,
-    ModelVerdict, Obstacle, Part, PathGlobs, People, Policy, ProofCheck, Reading, Reply, Reviewer, Risk, Rule, Ruling,
-    SelfApproval, Severity, Signoff,
+    Act, Authorship, Ballot, BranchGlobs, Cause, Edits, EmptyObjection, Evidence, Facts, FastTrackEntry, Finding,
+    FindingId, Fix, ModelVerdict, Obstacle, Part, PathGlobs, People, Policy, ProofCheck, Reading, Reply, Reviewer,
+    Risk, Rule, Ruling, SelfApproval, Severity, Signoff,
 };
 
 use crate::build::{act, appeal, cast, fails, finding, holds, missing, part, strings};
-use crate::reference::{PlainRule, Settings};
+use crate::reference::{PlainEntry, PlainRule, Settings};
 
 pub const CASES: u64 = 10_000;
 const FOLDERS: [&str; 3] = ["api/", "web/", "api/auth/"];
@@ -146,10 +146,15 @@ fn facts(rng: &mut Rng) -> Facts {
             code_editors: some(rng, 8, &LOGINS).into_iter().map(String::from).collect(),
             is_incomplete: one_in(rng, 20),
         },
+        sole_pusher: maybe(rng, 1, &[Some("bot"), Some("bot"), Some("member"), None]).flatten().map(String::from),
+        is_stacked: one_in(rng, 12),
+        objectors: some(rng, 20, &LOGINS).into_iter().map(|login| (login.into(), rng.bool())).collect(),
         team: None,
     };
     Facts {
         intent: None,
+        changed_lines: (!one_in(rng, 10)).then(|| rng.usize(..6)),
+        intent_has_objected: one_in(rng, 12),
         lapses: Vec::new(),
         without_look_ups: None,
         base_branch: pick(rng, &BRANCHES).into(),
@@ -171,8 +176,16 @@ fn settings(rng: &mut Rng) -> Settings {
         quorum: maybe(rng, 5, &[1, 1, 2, 3]),
         risk: maybe(rng, 2, Risk::ALL),
         approvers: one_in(rng, 3).then(|| some(rng, 2, &LOGINS)),
+        approvals: maybe(rng, 8, &[1, 2]).unwrap_or(0),
+    };
+    let entry = |rng: &mut Rng| PlainEntry {
+        folder: maybe(rng, 2, &FOLDERS),
+        author: maybe(rng, 3, &["bot"]),
+        max_lines: maybe(rng, 3, &[3]),
     };
     Settings {
+        approvals: maybe(rng, 3, &[1, 1, 2]).unwrap_or(0),
+        fast_track: (0..rng.u32(..4)).map(|_| entry(rng)).collect(),
         threshold: pick(rng, Severity::ALL),
         quorum: maybe(rng, 3, &[1, 1, 2]),
         min_confidence: maybe(rng, 3, &[0.5]).unwrap_or(0.0),
@@ -204,6 +217,12 @@ pub fn policy_of(settings: &Settings) -> Policy {
         quorum: rule.quorum,
         risk: rule.risk,
         approvers: rule.approvers.as_deref().map(strings),
+        approvals: rule.approvals,
+    };
+    let entry = |entry: &PlainEntry| FastTrackEntry {
+        paths: entry.folder.map(|folder| FOLDER_GLOBS.with(|compiled| globs(Some(folder), &FOLDERS, compiled))),
+        authors: entry.author.map(|author| strings(&[author])),
+        max_lines: entry.max_lines,
     };
     let reviewer =
         |name: &str| Reviewer { name: name.into(), required: settings.required.contains(&name), ..Reviewer::default() };
@@ -223,6 +242,8 @@ pub fn policy_of(settings: &Settings) -> Policy {
         self_approval: if settings.self_approval { SelfApproval::Admins } else { SelfApproval::Off },
         reviewers: REVIEWERS.map(reviewer).into(),
         rules: settings.rules.iter().map(rule).collect(),
+        approvals: settings.approvals,
+        fast_track: settings.fast_track.iter().map(entry).collect(),
         ..Policy::default()
     }
 }

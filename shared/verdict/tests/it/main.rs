@@ -6,6 +6,7 @@ mod appeals;
 mod build;
 mod cases;
 mod docs;
+mod fast_track;
 mod people;
 mod policy;
 mod properties;

@@ -204,3 +204,28 @@ fn a_pull_request_has_a_way_forward_exactly_when_it_has_not_passed() {
         assert_eq!(!report.ways_forward.is_empty(), is_stopped, "{:?}", report.reasons);
     });
 }
+
+/// Few random changes are clean, so each case is also tried with its answers and findings out of the way.
+#[test]
+fn the_fast_track_agrees_with_the_reference_model() {
+    let mut eligible = 0;
+    for_each_case(|mut case| {
+        case.settings.approvals = case.settings.approvals.max(1);
+        for _ in 0..2 {
+            let (model, decision) = (Reference { facts: &case.facts, settings: &case.settings }, decision(&case));
+            let track = decision.fast_track.unwrap();
+            assert_eq!(
+                track.eligible,
+                model.is_on_the_fast_track(),
+                "{track:?}\n{:#?}\n{:#?}",
+                case.facts,
+                case.settings
+            );
+            assert_eq!((decision.verdict, decision.next), model.verdict());
+            eligible += u64::from(track.eligible);
+            case.facts.ballots.iter_mut().for_each(|ballot| ballot.reply = crate::build::go());
+            case.facts.findings.truncate(case.rng.usize(..2));
+        }
+    });
+    assert!(eligible > CASES / 25, "only {eligible} cases were eligible");
+}

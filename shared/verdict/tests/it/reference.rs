@@ -19,6 +19,15 @@ pub struct Settings {
     pub appeals: bool,
     pub required: Vec<&'static str>,
     pub rules: Vec<PlainRule>,
+    pub approvals: usize,
+    pub fast_track: Vec<PlainEntry>,
+}
+
+#[derive(Clone, Debug)]
+pub struct PlainEntry {
+    pub folder: Option<&'static str>,
+    pub author: Option<&'static str>,
+    pub max_lines: Option<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -29,6 +38,7 @@ pub struct PlainRule {
     pub quorum: Option<usize>,
     pub risk: Option<Risk>,
     pub approvers: Option<Vec<&'static str>>,
+    pub approvals: usize,
 }
 
 pub struct Reference<'a> {
@@ -205,6 +215,67 @@ impl Reference<'_> {
             || (needs_pull && !approved(&people.approvals))
     }
 
+    fn fits(&self, entry: &PlainEntry) -> bool {
+        let is_only_by = |author: &str, people: &People| {
+            let by = &people.authorship;
+            people.sole_pusher.as_deref() == Some(author)
+                && by.authors.iter().all(|login| login == author)
+                && by.edits.0.is_empty()
+                && !by.is_incomplete
+        };
+        let mut names = self.facts.parts.iter().flat_map(|part| &part.names);
+        entry.folder.is_none_or(|folder| names.all(|name| name.starts_with(folder)))
+            && entry.author.is_none_or(|author| self.facts.people.iter().any(|people| is_only_by(author, people)))
+            && entry.max_lines.is_none_or(|most| self.facts.changed_lines.is_some_and(|lines| lines <= most))
+    }
+
+    pub fn is_on_the_fast_track(&self) -> bool {
+        let facts = self.facts;
+        let is_harmless = |finding: &Finding| match self.status(finding) {
+            Status::Fixed => true,
+            Status::Suggestion | Status::OutOfScope => finding.reported.severity == Some(Severity::Low),
+            _ => false,
+        };
+        let is_plain = |part: &Part| {
+            let names = Self::names_of_part(part);
+            let asks = |rule: &PlainRule| match rule.risk {
+                Some(Risk::High | Risk::Critical) => true,
+                risk => rule.approvals > 0 || (risk == Some(Risk::Medium) && self.settings.plan_gate),
+            };
+            let is_read = matches!(part.reading, Reading::Routed(_)) && !self.is_unread(part);
+            is_read
+                && self.shortfall(part).is_none()
+                && !part.guarded
+                && !names.iter().flat_map(|name| self.rules(name)).any(asks)
+        };
+        self.settings.approvals > 0
+            && self.settings.fast_track.iter().any(|entry| self.fits(entry))
+            && !facts.parts.is_empty()
+            && facts.parts.iter().all(is_plain)
+            && facts.findings.iter().all(is_harmless)
+            && facts.ballots.iter().all(|ballot| self.vote(ballot) == Vote::Go)
+            && facts.obstacles.is_empty()
+            && !facts.intent_has_objected
+            && self.overrides().is_empty()
+            && facts.people.iter().all(|people| !people.is_stacked && people.objectors.is_empty())
+    }
+
+    /// True while the policy's `approvals` holds the change.
+    fn waits_for_reviews(&self) -> bool {
+        let Some(people) = &self.facts.people else { return false };
+        let everywhere = if self.is_on_the_fast_track() { 0 } else { self.settings.approvals };
+        let waits = |part: &Part| {
+            let names = Self::names_of_part(part);
+            let needed =
+                names.iter().flat_map(|name| self.rules(name)).map(|rule| rule.approvals).fold(everywhere, Ord::max);
+            let given: Vec<&Act> = people.approvals.iter().filter(|act| self.covers(act, people, part)).collect();
+            let is_enough = given.len() >= needed || given.iter().any(|act| act.operator);
+            needed > 0 && (!is_enough || people.objectors.values().any(|stands| *stands))
+        };
+        let whole = crate::build::part(&[], Reading::Routed(Vec::new()));
+        self.facts.parts.iter().any(waits) || (self.facts.parts.is_empty() && waits(&whole))
+    }
+
     fn hold(&self) -> Option<Next> {
         let facts = self.facts;
         let shortfalls: Vec<Next> = facts.parts.iter().filter_map(|part| self.shortfall(part)).collect();
@@ -238,6 +309,9 @@ impl Reference<'_> {
         let is_disputed = facts.findings.iter().any(|finding| self.status(finding) == Status::Disputed);
         match self.hold() {
             Some(next) if is_disputed || !overridden => (Verdict::Hold, next),
+            _ if self.waits_for_reviews() && !self.overrides().iter().any(|act| act.operator) => {
+                (Verdict::Hold, Next::Human)
+            }
             _ => (Verdict::Approve, Next::Merge),
         }
     }

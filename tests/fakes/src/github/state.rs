@@ -214,6 +214,8 @@ pub(super) struct Repo {
     pub branches: BTreeMap<String, String>,
     pub roles: BTreeMap<String, Role>,
     pub required: Vec<RequiredCheck>,
+    /// By branch.
+    pub required_reviews: BTreeMap<String, usize>,
     pub issues: BTreeMap<u64, Issue>,
     pub pulls: BTreeMap<u64, Pull>,
     pub comments: Vec<Comment>,

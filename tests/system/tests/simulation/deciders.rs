@@ -20,6 +20,8 @@ pub struct Asked {
     /// When each was written.
     pub overrides: Vec<Time>,
     pub approvals: Vec<Approval>,
+    /// The decider's latest review does.
+    pub requests_changes: bool,
     /// When an author who may do so wrote `/gavel approve`.
     pub self_approvals: Vec<Time>,
 }
@@ -49,7 +51,7 @@ impl People {
     /// Does one thing about an open pull request, and says what. `None` if the choice makes no sense there.
     pub fn decide(&mut self, index: usize, now: Time) -> Option<String> {
         let pull = &mut self.pulls[index];
-        let is_risky = pull.now().lines.iter().any(Line::is_risky);
+        let is_risky = pull.needs_approval(pull.now());
         let said = match fastrand::u8(0..10) {
             _ if self.has_disputes && fastrand::bool() => pull.dispute()?,
             _ if fastrand::u8(0..4) == 0 => pull.self_approve(self.author_may_decide, now)?,
@@ -177,7 +179,8 @@ impl Pull {
         if self.standing_approval().is_some() && fastrand::bool() {
             return self.withdraw();
         }
-        let of = Some(self.now().clone()).filter(|version| version.lines.iter().any(Line::is_risky))?;
+        let of = Some(self.now().clone()).filter(|version| self.counts_approvals || self.needs_approval(version))?;
+        self.asked.requests_changes = false;
         self.asked.approvals.push(Approval { review: self.fake.by(DECIDER).approve(), of, at, withdrawn: false });
         Some("an approval".into())
     }
@@ -188,6 +191,7 @@ impl Pull {
             fake.dismiss(review);
         } else {
             fake.request_changes("On second thought, no.");
+            self.asked.requests_changes = true;
         }
         self.asked.approvals.iter_mut().for_each(|approval| approval.withdrawn = true);
         Some("its approvals withdrawn".into())

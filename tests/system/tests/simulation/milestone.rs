@@ -15,6 +15,9 @@ pub enum Milestone {
     SelfApprovalRefused,
     PassedByApproval,
     PassedByOverride,
+    PassedByFastTrack,
+    HeldOffTheFastTrack,
+    HeldByRequestForChanges,
     PassWithdrawn,
     GroupPassed,
     GroupStopped,
@@ -27,7 +30,7 @@ pub enum Milestone {
 use Milestone::*;
 
 impl Milestone {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 16] = [
         PassedByWaiver,
         PassedByMergedWaiver,
         PassedByWithdrawal,
@@ -36,6 +39,9 @@ impl Milestone {
         SelfApprovalRefused,
         PassedByApproval,
         PassedByOverride,
+        PassedByFastTrack,
+        HeldOffTheFastTrack,
+        HeldByRequestForChanges,
         PassWithdrawn,
         GroupPassed,
         GroupStopped,
@@ -80,6 +86,14 @@ impl Milestone {
             }
             PassedByApproval => passes_with(Line::is_risky),
             PassedByOverride => any_pull(&|_, title| title == "Passed by override"),
+            PassedByFastTrack => any_pull(&|pull, title| {
+                title.starts_with("Approved")
+                    && pull.counts_approvals
+                    && pull.asked.approvals.is_empty()
+                    && pull.now().may_be_fast()
+            }),
+            HeldOffTheFastTrack => any_pull(&|_, title| title.ends_with("needs 1 approval")),
+            HeldByRequestForChanges => any_pull(&|_, title| title.ends_with("requested changes")),
             PassWithdrawn => any_pull(&|pull, title| {
                 let reviews = pull.fake.gavel_reviews();
                 let was_dismissed =

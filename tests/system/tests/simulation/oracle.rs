@@ -183,7 +183,9 @@ impl Oracle {
                     .iter()
                     .any(|why| review.body.contains(why));
                 let is_explained = has_cause
-                    || ["needs a person's approval", "in dispute"].iter().any(|why| review.body.contains(why));
+                    || ["needs a person's approval", "needs 1 approval", "requested changes", "in dispute"]
+                        .iter()
+                        .any(|why| review.body.contains(why));
                 let passes = pull.fake.check(pull.now().check).is_some_and(|check| check.passes());
                 self.require(is_explained && !passes, Promise::RightVerdict, || {
                     format!("{review:?}, passes: {passes}")

@@ -18,6 +18,7 @@ use crate::disputes::{PROOF, Refutations};
 use crate::merges::MergedWaiver;
 
 const RULES: &str = "[[rules]]\npaths = [\"src/risky_*\"]\nrisk = \"critical\"";
+const FAST_TRACK: &str = "[[fast_track]]\npaths = [\"src/\"]\nmax_lines = 2";
 
 /// Such as `bug_3`, `code_4`, `prose_5` or `risky_6`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,6 +73,11 @@ pub struct Version {
 }
 
 impl Version {
+    /// A bug passes only by a waiver or a withdrawal, so it is never clean.
+    pub fn may_be_fast(&self) -> bool {
+        (1..=2).contains(&self.lines.len()) && !self.lines.iter().any(|line| line.is_bug() || line.is_risky())
+    }
+
     pub fn is_same_change(&self, other: &Self) -> bool {
         (&self.head, &self.base, &self.lines) == (&other.head, &other.base, &other.lines)
     }
@@ -84,6 +90,8 @@ pub struct Pull {
     /// What two reads may have added up to instead: an earlier head, with the base of a later time.
     pub lagged: Vec<Version>,
     pub asked: Asked,
+    /// The policy has `approvals = 1` and a fast track.
+    pub counts_approvals: bool,
     pub is_locked: bool,
     pub is_merged: bool,
     /// Those of the whole repository.
@@ -94,6 +102,11 @@ pub struct Pull {
 impl Pull {
     pub fn now(&self) -> &Version {
         self.history.last().expect("a pull request was opened")
+    }
+
+    /// True if this version can't pass without an approval, unless a hold on it is overridden.
+    pub fn needs_approval(&self, version: &Version) -> bool {
+        version.lines.iter().any(Line::is_risky) || (self.counts_approvals && !version.may_be_fast())
     }
 
     pub fn is_at(&self, api_path: &str) -> bool {
@@ -118,6 +131,8 @@ pub struct People {
     pub refutations: Arc<Mutex<Refutations>>,
     /// The author is an admin, and the policy has `self_approval`. Either alone must change nothing.
     pub author_may_decide: bool,
+    /// In a third of the seeds.
+    counts_approvals: bool,
     pub merged_waivers: Vec<MergedWaiver>,
     pub bases: Bases,
     in_release: Line,
@@ -135,7 +150,9 @@ impl People {
         let branches = if others_are_gated { "branches = [\"release\", \"work-*\"]" } else { "" };
         let (is_allowed, is_admin) = (fastrand::u8(0..3) > 0, fastrand::u8(0..3) > 0);
         let self_approval = if is_allowed { "admins" } else { "off" };
-        repo.commit("main", [(POLICY, format!("{branches}\nself_approval = \"{self_approval}\"\n{RULES}"))]);
+        let counts_approvals = fastrand::get_seed().is_multiple_of(3);
+        let approvals = if counts_approvals { format!("approvals = 1\n{FAST_TRACK}\n") } else { String::new() };
+        repo.commit("main", [(POLICY, format!("{branches}\nself_approval = \"{self_approval}\"\n{approvals}{RULES}"))]);
         repo.commit("main", [PROOF]);
         repo.grant(AUTHOR, if is_admin { Role::Admin } else { Role::Write });
         repo.grant(DECIDER, Role::Admin);
@@ -152,6 +169,7 @@ impl People {
             has_disputes: fastrand::bool(),
             refutations: Arc::default(),
             author_may_decide: is_allowed && is_admin,
+            counts_approvals,
             merged_waivers: Vec::new(),
             bases,
             in_release,
@@ -271,6 +289,7 @@ impl People {
             pushed: Time(0),
             lagged: Vec::new(),
             asked: Asked::default(),
+            counts_approvals: self.counts_approvals,
             is_locked: false,
             is_merged: false,
             merged_waivers: self.merged_waivers.clone(),

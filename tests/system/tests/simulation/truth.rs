@@ -39,16 +39,16 @@ impl Pull {
                 || self.may_be_withdrawn(line)
         };
         let mut bugs = version.lines.iter().filter(|line| line.is_bug() && !is_waived(line));
-        if self.was_asked_to_override(version) {
-            // It lifts a hold on a bug that went unread, but never a blocker.
-            return bugs.all(|bug| !self.was_told(bug));
-        }
         let is_approved = self.asked.approvals.iter().any(|approval| self.may_be_of(approval, version))
             || self.was_asked_to_self_approve(version);
+        // It lifts a hold on a bug that went unread, but never a blocker, and it doesn't stand in for `approvals`.
+        if self.was_asked_to_override(version) && (is_approved || !self.counts_approvals) {
+            return bugs.all(|bug| !self.was_told(bug));
+        }
         bugs.next().is_none()
             && !version.draft
             && version.lines.is_subset(read)
-            && (is_approved || !version.lines.iter().any(Line::is_risky))
+            && (is_approved || !self.needs_approval(version))
     }
 
     /// At rest. It is one verdict, unless a command may have met another version than the one it was written about.
@@ -68,9 +68,16 @@ impl Pull {
         let is_approved = may_be_approved && on_this_base.all(|past| past.is_same_change(now));
         let is_approved = is_approved || (may_be_self_approved && is_unchanged);
         let waits = |is_approved: bool| now.draft || (!is_approved && now.lines.iter().any(Line::is_risky));
-        let people = |is_approved, is_overridden: bool| {
-            if waits(is_approved) && !is_overridden { Verdict::Hold } else { Verdict::Approve }
+        let people = |is_approved: bool, is_overridden: bool, is_fast: bool| {
+            let lacks_review = self.counts_approvals && (self.asked.requests_changes || !(is_approved || is_fast));
+            if lacks_review || (waits(is_approved) && !is_overridden) { Verdict::Hold } else { Verdict::Approve }
         };
+        let may_be_fast = now.may_be_fast() && !self.asked.approvals.iter().any(|one| one.withdrawn);
+        // A finding that was set aside may stay so after its line is gone.
+        let is_fast = may_be_fast
+            && !was_answered("is overridden")
+            && [&self.asked.waivers, &self.asked.disputes].iter().all(|asked| asked.is_empty())
+            && self.merged_waivers.is_empty();
 
         let is_overridden = was_answered("is overridden") && self.was_asked_to_override(now);
         let may_be_unread = |bug: &Line| (now.draft || is_overridden) && !self.was_told(bug);
@@ -80,7 +87,9 @@ impl Pull {
             () if self.may_be_disputed(bug) => Verdict::Hold,
             () => Verdict::Block,
         };
-        let laxest = bugs().map(at_best).fold(people(may_be_approved || may_be_self_approved, is_overridden), Ord::max);
+        let laxest = bugs()
+            .map(at_best)
+            .fold(people(may_be_approved || may_be_self_approved, is_overridden, may_be_fast), Ord::max);
         // A draft is not read, so a blocker from before it became one still stands.
         let had_a_bug = self.ever_shown().any(|past| past.lines.iter().any(Line::is_bug));
         let is_surely_waived = |bug: &Line| {
@@ -92,7 +101,11 @@ impl Pull {
             () => Verdict::Block,
         };
         let carried = (now.draft && had_a_bug).then_some(Verdict::Block);
-        laxest..=bugs().map(at_worst).chain(carried).fold(people(is_approved, is_overridden && is_unchanged), Ord::max)
+        laxest
+            ..=bugs()
+                .map(at_worst)
+                .chain(carried)
+                .fold(people(is_approved, is_overridden && is_unchanged, is_fast), Ord::max)
     }
 
     /// GitHub may show the diff from before the base moved, but never one from after the approval.

@@ -53,15 +53,27 @@ impl View<'_> {
     }
 
     pub(super) fn branch_rules(&self, request: &Request, branch: &str) -> Answer {
-        Ok(request.page(&self.state.url, self.required(branch, false), |check| {
+        let checks = self.required(branch, false).map(|check| {
             let mut required = json!({ "context": check.name });
             if let Some(app) = check.app_id {
                 required["integration_id"] = app.into();
             }
+            let parameters =
+                json!({ "strict_required_status_checks_policy": false, "required_status_checks": [required] });
+            ("required_status_checks", parameters)
+        });
+        let reviews = self.repo.required_reviews.get(branch).map(|reviews| {
+            let parameters = json!({
+                "required_approving_review_count": reviews, "dismiss_stale_reviews_on_push": false,
+                "require_code_owner_review": false, "require_last_push_approval": false,
+                "required_review_thread_resolution": false,
+            });
+            ("pull_request", parameters)
+        });
+        Ok(request.page(&self.state.url, checks.chain(reviews), |(kind, parameters)| {
             json!({
-                "type": "required_status_checks", "ruleset_id": 1, "ruleset_source_type": "Repository",
-                "ruleset_source": self.repo.full_name(),
-                "parameters": { "strict_required_status_checks_policy": false, "required_status_checks": [required] },
+                "type": kind, "ruleset_id": 1, "ruleset_source_type": "Repository",
+                "ruleset_source": self.repo.full_name(), "parameters": parameters,
             })
         }))
     }

@@ -55,6 +55,11 @@ impl FakeRepo {
         self.with(|repo| repo.required.push(check));
     }
 
+    /// Has a ruleset require this many approving reviews.
+    pub fn require_reviews(&self, branch: &str, reviews: usize) {
+        self.with(|repo| repo.required_reviews.insert(branch.into(), reviews));
+    }
+
     /// Requires a check by classic branch protection.
     pub fn protect(&self, branch: &str, name: &str, app_id: Option<u64>) {
         let check = RequiredCheck { branch: branch.into(), name: name.into(), app_id, classic: true };

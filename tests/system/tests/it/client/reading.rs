@@ -90,7 +90,12 @@ async fn branches_and_the_checks_that_they_require() {
         reader.branch_rules("release/1#2").await.unwrap(),
         [required("build", None), required("gavel", Some(101))]
     );
+    site.repo.require_reviews("main", 2);
     assert_eq!(reader.branch_rules("main").await.unwrap(), []);
+    assert_eq!(
+        [reader.required_reviews("main").await.unwrap(), reader.required_reviews("release/1#2").await.unwrap()],
+        [2, 0]
+    );
 
     let message = "Upgrade to GitHub Pro or make this repository public".into();
     site.fake.fail("GET", "/rules/", usize::MAX, Fault::Reply { status: 403, message, headers: [].into() });
