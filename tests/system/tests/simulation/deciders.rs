@@ -22,6 +22,8 @@ pub struct Asked {
     pub approvals: Vec<Approval>,
     /// The decider's latest review does.
     pub requests_changes: bool,
+    /// They have ever requested changes, or had a review dismissed.
+    pub has_objected: bool,
     /// When an author who may do so wrote `/gavel approve`.
     pub self_approvals: Vec<Time>,
 }
@@ -53,6 +55,7 @@ impl People {
         let pull = &mut self.pulls[index];
         let is_risky = pull.needs_approval(pull.now());
         let said = match fastrand::u8(0..10) {
+            _ if pull.counts_approvals && fastrand::u8(0..5) == 0 => pull.object(None),
             _ if self.has_disputes && fastrand::bool() => pull.dispute()?,
             _ if fastrand::u8(0..4) == 0 => pull.self_approve(self.author_may_decide, now)?,
             _ if is_risky && fastrand::bool() => pull.review(now)?,
@@ -186,14 +189,19 @@ impl Pull {
     }
 
     fn withdraw(&mut self) -> Option<String> {
-        let (fake, review) = (self.fake.by(DECIDER), self.standing_approval()?);
-        if fastrand::bool() {
-            fake.dismiss(review);
-        } else {
-            fake.request_changes("On second thought, no.");
-            self.asked.requests_changes = true;
+        let review = self.standing_approval()?;
+        Some(self.object(fastrand::bool().then_some(review)))
+    }
+
+    /// Dismisses that review or, with none, requests changes. Either ends every approval.
+    fn object(&mut self, dismissed: Option<u64>) -> String {
+        let fake = self.fake.by(DECIDER);
+        match dismissed {
+            Some(review) => fake.dismiss(review),
+            None => _ = fake.request_changes("On second thought, no."),
         }
+        (self.asked.has_objected, self.asked.requests_changes) = (true, dismissed.is_none());
         self.asked.approvals.iter_mut().for_each(|approval| approval.withdrawn = true);
-        Some("its approvals withdrawn".into())
+        if dismissed.is_some() { "its approval dismissed" } else { "a request for changes" }.into()
     }
 }

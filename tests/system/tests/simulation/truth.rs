@@ -72,7 +72,7 @@ impl Pull {
             let lacks_review = self.counts_approvals && (self.asked.requests_changes || !(is_approved || is_fast));
             if lacks_review || (waits(is_approved) && !is_overridden) { Verdict::Hold } else { Verdict::Approve }
         };
-        let may_be_fast = now.may_be_fast() && !self.asked.approvals.iter().any(|one| one.withdrawn);
+        let may_be_fast = now.may_be_fast() && !self.asked.has_objected;
         // A finding that was set aside may stay so after its line is gone.
         let is_fast = may_be_fast
             && !was_answered("is overridden")
