@@ -4,16 +4,16 @@ import json
 import subprocess
 from typing import Any
 
+from gate import Gate
 from github import BUG, BUG_PATH, Pull, Repository
 from small_teams import POLICY, command, expect
-from stack import Stack
 
 AGENT = "claude[bot]"
 
 
 def start_waiting(pull: Pull) -> "subprocess.Popen[str]":
     """`gavel wait --ci` as the agent runs it: with a GitHub token, and nothing of AWS."""
-    world = pull.repository.stack.world
+    world = pull.repository.gate.world
     env = {name: world.env[name] for name in ("PATH", "HOME")}
     env |= {"GITHUB_API_URL": world.github, "GITHUB_TOKEN": world.fake("users/author/token", {})}
     address = f"{pull.repository.name}#{pull.number}"
@@ -22,7 +22,7 @@ def start_waiting(pull: Pull) -> "subprocess.Popen[str]":
 
 
 def report(pull: Pull, waiting: "subprocess.Popen[str]", exits: int) -> Any:
-    return json.loads(pull.repository.stack.finish(waiting, exits)[0])
+    return json.loads(pull.repository.gate.finish(waiting, exits)[0])
 
 
 def finding(severity: str, path: str, quote: str) -> dict[str, object]:
@@ -35,8 +35,8 @@ def answer(shown: str, **fields: object) -> object:
     return {"user": shown, "reply": {"json": approval | fields}}
 
 
-def a_bots_pull_request_goes_from_blocked_to_green_with_no_person(stack: Stack) -> None:
-    world, repository = stack.world, Repository(stack, "agent")
+def a_bots_pull_request_goes_from_blocked_to_green_with_no_person(gate: Gate) -> None:
+    world, repository = gate.world, Repository(gate, "agent")
     use, definition = "total = price * VAT_RATE", "VAT_RATE = load_vat_rate()"
     repository.act("commit", branch="main", files={POLICY: 'mention = "@claude"\n', "rates.py": f"{definition}\n"})
     repository.act("require_check", branch="main", name="tests")

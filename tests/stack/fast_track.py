@@ -1,14 +1,14 @@
 """The check decides which changes need a person, and says so in one line."""
 
+from gate import Gate
 from github import Pull, Repository
 from small_teams import POLICY, expect, merge
-from stack import Stack
 
 RULES = 'approvals = 1\n[[fast_track]]\npaths = ["/ui/"]\nmax_lines = 50\n'
 
 
-def a_small_clean_change_needs_no_person_and_any_other_waits_for_one(stack: Stack) -> None:
-    repository = Repository(stack, "fast")
+def a_small_clean_change_needs_no_person_and_any_other_waits_for_one(gate: Gate) -> None:
+    repository = Repository(gate, "fast")
     repository.act("commit", branch="main", files={POLICY: RULES})
     pull = Pull(repository, repository.act("open_pull", by="author", files={"ui/button.py": "draw('fast')\n"}))
     expect(pull, "success", "**Needs no person:** it is clean, and fits entry 1 of `fast_track`.")

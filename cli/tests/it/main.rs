@@ -29,6 +29,7 @@ mod pulls;
 mod reading;
 mod recipes;
 mod selections;
+mod serve;
 mod setup;
 mod showing;
 mod stack;

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::exchange::{Answer, Caller, Reply, Request};
 use super::{invalid, number};
-use crate::github::apps::Hook;
-use crate::github::shapes::time;
+use crate::github::apps::{Hook, Permissions};
+use crate::github::shapes::{joined, time};
 use crate::github::state::State;
 use crate::github::webhooks::Delivery;
 
@@ -55,7 +55,10 @@ impl State {
     fn access_token(&mut self, request: &Request, app: u64, installation: u64) -> Answer {
         let bad = |error: serde_json::Error| invalid(error.to_string());
         let repositories = serde_json::from_value(request.body["repository_ids"].clone()).map_err(bad)?;
-        let permissions = serde_json::from_value(request.body["permissions"].clone()).map_err(bad)?;
+        let permissions: Option<Permissions> =
+            serde_json::from_value(request.body["permissions"].clone()).map_err(bad)?;
+        // PyGithub sends an empty set when it wants every permission.
+        let permissions = permissions.filter(|named| !named.is_empty());
         let minted = self.mint(app, installation, repositories, permissions);
         let (token, scope) = minted.map_err(|(status, message)| Reply::error(status, message))?;
         let mut body = json!({ "token": token, "expires_at": time(scope.expires), "permissions": scope.permissions });
@@ -90,16 +93,15 @@ impl State {
     }
 }
 
-fn delivery_json(Delivery { id, webhook, at, redelivery, status }: &Delivery) -> Value {
-    let payload = webhook.json();
+fn delivery_json(Delivery { id, webhook, listed, at, redelivery, status, .. }: &Delivery) -> Value {
     let description = match status {
         0 => "timed out".into(),
         200..300 => "OK".into(),
         _ => format!("Invalid HTTP Response: {status}"),
     };
-    json!({
+    let attempt = json!({
         "id": id, "guid": webhook.guid, "delivered_at": time(*at), "redelivery": redelivery, "duration": 0.1,
-        "status": description, "status_code": status, "event": webhook.event, "action": payload["action"],
-        "installation_id": payload["installation"]["id"], "repository_id": payload["repository"]["id"],
-    })
+        "status": description, "status_code": status, "event": webhook.event,
+    });
+    joined(attempt, listed.clone())
 }
