@@ -14,6 +14,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import agents
+import fast_track
 import guide
 import install
 import observatory
@@ -49,6 +51,8 @@ def scenes(pulls: int, on_stack: bool) -> list[Scene]:
         small_teams.a_solo_maintainer_disputes_a_false_finding_and_merges,
         small_teams.two_maintainers_who_both_push_merge_and_backport,
         small_teams.an_admins_hotfix_merges_while_the_provider_is_down,
+        agents.a_bots_pull_request_goes_from_blocked_to_green_with_no_person,
+        fast_track.a_small_clean_change_needs_no_person_and_any_other_waits_for_one,
         upkeep.sweep_heals_a_dropped_delivery,
         upkeep.doctor_names_what_is_broken,
         upkeep.keys_rotate_under_traffic,

@@ -10,6 +10,7 @@ mod commands {
     pub mod dispute;
     pub mod earlier_try;
     pub mod execute;
+    pub mod explain;
     pub mod lift;
     pub mod on_issue;
     pub mod parse;
@@ -31,6 +32,7 @@ mod sync {
     pub mod open;
     pub mod pull;
     pub mod retry;
+    pub mod reviews;
     pub mod sections;
     pub mod stated;
     pub mod writers;

@@ -25,8 +25,15 @@ impl Planning<'_> {
         let standards = ApplicableStandards::read(source, &run.policy, change).await?;
         let mut panel = run.policy.panel();
         panel.retain(|reviewer| reviewer.serves(&run.base_branch) && !reviewer.is_intent());
-        let router =
-            Router { policy: &run.policy, attributes: &standards.attributes, linked: source.linked(), panel: &panel };
+        let beside = source.whole().await?;
+        let withheld = Withheld::by(beside.as_ref().unwrap_or(change), &run.policy);
+        let router = Router {
+            policy: &run.policy,
+            withheld: &withheld,
+            attributes: &standards.attributes,
+            linked: source.linked(),
+            panel: &panel,
+        };
 
         // By reviewer, and by the authority docs that speak for them.
         let mut routed: BTreeMap<(usize, Vec<usize>), Vec<usize>> = BTreeMap::new();
@@ -48,7 +55,7 @@ impl Planning<'_> {
         let wanted = paths.filter(|path| !is_light(path)).collect();
         source.widen(change, &wanted).await;
 
-        let (change, beside) = (&*change, source.whole().await?);
+        let change = &*change;
         let whole = beside.as_ref().unwrap_or(change);
         let mut work = self.work(change, whole).await?;
         let blobs: Vec<_> = whole.files.iter().map(|file| &file.blob).collect();
@@ -74,7 +81,7 @@ impl Planning<'_> {
             shards(change, whole, &workloads, shard_bytes),
             intent_shards(change, beside.as_ref(), &of_intent, shard_bytes),
         );
-        Withheld::record(table, run, whole).await?;
+        withheld.record(table, run).await?;
         let all = shards.iter_mut().chain(&mut intent_shards).collect();
         if let Step::HandOver(order) = reuse_answers(table, run, all).await? {
             return Ok(Step::HandOver(order));

@@ -73,12 +73,14 @@ pub enum EventKind {
     },
 }
 
-/// A new comment, by a person, that may hold commands.
+/// A new comment that may hold commands.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Commented {
     pub number: u64,
     pub on_pull: bool,
     pub login: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_bot: bool,
     pub body: String,
     /// The body, as they saw it.
     #[serde(rename = "thread")]
@@ -101,6 +103,9 @@ pub struct Hint {
     /// The head that a push replaced.
     #[serde(default, skip_serializing_if = "str::is_empty")]
     pub before: CommitSha,
+    /// The pull request was opened with this head.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub opened: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -110,6 +115,8 @@ pub struct Reviewed {
     pub login: String,
     /// Otherwise the review was dismissed, or requests changes.
     pub approves: bool,
+    #[serde(default)]
+    pub requests_changes: bool,
     /// As it was when the review was submitted. GitHub re-points the review itself after a rebase.
     pub commit: CommitSha,
     pub base_branch: String,

@@ -3,10 +3,9 @@
 
 use gavel_pipeline::{Failure, Table};
 use gavel_records::{GATE_CHECK, Origin, Progress, Pull, Queued, Run, Subject, Tally, Target};
-use gavel_redact::mask_value;
-use gavel_verdict::{Action, Code, Facts, Next, Reason, Report, RunNote, Verdict, Way};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use gavel_verdict::{Action, Code, Facts, FastTrack, Next, Reason, Report, RunNote, Verdict, Way};
+
+use crate::masked;
 
 pub struct RunStatus {
     pub progress: Progress,
@@ -52,6 +51,7 @@ async fn decided_report(table: &Table, run: &Run, progress: &Progress) -> Result
     let mut report = Report::new(&facts, &run.policy);
     let cost: Tally = [published.cost, progress.summary_cost].into_iter().sum();
     report.partial = run.target.part().map(str::to_owned);
+    report.fast_track = report.fast_track.filter(|_| report.partial.is_none());
     report.run = Some(RunNote {
         id: run.id.to_string(),
         head: run.head.to_string(),
@@ -86,6 +86,9 @@ fn add_way_to_retry(report: &mut Report, run: &Run, progress: &Progress) {
 fn keep_stricter(report: &mut Report, other: Report) {
     if other.verdict > report.verdict {
         (report.verdict, report.next) = (other.verdict, other.next);
+        let reasons = other.reasons.iter().map(|reason| reason.message.clone()).collect();
+        report.fast_track = report.fast_track.is_some().then_some(FastTrack { eligible: false, reasons });
+        report.person = None;
         report.reasons.splice(0..0, other.reasons);
     } else {
         report.reasons.extend(other.reasons);
@@ -132,13 +135,4 @@ async fn group_report(table: &Table, group: &Run) -> Result<Option<Report>, Fail
             Some(Report::bare(Verdict::Approve, Next::Merge, vec![reason]))
         }
     })
-}
-
-/// The same value with every credential in every string masked, also where prose repeats one that a quote shows.
-pub fn masked<T: Serialize + DeserializeOwned>(value: T) -> Result<T, Failure> {
-    let round_trip = serde_json::to_value(value).and_then(|mut value| {
-        mask_value(&mut value);
-        serde_json::from_value(value)
-    });
-    round_trip.map_err(|error| Failure::permanent("a report could not be masked").caused_by(error))
 }

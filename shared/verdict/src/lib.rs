@@ -16,9 +16,11 @@ mod facts;
 mod finding;
 mod lapse;
 mod lapses;
+mod person;
 mod policy;
 mod principles;
 mod report;
+mod rights;
 mod text;
 mod ways;
 
@@ -29,20 +31,22 @@ pub use answer::{
     Shapes, Standing, answer_schema, intent_schema, look_ups_schema, read_look_ups, salvage, without_look_ups,
 };
 pub use appeal::{Appeal, Proof, ProofCheck, ReportedAppeal, Ruling};
-pub use authorship::{Authorship, Team};
+pub use authorship::{Authorship, Edits, Team};
 pub use brief::{APPROVED, Brief, Claim, ClaimStatus, DESCRIPTION, ISSUE, Intent, Spot, TASK, is_text};
 pub use decide::{decide, status, undecided_vote};
-pub use decision::{Code, Decision, FileStatus, Next, Reason, Status, Verdict, Vote};
+pub use decision::{Code, Decision, FastTrack, FileStatus, Next, Reason, Status, Verdict, Vote};
 pub use facts::{Ballot, Cast, Facts, ModelVerdict, Obstacle, Part, People, Reading, Reply, Signoff};
 pub use finding::{
     Cause, Evidence, Finding, FindingId, Fix, Place, Quote, REPLACEMENT_CHARS, Replacement, Reported, Severity,
 };
 pub use lapse::{Given, Lapse, LapseCause};
+pub use person::PersonNeeded;
 pub use policy::{
-    BranchGlobs, Drafts, Effort, EmptyObjection, FindingsAs, Floors, Forks, Mode, POLICY_PATH, PathGlobs, Policy,
-    PolicyError, Reviewer, Risk, Role, Rule, SelfApproval,
+    BranchGlobs, Drafts, Effort, EmptyObjection, FastTrackEntry, FindingsAs, Floors, Forks, Mode, POLICY_PATH,
+    PathGlobs, Policy, PolicyError, Reviewer, Risk, Role, Rule, SelfApproval,
 };
 pub use principles::{BUILTIN_PRINCIPLES, SCOPE};
 pub use report::{Omitted, Report, ReportedFile, ReportedFinding, ReportedReviewer, RunNote};
+pub use rights::{About, Access, Deciders, Rights};
 pub use text::{count, listed};
 pub use ways::{Action, Way};

@@ -6,12 +6,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::decide::{names, voucher, waiver};
+use crate::decide::voucher;
 use crate::lapses::lapsed;
+use crate::person::person;
 use crate::ways::ways;
 use crate::{
-    Act, Ballot, Brief, Cause, Decision, Evidence, Facts, FileStatus, Finding, FindingId, Fix, ModelVerdict, Next,
-    Policy, Reading, Reason, Replacement, Reply, ReportedAppeal, Severity, Status, Verdict, Vote, Way, decide, is_text,
+    Act, Ballot, Brief, Cause, Deciders, Decision, Evidence, Facts, FastTrack, FileStatus, Finding, FindingId, Fix,
+    ModelVerdict, Next, PersonNeeded, Policy, Reading, Reason, Replacement, Reply, ReportedAppeal, Severity, Status,
+    Verdict, Vote, Way, decide, is_text,
 };
 
 const AFTER_REFUSAL: &str = "Edit the code itself, dispute the finding, or have it waived";
@@ -38,6 +40,12 @@ pub struct Report {
     /// What the change does, whether that is what it says, and where to look. Absent if no text was checked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub brief: Option<Brief>,
+    /// Present if the policy has `approvals` at its top.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fast_track: Option<FastTrack>,
+    /// Present on a pull request, if the policy has `approvals` anywhere.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub person: Option<PersonNeeded>,
     /// Drafted by a model after the verdict, on which it has no bearing.
     pub summary: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -120,12 +128,15 @@ pub struct ReportedReviewer {
 
 impl Report {
     pub fn new(facts: &Facts, policy: &Policy) -> Self {
-        let decision = decide(facts, policy);
+        let (decision, deciders) = (decide(facts, policy), &Deciders::of(facts, policy));
+        let ways_forward = ways(facts, deciders, &decision);
         Self {
-            findings: findings(facts, policy, &decision),
-            files: files(facts, policy, &decision),
-            lapsed: lapsed(facts, policy, &decision),
-            ways_forward: ways(facts, policy, &decision),
+            findings: findings(facts, deciders, &decision),
+            files: files(facts, deciders, &decision),
+            lapsed: lapsed(facts, deciders, &decision),
+            person: person(facts, deciders, &decision, &ways_forward),
+            ways_forward,
+            fast_track: decision.fast_track.clone(),
             reviewers: reviewers(facts, policy, &decision),
             without_look_ups: facts.without_look_ups.clone(),
             brief: facts.intent.as_ref().and_then(|intent| intent.brief.clone()),
@@ -147,6 +158,8 @@ impl Report {
             without_look_ups: None,
             lapsed: Vec::new(),
             ways_forward: Vec::new(),
+            fast_track: None,
+            person: None,
             brief: None,
             summary: None,
             run: None,
@@ -185,13 +198,12 @@ impl ReportedFinding {
 /// A finding, its status and the waiver that counts.
 type Judged<'a> = (Status, &'a Finding, Option<&'a Act>);
 
-fn findings(facts: &Facts, policy: &Policy, decision: &Decision) -> Vec<ReportedFinding> {
+fn findings(facts: &Facts, deciders: &Deciders, decision: &Decision) -> Vec<ReportedFinding> {
     let mut groups: BTreeMap<FindingId, Vec<Judged>> = BTreeMap::new();
-    for ((finding, names), status) in facts.findings.iter().zip(names(facts)).zip(&decision.statuses) {
-        let waiver = waiver(finding, &names, &facts.base_branch, policy);
-        groups.entry(finding.id).or_default().push((*status, finding, waiver));
+    for (finding, status) in facts.findings.iter().zip(&decision.statuses) {
+        groups.entry(finding.id).or_default().push((*status, finding, deciders.waiver(finding)));
     }
-    let mut merged: Vec<_> = groups.into_values().filter_map(|group| merge(group, policy)).collect();
+    let mut merged: Vec<_> = groups.into_values().filter_map(|group| merge(group, deciders.policy)).collect();
     merged.sort_by_key(|finding| (finding.status, finding.severity.map(Reverse), finding.id));
     merged
 }
@@ -247,16 +259,16 @@ fn merge(mut group: Vec<Judged>, policy: &Policy) -> Option<ReportedFinding> {
         waiver: waiver.cloned(),
         appeal: lead.reported_appeal(policy),
         path: given(reported.path).filter(|_| is_in_code),
-        quote: given(reported.quote),
+        quote: given(reported.credentials.iter().fold(reported.quote, |quote, value| quote.replace(value, "[masked]"))),
         cited_principle: given(reported.principle),
     })
 }
 
-fn files(facts: &Facts, policy: &Policy, decision: &Decision) -> Vec<ReportedFile> {
+fn files(facts: &Facts, deciders: &Deciders, decision: &Decision) -> Vec<ReportedFile> {
     let file = |(part, status): (&crate::Part, &FileStatus)| {
         let reason = match &part.reading {
             Reading::Unread(why) if *status == FileStatus::Vouched => {
-                voucher(part, facts, policy).map(|act| format!("{why}, and {} vouched for it", act.by()))
+                voucher(part, facts, deciders).map(|act| format!("{why}, and {} vouched for it", act.by()))
             }
             Reading::Exempt(why) | Reading::Unread(why) => Some(why.clone()),
             Reading::Routed(_) => None,

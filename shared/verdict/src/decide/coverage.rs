@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::people::voucher;
 use super::row::Row;
 use super::votes::abstention;
-use crate::{Ballot, Code, Facts, FileStatus, Next, Part, Policy, Reading, Reason, Reply, Vote, count};
+use crate::{Ballot, Code, Deciders, Facts, FileStatus, Next, Part, Policy, Reading, Reason, Reply, Vote, count};
 
 pub(super) struct Coverage {
     pub files: Vec<FileStatus>,
@@ -29,7 +29,8 @@ struct Shortfall {
 }
 
 impl Coverage {
-    pub fn of(facts: &Facts, policy: &Policy, votes: &[Vote]) -> Self {
+    pub fn of(facts: &Facts, deciders: &Deciders, votes: &[Vote]) -> Self {
+        let policy = deciders.policy;
         let mut by_id: HashMap<&str, Vec<Voted>> = HashMap::new();
         for (ballot, vote) in facts.ballots.iter().zip(votes) {
             by_id.entry(&ballot.id).or_default().push((ballot, *vote));
@@ -39,7 +40,7 @@ impl Coverage {
         for part in &facts.parts {
             let (status, why) = match &part.reading {
                 Reading::Exempt(_) => (FileStatus::Exempt, ""),
-                Reading::Unread(_) if voucher(part, facts, policy).is_some() => (FileStatus::Vouched, ""),
+                Reading::Unread(_) if voucher(part, facts, deciders).is_some() => (FileStatus::Vouched, ""),
                 Reading::Unread(why) => (FileStatus::Unread, why.as_str()),
                 Reading::Routed(ids) if ids.is_empty() => (FileStatus::Unread, "no reviewer is routed to it"),
                 Reading::Routed(ids) if !ids.iter().all(|id| by_id.contains_key(id.as_str())) => {
@@ -131,15 +132,16 @@ fn tally(
 impl Shortfall {
     fn note(&mut self, ballots: &[Voted], policy: &Policy) {
         for (ballot, vote) in ballots.iter().filter(|(_, vote)| *vote != Vote::Go) {
+            let is_objection = *vote == Vote::NoGo && matches!(ballot.reply, Reply::Cast(_));
             let what = match &ballot.reply {
-                _ if *vote == Vote::NoGo => "has a finding that stands".into(),
+                _ if is_objection => "has a finding that stands".into(),
                 Reply::Cast(cast) => abstention(cast, policy).unwrap_or_default(),
                 Reply::NoVerdict => "gave no verdict".into(),
                 Reply::Invalid(why) => format!("gave an invalid answer: {why}"),
                 Reply::Missing(why) => format!("did not answer: {why}"),
                 Reply::Unaffordable(_) => "was not asked, because a budget is spent".into(),
             };
-            self.has_other_cause |= *vote != Vote::NoGo;
+            self.has_other_cause |= !is_objection;
             let detail = format!("{} {what}", ballot.reviewer);
             if matches!(ballot.reply, Reply::Missing(_)) {
                 self.failures.insert(detail.clone());

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use gavel_verdict::{
-    Act, Authorship, Ballot, BranchGlobs, Cause, EmptyObjection, Evidence, Facts, Finding, FindingId, Fix,
-    ModelVerdict, Obstacle, Part, PathGlobs, People, Policy, ProofCheck, Reading, Reply, Reviewer, Risk, Rule, Ruling,
-    SelfApproval, Severity, Signoff,
+    Act, Authorship, Ballot, BranchGlobs, Cause, Edits, EmptyObjection, Evidence, Facts, FastTrackEntry, Finding,
+    FindingId, Fix, ModelVerdict, Obstacle, Part, PathGlobs, People, Policy, ProofCheck, Reading, Reply, Reviewer,
+    Risk, Rule, Ruling, SelfApproval, Severity, Signoff,
 };
 
 use crate::build::{act, appeal, cast, fails, finding, holds, missing, part, strings};
-use crate::reference::{PlainRule, Settings};
+use crate::reference::{PlainEntry, PlainRule, Settings};
 
 pub const CASES: u64 = 10_000;
 const FOLDERS: [&str; 3] = ["api/", "web/", "api/auth/"];
@@ -59,6 +59,11 @@ fn acts(rng: &mut Rng, odds: u32) -> Vec<Act> {
         .collect()
 }
 
+fn edits(rng: &mut Rng, odds: u32) -> Edits {
+    let paths: BTreeSet<_> = strings(&some(rng, odds, &PATHS)).into_iter().collect();
+    Edits((!paths.is_empty()).then(|| (LOGINS[0].into(), paths)).into_iter().collect())
+}
+
 pub fn any_cast(rng: &mut Rng) -> Reply {
     let says = maybe(rng, 4, ModelVerdict::ALL).unwrap_or(ModelVerdict::Approve);
     cast(says, maybe(rng, 5, &[None, Some(0.2), Some(0.5)]).unwrap_or(Some(0.9)), rng.bool())
@@ -89,6 +94,7 @@ fn any_finding(rng: &mut Rng, ballots: &[Ballot]) -> Finding {
     finding.late = one_in(rng, 3);
     finding.fix = maybe(rng, 5, &[Fix::Reverted, Fix::Confirmed { path: "d.md".into() }]);
     finding.waivers = acts(rng, 7);
+    finding.waivers.iter_mut().for_each(|act| act.given_in = maybe(rng, 4, &["#7".into()]));
     if one_in(rng, 8) {
         finding.reported.principle = "builtin#security".into();
     }
@@ -134,16 +140,21 @@ fn facts(rng: &mut Rng) -> Facts {
         overrides: acts(rng, 12),
         vouches: [(BLOBS[0].into(), acts(rng, 2))].into(),
         authorship: Authorship {
-            edits: [(LOGINS[0].into(), strings(&some(rng, 4, &PATHS)).into_iter().collect())]
-                .into_iter()
-                .filter(|(_, paths): &(_, BTreeSet<_>)| !paths.is_empty())
-                .collect(),
-            ..Authorship::default()
+            authors: some(rng, 8, &LOGINS).into_iter().map(String::from).collect(),
+            edits: edits(rng, 4),
+            late_edits: edits(rng, 6),
+            code_editors: some(rng, 8, &LOGINS).into_iter().map(String::from).collect(),
+            is_incomplete: one_in(rng, 20),
         },
+        sole_pusher: maybe(rng, 1, &[Some("bot"), Some("bot"), Some("member"), None]).flatten().map(String::from),
+        is_stacked: one_in(rng, 12),
+        objectors: some(rng, 20, &LOGINS).into_iter().map(|login| (login.into(), rng.bool())).collect(),
         team: None,
     };
     Facts {
         intent: None,
+        changed_lines: (!one_in(rng, 10)).then(|| rng.usize(..6)),
+        intent_has_objected: one_in(rng, 12),
         lapses: Vec::new(),
         without_look_ups: None,
         base_branch: pick(rng, &BRANCHES).into(),
@@ -165,8 +176,16 @@ fn settings(rng: &mut Rng) -> Settings {
         quorum: maybe(rng, 5, &[1, 1, 2, 3]),
         risk: maybe(rng, 2, Risk::ALL),
         approvers: one_in(rng, 3).then(|| some(rng, 2, &LOGINS)),
+        approvals: maybe(rng, 8, &[1, 2]).unwrap_or(0),
+    };
+    let entry = |rng: &mut Rng| PlainEntry {
+        folder: maybe(rng, 2, &FOLDERS),
+        author: maybe(rng, 3, &["bot"]),
+        max_lines: maybe(rng, 3, &[3]),
     };
     Settings {
+        approvals: maybe(rng, 3, &[1, 1, 2]).unwrap_or(0),
+        fast_track: (0..rng.u32(..4)).map(|_| entry(rng)).collect(),
         threshold: pick(rng, Severity::ALL),
         quorum: maybe(rng, 3, &[1, 1, 2]),
         min_confidence: maybe(rng, 3, &[0.5]).unwrap_or(0.0),
@@ -198,6 +217,12 @@ pub fn policy_of(settings: &Settings) -> Policy {
         quorum: rule.quorum,
         risk: rule.risk,
         approvers: rule.approvers.as_deref().map(strings),
+        approvals: rule.approvals,
+    };
+    let entry = |entry: &PlainEntry| FastTrackEntry {
+        paths: entry.folder.map(|folder| FOLDER_GLOBS.with(|compiled| globs(Some(folder), &FOLDERS, compiled))),
+        authors: entry.author.map(|author| strings(&[author])),
+        max_lines: entry.max_lines,
     };
     let reviewer =
         |name: &str| Reviewer { name: name.into(), required: settings.required.contains(&name), ..Reviewer::default() };
@@ -217,6 +242,8 @@ pub fn policy_of(settings: &Settings) -> Policy {
         self_approval: if settings.self_approval { SelfApproval::Admins } else { SelfApproval::Off },
         reviewers: REVIEWERS.map(reviewer).into(),
         rules: settings.rules.iter().map(rule).collect(),
+        approvals: settings.approvals,
+        fast_track: settings.fast_track.iter().map(entry).collect(),
         ..Policy::default()
     }
 }

@@ -19,6 +19,15 @@ pub struct Settings {
     pub appeals: bool,
     pub required: Vec<&'static str>,
     pub rules: Vec<PlainRule>,
+    pub approvals: usize,
+    pub fast_track: Vec<PlainEntry>,
+}
+
+#[derive(Clone, Debug)]
+pub struct PlainEntry {
+    pub folder: Option<&'static str>,
+    pub author: Option<&'static str>,
+    pub max_lines: Option<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -29,6 +38,7 @@ pub struct PlainRule {
     pub quorum: Option<usize>,
     pub risk: Option<Risk>,
     pub approvers: Option<Vec<&'static str>>,
+    pub approvals: usize,
 }
 
 pub struct Reference<'a> {
@@ -57,16 +67,34 @@ impl Reference<'_> {
         names
     }
 
-    fn may(&self, act: &Act, names: &[String]) -> bool {
+    /// `edited` says whether its giver has edited what the act is about.
+    fn may(&self, act: &Act, names: &[String], edited: bool) -> bool {
         let mut lists = names.iter().flat_map(|name| self.rules(name)).filter_map(|rule| rule.approvers.as_ref());
-        let is_allowed = !act.self_approved || self.settings.self_approval;
+        let mut all = self.facts.people.iter().map(|people| &people.authorship);
+        let wrote = edited || all.any(|authorship| authorship.is_incomplete || authorship.authors.contains(&act.who));
+        let is_allowed = if act.self_approved { self.settings.self_approval } else { !wrote || act.given_in.is_some() };
         act.operator || (is_allowed && lists.all(|list| list.contains(&act.who.as_str())))
     }
 
     fn covers(&self, act: &Act, people: &People, part: &Part) -> bool {
-        let mut edited = people.authorship.edits.get(&act.who).into_iter().flatten();
-        let wrote = edited.any(|path| part.names.is_empty() || part.names.contains(path));
-        self.may(act, &Self::names_of_part(part)) && (act.operator || act.self_approved || !wrote)
+        let mut edited = people.authorship.edits.0.get(&act.who).into_iter().flatten();
+        let edited = edited.any(|path| part.names.is_empty() || part.names.contains(path));
+        self.may(act, &Self::names_of_part(part), edited)
+    }
+
+    fn waives(&self, act: &Act, finding: &Finding) -> bool {
+        let names = self.names_of_finding(finding);
+        let is_changed = self.facts.parts.iter().any(|part| part.names.contains(&finding.reported.path));
+        let late = self.facts.people.iter().filter_map(|people| people.authorship.late_edits.0.get(&act.who));
+        self.may(act, &names, late.flatten().any(|path| !is_changed || names.contains(path)))
+    }
+
+    fn overrides(&self) -> Vec<&Act> {
+        let Some(people) = &self.facts.people else { return Vec::new() };
+        let mut names: Vec<String> = self.facts.parts.iter().flat_map(Self::names_of_part).collect();
+        names.push(String::new());
+        let counts = |act: &&Act| self.may(act, &names, people.authorship.edits.0.contains_key(&act.who));
+        people.overrides.iter().filter(counts).collect()
     }
 
     fn is_vouched_for(&self, part: &Part) -> bool {
@@ -95,7 +123,7 @@ impl Reference<'_> {
             || [Cause::Security, Cause::Unknown].contains(&finding.reported.cause)
             || finding.reported.principle == "builtin#security"
             || finding.reviewer == "security";
-        if finding.waivers.iter().any(|act| self.may(act, &names)) {
+        if finding.waivers.iter().any(|act| self.waives(act, finding)) {
             Status::Waived
         } else if finding.fix.is_some() {
             Status::Fixed
@@ -177,13 +205,75 @@ impl Reference<'_> {
         let names = Self::names_of_part(part);
         let risks: Vec<Risk> = names.iter().flat_map(|name| self.rules(name)).filter_map(|rule| rule.risk).collect();
         let approved = |acts: &[Act]| acts.iter().any(|act| self.covers(act, people, part));
-        let has_spec = people.spec.faults.is_empty() && people.spec.approvals.iter().any(|act| self.may(act, &names));
+        let may_sign = |act: &Act| self.may(act, &names, people.authorship.code_editors.contains(&act.who));
+        let has_spec = people.spec.faults.is_empty() && people.spec.approvals.iter().any(may_sign);
         let signed = |signoff: &Signoff| signoff.faults.is_empty() && approved(&signoff.approvals);
         let needs_plan = self.settings.plan_gate && (risks.contains(&Risk::Medium) || risks.contains(&Risk::High));
         let needs_pull = part.guarded || risks.contains(&Risk::High) || risks.contains(&Risk::Critical);
         (self.settings.spec_gate && !has_spec)
             || (needs_plan && !signed(&people.plan))
             || (needs_pull && !approved(&people.approvals))
+    }
+
+    fn fits(&self, entry: &PlainEntry) -> bool {
+        let is_only_by = |author: &str, people: &People| {
+            let by = &people.authorship;
+            people.sole_pusher.as_deref() == Some(author)
+                && by.authors.iter().all(|login| login == author)
+                && by.edits.0.is_empty()
+                && !by.is_incomplete
+        };
+        let mut names = self.facts.parts.iter().flat_map(|part| &part.names);
+        entry.folder.is_none_or(|folder| names.all(|name| name.starts_with(folder)))
+            && entry.author.is_none_or(|author| self.facts.people.iter().any(|people| is_only_by(author, people)))
+            && entry.max_lines.is_none_or(|most| self.facts.changed_lines.is_some_and(|lines| lines <= most))
+    }
+
+    pub fn is_on_the_fast_track(&self) -> bool {
+        let facts = self.facts;
+        let is_harmless = |finding: &Finding| match self.status(finding) {
+            Status::Fixed => true,
+            Status::Suggestion | Status::OutOfScope => finding.reported.severity == Some(Severity::Low),
+            _ => false,
+        };
+        let is_plain = |part: &Part| {
+            let names = Self::names_of_part(part);
+            let asks = |rule: &PlainRule| match rule.risk {
+                Some(Risk::High | Risk::Critical) => true,
+                risk => rule.approvals > 0 || (risk == Some(Risk::Medium) && self.settings.plan_gate),
+            };
+            let is_read = matches!(part.reading, Reading::Routed(_)) && !self.is_unread(part);
+            is_read
+                && self.shortfall(part).is_none()
+                && !part.guarded
+                && !names.iter().flat_map(|name| self.rules(name)).any(asks)
+        };
+        self.settings.approvals > 0
+            && self.settings.fast_track.iter().any(|entry| self.fits(entry))
+            && !facts.parts.is_empty()
+            && facts.parts.iter().all(is_plain)
+            && facts.findings.iter().all(is_harmless)
+            && facts.ballots.iter().all(|ballot| self.vote(ballot) == Vote::Go)
+            && facts.obstacles.is_empty()
+            && !facts.intent_has_objected
+            && self.overrides().is_empty()
+            && facts.people.iter().all(|people| !people.is_stacked && people.objectors.is_empty())
+    }
+
+    /// True while the policy's `approvals` holds the change.
+    fn waits_for_reviews(&self) -> bool {
+        let Some(people) = &self.facts.people else { return false };
+        let everywhere = if self.is_on_the_fast_track() { 0 } else { self.settings.approvals };
+        let waits = |part: &Part| {
+            let names = Self::names_of_part(part);
+            let needed =
+                names.iter().flat_map(|name| self.rules(name)).map(|rule| rule.approvals).fold(everywhere, Ord::max);
+            let given: Vec<&Act> = people.approvals.iter().filter(|act| self.covers(act, people, part)).collect();
+            let is_enough = given.len() >= needed || given.iter().any(|act| act.operator);
+            needed > 0 && (!is_enough || people.objectors.values().any(|stands| *stands))
+        };
+        let whole = crate::build::part(&[], Reading::Routed(Vec::new()));
+        self.facts.parts.iter().any(waits) || (self.facts.parts.is_empty() && waits(&whole))
     }
 
     fn hold(&self) -> Option<Next> {
@@ -215,12 +305,13 @@ impl Reference<'_> {
             let capped = facts.round.saturating_sub(facts.last_unblocked) >= self.settings.max_rounds;
             return (Verdict::RequestChanges, if unknown || capped { Next::Human } else { Next::Rework });
         }
-        let mut names: Vec<String> = facts.parts.iter().flat_map(Self::names_of_part).collect();
-        names.push(String::new());
-        let overridden = facts.people.iter().flat_map(|people| &people.overrides).any(|act| self.may(act, &names));
+        let overridden = !self.overrides().is_empty();
         let is_disputed = facts.findings.iter().any(|finding| self.status(finding) == Status::Disputed);
         match self.hold() {
             Some(next) if is_disputed || !overridden => (Verdict::Hold, next),
+            _ if self.waits_for_reviews() && !self.overrides().iter().any(|act| act.operator) => {
+                (Verdict::Hold, Next::Human)
+            }
             _ => (Verdict::Approve, Next::Merge),
         }
     }

@@ -20,6 +20,10 @@ pub struct Asked {
     /// When each was written.
     pub overrides: Vec<Time>,
     pub approvals: Vec<Approval>,
+    /// The decider's latest review does.
+    pub requests_changes: bool,
+    /// They have ever requested changes, or had a review dismissed.
+    pub has_objected: bool,
     /// When an author who may do so wrote `/gavel approve`.
     pub self_approvals: Vec<Time>,
 }
@@ -49,8 +53,9 @@ impl People {
     /// Does one thing about an open pull request, and says what. `None` if the choice makes no sense there.
     pub fn decide(&mut self, index: usize, now: Time) -> Option<String> {
         let pull = &mut self.pulls[index];
-        let is_risky = pull.now().lines.iter().any(Line::is_risky);
+        let is_risky = pull.needs_approval(pull.now());
         let said = match fastrand::u8(0..10) {
+            _ if pull.counts_approvals && fastrand::u8(0..5) == 0 => pull.object(None),
             _ if self.has_disputes && fastrand::bool() => pull.dispute()?,
             _ if fastrand::u8(0..4) == 0 => pull.self_approve(self.author_may_decide, now)?,
             _ if is_risky && fastrand::bool() => pull.review(now)?,
@@ -177,19 +182,26 @@ impl Pull {
         if self.standing_approval().is_some() && fastrand::bool() {
             return self.withdraw();
         }
-        let of = Some(self.now().clone()).filter(|version| version.lines.iter().any(Line::is_risky))?;
+        let of = Some(self.now().clone()).filter(|version| self.counts_approvals || self.needs_approval(version))?;
+        self.asked.requests_changes = false;
         self.asked.approvals.push(Approval { review: self.fake.by(DECIDER).approve(), of, at, withdrawn: false });
         Some("an approval".into())
     }
 
     fn withdraw(&mut self) -> Option<String> {
-        let (fake, review) = (self.fake.by(DECIDER), self.standing_approval()?);
-        if fastrand::bool() {
-            fake.dismiss(review);
-        } else {
-            fake.request_changes("On second thought, no.");
+        let review = self.standing_approval()?;
+        Some(self.object(fastrand::bool().then_some(review)))
+    }
+
+    /// Dismisses that review or, with none, requests changes. Either ends every approval.
+    fn object(&mut self, dismissed: Option<u64>) -> String {
+        let fake = self.fake.by(DECIDER);
+        match dismissed {
+            Some(review) => fake.dismiss(review),
+            None => _ = fake.request_changes("On second thought, no."),
         }
+        (self.asked.has_objected, self.asked.requests_changes) = (true, dismissed.is_none());
         self.asked.approvals.iter_mut().for_each(|approval| approval.withdrawn = true);
-        Some("its approvals withdrawn".into())
+        if dismissed.is_some() { "its approval dismissed" } else { "a request for changes" }.into()
     }
 }

@@ -174,23 +174,23 @@ impl Oracle {
         }
     }
 
-    /// Presses Re-run on each hold that is not for a person. It must name the mishap that caused it.
+    /// Presses Re-run wherever a review names a mishap. Each hold that is not for a person must name one.
     pub fn rerun_holds(&self) {
         for pull in locked(&self.people).pulls.iter().filter(|pull| pull.now().open && !pull.now().draft) {
             let Some(review) = submitted_reviews(pull).pop() else { continue };
+            let says_any = |words: &[&str]| words.iter().any(|why| review.body.contains(why));
+            let has_cause = says_any(&["Model answered 404", "invalid answer", "refused to answer", "(tried 3 times)"]);
             if decision(&review).1 == Verdict::Hold {
-                let has_cause = ["Model answered 404", "invalid answer", "refused to answer", "(tried 3 times)"]
-                    .iter()
-                    .any(|why| review.body.contains(why));
-                let is_explained = has_cause
-                    || ["needs a person's approval", "in dispute"].iter().any(|why| review.body.contains(why));
+                let is_for_a_person =
+                    says_any(&["needs a person's approval", "needs 1 approval", "requested changes", "in dispute"]);
                 let passes = pull.fake.check(pull.now().check).is_some_and(|check| check.passes());
-                self.require(is_explained && !passes, Promise::RightVerdict, || {
+                self.require((has_cause || is_for_a_person) && !passes, Promise::RightVerdict, || {
                     format!("{review:?}, passes: {passes}")
                 });
-                if has_cause {
-                    pull.fake.rerun(pull.now().check);
-                }
+            }
+            // A blocker stays too, if the reviewer that was asked about it has failed.
+            if has_cause && decision(&review).1 != Verdict::Approve {
+                pull.fake.rerun(pull.now().check);
             }
         }
     }
