@@ -227,13 +227,13 @@ impl Stages {
         let queue = Arc::new(LocalQueue::new());
         let (planner, review, lookup) = self.readers(table, &queue, source);
         let (run, asker) = (planner.start(run).await?, review.asker.clone());
-        let summary_model = self.settings.roster.fast.first().cloned();
         let workers = [
             progress.watch(table, planner),
             progress.watch(table, Review { locks, ..review }),
             progress.watch(table, lookup),
             progress.watch(table, Aggregate { table: table.clone(), queue: queue.clone() }),
-            progress.watch(table, Decide { table: table.clone(), queue: queue.clone(), asker, summary_model }),
+            // The exit code is the verdict, so it would wait for a summary.
+            progress.watch(table, Decide { table: table.clone(), queue: queue.clone(), asker, summary_model: None }),
         ];
         tokio::select! {
             drained = drain(table, &queue, &workers, self.jobs) => drained?,

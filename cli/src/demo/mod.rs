@@ -53,7 +53,7 @@ impl Demo {
             base_branch: "main".into(),
             branch: None,
             author: String::new(),
-            policy: Policy { summary: false, look_ups: false, ..Policy::default() },
+            policy: Policy { look_ups: false, ..Policy::default() },
         };
         let source = Snapshot { change, whole: None, history: None, committed: None, files: Files::BARE_DIFF };
         let report = stages.review_afresh(run, source, &Progress::silent()).await?;

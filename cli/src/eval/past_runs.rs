@@ -26,7 +26,7 @@ impl PastRuns {
         };
         let checkout = Checkout { git: Some(git.clone()), default_branch };
         let (policy, committed) = checkout.standards_under(instead).await?;
-        let policy = stages.admit(Policy { summary: false, ..policy })?;
+        let policy = stages.admit(policy)?;
         Ok(Self { git, checkout, policy, today: committed.map(|today| today.standards).unwrap_or_default() })
     }
 

@@ -121,7 +121,7 @@ impl DryRun {
             None => "unknown, since a model has no price; GAVEL_PRICES can give it one".into(),
         };
         page.labelled(Tone::Strong, "Likely cost:", cost);
-        page.line(Tone::Faint, "Look-ups, repairs and the summary add calls to these.");
+        page.line(Tone::Faint, "Look-ups and repairs add calls to these.");
         if dollars.is_some_and(|[_, high]| high > self.budget) {
             let budget = format!("the review holds if it needs over ${:.2}; GAVEL_RUN_BUDGET sets that", self.budget);
             page.labelled(Tone::Wary, "Budget:", budget);

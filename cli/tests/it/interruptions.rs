@@ -121,7 +121,7 @@ fn the_next_review_pays_only_for_the_repair() {
 
     assert_eq!(world.review_calls().iter().map(is_repair).collect::<Vec<_>>(), [false, true, true]);
     assert_eq!(report["findings"].as_array().unwrap().len(), 1);
-    assert_eq!(report["run"]["model_calls"], 2, "the repair and the summary");
+    assert_eq!(report["run"]["model_calls"], 1, "the repair");
 }
 
 #[test]
@@ -138,11 +138,12 @@ fn a_review_leaves_alone_one_that_is_still_at_work() {
 }
 
 #[test]
-fn the_database_file_alone_holds_every_blocker_even_while_the_observatory_has_it_open() {
+fn the_database_file_alone_holds_every_blocker_even_while_another_command_has_it_open() {
     for is_interrupted in [false, true] {
         let world = buggy();
-        let mut observatory = world.gavel("observe").spawn().unwrap();
-        wait_until("the store is open", || world.state().join("gavel.db-wal").exists());
+        fs::create_dir_all(world.state()).unwrap();
+        let other_command = gavel_local::SqliteStore::open(&world.state().join("gavel.db")).unwrap();
+        assert!(world.state().join("gavel.db-wal").exists());
         if is_interrupted {
             signal(half_done(&world), "INT");
         } else {
@@ -152,7 +153,7 @@ fn the_database_file_alone_holds_every_blocker_even_while_the_observatory_has_it
 
         let copy = tempfile::tempdir().unwrap();
         fs::copy(world.state().join("gavel.db"), copy.path().join("gavel.db")).unwrap();
-        observatory.kill().and_then(|()| observatory.wait()).unwrap();
+        drop(other_command);
 
         edit_and_fall_silent(&world);
         world.gavel("review").env("GAVEL_STATE_DIR", copy.path()).ran().exits(1);

@@ -50,17 +50,14 @@ fn a_long_call_shows_that_it_is_alive() {
 }
 
 #[test]
-fn a_draft_in_a_think_block_is_neither_a_finding_nor_the_summary() {
+fn a_draft_in_a_think_block_is_no_finding() {
     let world = World::new();
     let draft = format!("<think>{}</think>\n", finding("high", "sum.py", BUG));
-    world.model.script(move |call| match call.structured {
-        true => Reply::text(format!("{draft}{}", approval([]))),
-        false => Reply::text(format!("{draft}It changes the sum.")),
-    });
+    world.model.script(move |_| Reply::text(format!("{draft}{}", approval([]))));
 
     let report = world.gavel("review --diff - --json").fed(DIFF).exits(0).json();
 
-    assert_eq!((&report["findings"], &report["summary"]), (&json!([]), &json!("It changes the sum.")));
+    assert_eq!(report["findings"], json!([]));
     assert_eq!(world.review_calls().len(), 1);
 }
 
@@ -120,14 +117,11 @@ fn a_model_that_stops_for_an_odd_reason_gives_way_to_the_fallback() {
 }
 
 #[test]
-fn reasoning_that_quotes_its_closing_tag_is_neither_a_finding_nor_the_summary() {
+fn reasoning_that_quotes_its_closing_tag_is_no_finding() {
     for start in ["<think>The change has </think> in it.", "The template opened this, and </think> is in the change."] {
         let world = World::new();
         let draft = format!("{start} Maybe {}? No.</think>", finding("high", "sum.py", BUG));
-        world.model.script(move |call| match call.structured {
-            true => Reply::text(format!("{draft}{}", approval([]))),
-            false => Reply::text(format!("{draft}It changes the sum.")),
-        });
+        world.model.script(move |_| Reply::text(format!("{draft}{}", approval([]))));
 
         let ran = world.gavel("review --diff - --json").fed(&DIFF.replace("the sum", "</think>")).exits(0);
 

@@ -17,8 +17,9 @@ const SHOWN: &str = "in_plain_sight";
 const SEEDS: u64 = 2;
 
 /// Committed on `main`.
-const TRACKED: [&str; 9] = [
+const TRACKED: [&str; 10] = [
     ".env",
+    ".env.test",
     "deploy.pem",
     "config/secrets.yml",
     ".netrc",
@@ -29,7 +30,8 @@ const TRACKED: [&str; 9] = [
     "private/notes.md",
 ];
 /// Where the change may move some of them.
-const MOVES: [(&str, &str); 4] = [
+const MOVES: [(&str, &str); 5] = [
+    (".env.test", "private/test.txt"),
     (".env", "settings.txt"),
     (".netrc", "hosts.txt"),
     ("private/moved.py", "moved.py"),

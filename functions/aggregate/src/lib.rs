@@ -111,6 +111,7 @@ impl Aggregate {
             parts: plan.parts,
             changed_lines: plan.changed_lines,
             intent_has_objected: round.ledger.intent_has_objected,
+            had_serious_suggestion: round.ledger.had_serious_suggestion,
             ballots: answers.into_iter().map(ballot).collect(),
             findings: round.findings,
             obstacles: plan.obstacles,

@@ -18,7 +18,9 @@ pub async fn apply(table: &Table, mut facts: Facts, run: &Run, same_heads: &[Str
         return Ok(facts);
     }
     let mut sorter = Sorter::default();
-    let is_own = pull.own_pushes.lead_to(&run.head, &pull.base_branch) && !pull.base_moved;
+    let is_own = pull.own_pushes.lead_to(&run.head, &pull.base_branch)
+        && pull.authors_own_head.as_ref() == Some(&run.head)
+        && !pull.base_moved;
     let objectors = pull.objectors.iter().filter(|(_, objector)| objector.has_write_access);
     let mut people = People {
         authorship: pull.authorship(),

@@ -41,6 +41,8 @@ pub async fn close(table: &Table, run: &Run, plan: &Plan, answers: &[ShardAnswer
         |one: &&Recalled| is_text(&one.finding.reported.path) && one.finding.fix.is_some() && one.site.anchor.is_none();
     let taken_back = recalled.iter().filter(is_taken_back).map(|one| one.finding.reported.quote.clone()).collect();
     recalled.retain(|one| one.is_reported || (one.could_block && plan.owned.contains(&one.entry.key)));
+    let is_serious = |one: &Recalled| one.finding.reported.severity != Some(Severity::Low) && one.finding.fix.is_none();
+    ledger.had_serious_suggestion |= recalled.iter().any(|one| !one.could_block && is_serious(one));
     let mut reporters: HashMap<_, Vec<&ShardAnswer>> = HashMap::new();
     for answer in answers {
         answer.opinion.reported.iter().for_each(|key| reporters.entry(key).or_default().push(answer));

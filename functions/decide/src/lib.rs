@@ -1,4 +1,5 @@
-//! Computes the verdict and sends it on. Only then may a model draft a summary, and its failure changes nothing.
+//! Computes the verdict and sends it on. Only then may a model summarise the findings that stop the change,
+//! and its failure changes nothing.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -38,9 +39,10 @@ impl Worker for Decide {
         let report = Report::new(&facts, &run.policy);
 
         // A run that made no call, or only revises its verdict, costs nothing.
-        let is_news = published.revision == 1 && published.cost.calls > 0;
-        let has_matter = report.verdict != Verdict::Hold || !report.findings.is_empty();
-        let model = self.summary_model.as_ref().filter(|_| run.policy.summary && is_news && has_matter);
+        let is_fresh = published.revision == 1 && published.cost.calls > 0;
+        // The review waits for its summary, and a passing review may be what lets the change merge.
+        let is_stopped = report.verdict != Verdict::Approve && report.findings.iter().any(|one| one.status.stands());
+        let model = self.summary_model.as_ref().filter(|_| run.policy.summary && is_fresh && is_stopped);
         let decided = Decided {
             revision: published.revision,
             verdict: report.verdict,

@@ -1,4 +1,4 @@
-//! The SDK clients. They share one connection pool. Each is made on first use.
+//! A client for each AWS service, made on first use.
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -11,17 +11,17 @@ use aws_sdk_sqs::config::SharedCredentialsProvider;
 use aws_smithy_http_client::tls::{Provider, rustls_provider::CryptoMode};
 use gavel_pipeline::Failure;
 
+use crate::lambda_api::LambdaApi;
 use crate::wiring::{missing, variable};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_millis(3100);
+pub(crate) const TLS: Provider = Provider::Rustls(CryptoMode::AwsLc);
+pub(crate) const CONNECT_TIMEOUT: Duration = Duration::from_millis(3100);
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(15);
-/// Outlasts the slowest `token` function.
-const INVOKE_TIMEOUT: Duration = Duration::from_secs(190);
 
 pub struct Clients {
     config: SdkConfig,
     dynamodb: OnceLock<aws_sdk_dynamodb::Client>,
-    lambda: OnceLock<aws_sdk_lambda::Client>,
+    lambda: OnceLock<LambdaApi>,
     secrets: OnceLock<aws_sdk_secretsmanager::Client>,
     sqs: OnceLock<aws_sdk_sqs::Client>,
 }
@@ -29,14 +29,14 @@ pub struct Clients {
 impl Clients {
     /// Takes the region and credentials from the variables that Lambda sets, and looks nowhere else.
     pub fn from_env() -> Result<Arc<Self>, Failure> {
-        let http = aws_smithy_http_client::Builder::new().tls_provider(Provider::Rustls(CryptoMode::AwsLc));
+        let http = aws_smithy_http_client::Builder::new().tls_provider(TLS);
         let mut config = SdkConfig::builder()
             .behavior_version(BehaviorVersion::latest())
             .region(Region::new(variable("AWS_REGION").ok_or_else(|| missing("AWS_REGION"))?))
             .credentials_provider(SharedCredentialsProvider::new(EnvironmentVariableCredentialsProvider::new()))
             .http_client(http.build_https())
             .retry_config(RetryConfig::standard())
-            .timeout_config(timeouts(ATTEMPT_TIMEOUT));
+            .timeout_config(timeouts());
         config.set_endpoint_url(variable("AWS_ENDPOINT_URL"));
         // Shows in each call's user agent, so that a record of calls says which function made it.
         config.set_app_name(variable("AWS_LAMBDA_FUNCTION_NAME").and_then(|name| AppName::new(name).ok()));
@@ -45,7 +45,7 @@ impl Clients {
 
     /// Finds the region and credentials as the AWS CLI does.
     pub(crate) async fn for_operator() -> Result<Arc<Self>, Failure> {
-        let config = aws_config::from_env().timeout_config(timeouts(ATTEMPT_TIMEOUT)).load().await;
+        let config = aws_config::from_env().timeout_config(timeouts()).load().await;
         match config.region() {
             Some(_) => Ok(Self::new(config)),
             None => Err(Failure::permanent("no AWS region is configured: set AWS_REGION or AWS_PROFILE")),
@@ -78,11 +78,8 @@ impl Clients {
         self.dynamodb.get_or_init(|| aws_sdk_dynamodb::Client::new(&self.config))
     }
 
-    pub(crate) fn lambda(&self) -> &aws_sdk_lambda::Client {
-        self.lambda.get_or_init(|| {
-            let config = aws_sdk_lambda::config::Builder::from(&self.config).timeout_config(timeouts(INVOKE_TIMEOUT));
-            aws_sdk_lambda::Client::from_conf(config.build())
-        })
+    pub(crate) fn lambda(&self) -> &LambdaApi {
+        self.lambda.get_or_init(|| LambdaApi::new(self.config.clone()))
     }
 
     pub(crate) fn secrets(&self) -> &aws_sdk_secretsmanager::Client {
@@ -94,6 +91,6 @@ impl Clients {
     }
 }
 
-fn timeouts(attempt: Duration) -> TimeoutConfig {
-    TimeoutConfig::builder().connect_timeout(CONNECT_TIMEOUT).operation_attempt_timeout(attempt).build()
+fn timeouts() -> TimeoutConfig {
+    TimeoutConfig::builder().connect_timeout(CONNECT_TIMEOUT).operation_attempt_timeout(ATTEMPT_TIMEOUT).build()
 }

@@ -28,17 +28,20 @@ pub(crate) fn failed(
     call: &str,
     error: SdkError<impl ProvideErrorMetadata + Error + Send + Sync + 'static>,
 ) -> Failure {
-    let permanent = error.code().is_some_and(|code| PERMANENT_CODES.contains(&code));
-    let reason = match (error.code(), error.raw_response()) {
-        (Some(code), _) => code.to_owned(),
-        (None, Some(response)) => format!("HTTP {}", response.status()),
-        (None, None) => root_cause(&error).to_string(),
-    };
+    let code = error.code().map(String::from);
+    let code = code.or_else(|| error.raw_response().map(|response| format!("HTTP {}", response.status())));
+    failure(call, code.as_deref(), error)
+}
+
+/// `code` is AWS's name for the error, or the HTTP status. With none, there was no reply.
+pub(crate) fn failure(call: &str, code: Option<&str>, cause: impl Into<Box<dyn Error + Send + Sync>>) -> Failure {
+    let cause = cause.into();
+    let reason = code.map_or_else(|| root_cause(&*cause).to_string(), String::from);
     if reason.contains("credentials-login") {
         return Failure::permanent(format!("the AWS profile can't be read directly: {LOGIN_SESSION_STEP}"));
     }
-    let recovery = if permanent { Recovery::Permanent } else { Recovery::Retry(None) };
-    Failure::new(recovery, format!("{call} failed: {reason}")).caused_by(error)
+    let recovery = if PERMANENT_CODES.contains(&reason.as_str()) { Recovery::Permanent } else { Recovery::Retry(None) };
+    Failure::new(recovery, format!("{call} failed: {reason}")).caused_by(cause)
 }
 
 /// Turns the error that `is_absent` picks into `None`.

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use aws_sdk_lambda::primitives::Blob;
-use aws_sdk_lambda::types::{EventSourceMappingConfiguration, FunctionResponseType};
 use aws_sdk_sqs::types::QueueAttributeName;
 use gavel_pipeline::Failure;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::error::{failed, found};
+use crate::error::found;
 use crate::{Deployment, QueueAddress};
 
 /// The counts are SQS's estimates.
@@ -49,16 +48,26 @@ impl Deployment {
 
     /// Every function that has the queue as an event source.
     pub async fn consumers(&self, queue: &QueueAddress) -> Result<Vec<Consumer>, Failure> {
-        let list = self.clients.lambda().list_event_source_mappings().event_source_arn(&queue.arn);
-        let mappings = list.into_paginator().items().send().try_collect().await;
-        Ok(mappings.map_err(|error| failed("lambda:ListEventSourceMappings", error))?.iter().map(consumer).collect())
+        let (mut consumers, mut marker) = (Vec::new(), None::<String>);
+        loop {
+            let query = form_urlencoded::Serializer::new(String::new())
+                .append_pair("EventSourceArn", &queue.arn)
+                .extend_pairs(marker.iter().map(|marker| ("Marker", marker)))
+                .finish();
+            let path = format!("/2015-03-31/event-source-mappings?{query}");
+            let page = self.clients.lambda().get("lambda:ListEventSourceMappings", &path).await?;
+            consumers.extend(page["EventSourceMappings"].as_array().into_iter().flatten().map(consumer));
+            marker = page["NextMarker"].as_str().filter(|next| !next.is_empty()).map(String::from);
+            if marker.is_none() {
+                return Ok(consumers);
+            }
+        }
     }
 
     /// How many functions the account may run at once in this region, apart from what others have reserved.
     pub async fn lambda_quota(&self) -> Result<u32, Failure> {
-        let reply = self.clients.lambda().get_account_settings().send().await;
-        let limit = reply.map_err(|error| failed("lambda:GetAccountSettings", error))?.account_limit;
-        let quota = limit.and_then(|limit| limit.unreserved_concurrent_executions?.try_into().ok());
+        let settings = self.clients.lambda().get("lambda:GetAccountSettings", "/2016-08-19/account-settings").await?;
+        let quota = whole_number(&settings["AccountLimit"]["UnreservedConcurrentExecutions"]);
         quota.ok_or_else(|| Failure::permanent("Lambda names no quota for the account"))
     }
 
@@ -73,31 +82,33 @@ impl Deployment {
     }
 
     async fn invoke(&self, function: &str, event: &Value) -> Result<(), Failure> {
-        let invoke = self.clients.lambda().invoke().function_name(self.function(function)?);
-        let reply = invoke.payload(Blob::new(event.to_string())).send().await;
-        let reply = reply.map_err(|error| failed("lambda:InvokeFunction", error))?;
+        let reply = self.clients.lambda().invoke(self.function(function)?, event.to_string().into()).await?;
         let Some(kind) = reply.function_error else { return Ok(()) };
-        let error: Value = serde_json::from_slice(reply.payload.unwrap_or_default().as_ref()).unwrap_or_default();
+        let error: Value = serde_json::from_slice(&reply.payload).unwrap_or_default();
         Err(Failure::permanent(error["errorMessage"].as_str().unwrap_or(&kind)))
     }
 
     /// The variables of a function such as `review`, or `None` if it does not exist.
     pub async fn environment(&self, function: &str) -> Result<Option<BTreeMap<String, String>>, Failure> {
-        let get = self.clients.lambda().get_function_configuration().function_name(self.function(function)?);
-        let reply = get.send().await;
-        let reply = found("lambda:GetFunctionConfiguration", reply, |error| error.is_resource_not_found_exception())?;
-        Ok(reply.map(|reply| reply.environment.and_then(|set| set.variables).into_iter().flatten().collect()))
+        let path = format!("/2015-03-31/functions/{}/configuration", self.function(function)?);
+        let configuration = self.clients.lambda().get("lambda:GetFunctionConfiguration", &path).await?;
+        let variables = || BTreeMap::deserialize(&configuration["Environment"]["Variables"]).unwrap_or_default();
+        Ok((!configuration.is_null()).then(variables))
     }
 }
 
-fn consumer(mapping: &EventSourceMappingConfiguration) -> Consumer {
+fn consumer(mapping: &Value) -> Consumer {
     // arn:aws:lambda:region:account:function:NAME
-    let name = mapping.function_arn().and_then(|arn| arn.split(':').nth(6));
-    let responses = mapping.function_response_types();
+    let name = mapping["FunctionArn"].as_str().and_then(|arn| arn.split(':').nth(6));
+    let mut responses = mapping["FunctionResponseTypes"].as_array().into_iter().flatten();
     Consumer {
         function: name.unwrap_or_default().to_owned(),
-        enabled: mapping.state() == Some("Enabled"),
-        reports_item_failures: responses.contains(&FunctionResponseType::ReportBatchItemFailures),
-        max_concurrency: mapping.scaling_config().and_then(|scaling| scaling.maximum_concurrency()?.try_into().ok()),
+        enabled: mapping["State"] == "Enabled",
+        reports_item_failures: responses.any(|kind| kind == "ReportBatchItemFailures"),
+        max_concurrency: whole_number(&mapping["ScalingConfig"]["MaximumConcurrency"]),
     }
+}
+
+fn whole_number(value: &Value) -> Option<u32> {
+    value.as_u64()?.try_into().ok()
 }

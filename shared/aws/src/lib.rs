@@ -7,6 +7,7 @@ mod dynamo;
 mod error;
 mod health;
 mod lambda;
+mod lambda_api;
 mod logs;
 mod redrive;
 mod secrets;

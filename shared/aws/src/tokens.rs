@@ -3,14 +3,12 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use aws_sdk_lambda::primitives::Blob;
 use gavel_app::{
     DeliveryPage, Description, Redelivery, Token, TokenCache, TokenCall, TokenReply, TokenRequest, Tokens,
 };
 use gavel_pipeline::Failure;
 
 use crate::Clients;
-use crate::error::failed;
 
 pub struct LambdaTokens {
     clients: Arc<Clients>,
@@ -29,14 +27,13 @@ impl LambdaTokens {
     }
 
     async fn call(&self, call: &TokenCall) -> Result<TokenReply, Failure> {
-        let payload = Blob::new(serde_json::to_vec(call).expect("a call is plain data"));
-        let invoke = self.clients.lambda().invoke().function_name(&self.function).payload(payload);
-        let reply = invoke.send().await.map_err(|error| failed("lambda:InvokeFunction", error))?;
+        let payload = serde_json::to_vec(call).expect("a call is plain data");
+        let reply = self.clients.lambda().invoke(&self.function, payload).await?;
         if reply.function_error.is_some() {
             return Err(Failure::retry("the token function crashed or timed out; its log says why"));
         }
         // The parser's own message could quote a token.
-        serde_json::from_slice(reply.payload.unwrap_or_default().as_ref())
+        serde_json::from_slice(&reply.payload)
             .map_err(|_| Failure::permanent("the token function's reply can't be read"))
     }
 }

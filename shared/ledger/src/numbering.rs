@@ -20,6 +20,9 @@ pub struct Ledger {
     /// The `intent` reviewer has raised a finding, in this round or an earlier one.
     #[serde(default)]
     pub intent_has_objected: bool,
+    /// A finding of `medium` or above has been reported without blocking.
+    #[serde(default)]
+    pub had_serious_suggestion: bool,
     /// The paths that each reviewer read in the last round.
     pub read: BTreeMap<String, BTreeSet<String>>,
 }

@@ -92,9 +92,8 @@ impl Planner {
             return Ok(Step::Done(Plan::blocked_by(Obstacle::OverLimit(limit.to_string()))));
         }
         let repairs = |name: &str| name == POLICY_PATH || source.policy_links().iter().any(|linked| linked == name);
-        let broken =
-            run.broken_policy.clone().filter(|_| !change.files.iter().flat_map(|file| file.names()).any(repairs));
-        let mut plan = match broken {
+        let is_repair = !change.files.is_empty() && change.files.iter().flat_map(|file| file.names()).all(repairs);
+        let mut plan = match run.broken_policy.clone().filter(|_| !is_repair) {
             Some(why) => Plan::blocked_by(Obstacle::PolicyUnreadable(why)),
             None => {
                 let (table, settings, appeals) = (&self.table, &*self.settings, self.appeals());

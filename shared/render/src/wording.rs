@@ -63,7 +63,7 @@ pub fn next_step(report: &Report, medium: Medium) -> String {
         (Next::Rework, _) if in_terminal => "fix the blockers and review again.",
         (Next::Rework, _) if report.findings_that_are(Status::Blocking).count() == 1 => "fix the blocker and push.",
         (Next::Rework, _) => "fix the blockers and push.",
-        (Next::Retry, _) if in_terminal => "see to what failed and review again.",
+        (Next::Retry, _) if in_terminal => "fix the cause of the failure and review again.",
         (Next::Retry, _) => "review it again.",
         (_, Some(Code::BlockingFinding)) => "a person should look at the blockers before more rework.",
         (_, Some(Code::UnverifiedFinding)) => "a person should look at the unverified findings.",
@@ -104,14 +104,21 @@ pub fn first_standing(report: &Report) -> Option<FindingId> {
     report.findings.iter().find(|finding| finding.status.stands()).map(|finding| finding.id)
 }
 
+/// The heading of findings whose status is `disputed`.
+pub const REFUTED: &str = "Refuted, but a person must confirm";
+
 /// Goes before the reason.
 pub const WITHOUT_LOOK_UPS: &str = "Reviewed without look-ups:";
 
 /// What a dispute has come to, without a full stop.
 pub fn ruling(finding: &ReportedFinding) -> String {
     let outcome = finding.appeal.as_ref().map_or("", |appeal| &appeal.outcome);
-    let still = if matches!(finding.status, Status::Blocking | Status::Unverified) { "still " } else { "" };
-    format!("{} is {still}{}: {outcome}", finding.id, finding.status)
+    let standing = match finding.status {
+        Status::Blocking | Status::Unverified => format!("is still {}", finding.status),
+        Status::Disputed => "now waits for a person".into(),
+        status => format!("is {status}"),
+    };
+    format!("{} {standing}: {outcome}", finding.id)
 }
 
 pub const CUT_TEXT: &str = "The text is long, so only its start was checked.";

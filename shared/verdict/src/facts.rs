@@ -22,6 +22,9 @@ pub struct Facts {
     /// The `intent` reviewer has raised a finding on this pull request, in any round.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub intent_has_objected: bool,
+    /// In some round, a finding of `medium` or above did not block. No reviewer is asked whether such a one is fixed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub had_serious_suggestion: bool,
     pub ballots: Vec<Ballot>,
     pub findings: Vec<Finding>,
     pub obstacles: Vec<Obstacle>,

@@ -178,6 +178,25 @@ impl Report {
     }
 }
 
+impl ReportedReviewer {
+    /// What it said and how that counts, to follow "The code reviewer".
+    pub fn conclusion(&self) -> &'static str {
+        match (self.vote, self.model_verdict) {
+            (Vote::Go, Some(ModelVerdict::RequestChanges)) => "asked for changes, but none of its findings blocks",
+            (Vote::Go, _) => "found nothing that blocks",
+            (Vote::NoGo, Some(ModelVerdict::Approve)) if self.overruled => {
+                "said approve, but its own findings stop the change"
+            }
+            (Vote::NoGo, Some(ModelVerdict::Approve) | None) => {
+                "has a finding from an earlier round that is still open"
+            }
+            (Vote::NoGo, Some(_)) => "asked for changes",
+            (Vote::Abstain, _) => "neither passed the change nor named a blocker",
+            (Vote::Discarded, _) => "gave no usable answer",
+        }
+    }
+}
+
 impl ReportedFinding {
     /// True if it counts against the change, and this version of its code has had no ruling.
     pub fn is_open_to_appeal(&self) -> bool {

@@ -74,7 +74,7 @@ impl<'a> Deciders<'a> {
             About::NewWaiver(path) => (edits.editors_of(changed_names(path)), approvers(&self.names(path))),
             About::Waiver(path) => (late_edits.editors_of(changed_names(path)), approvers(&self.names(path))),
             About::NewApproval => (BTreeSet::new(), None),
-            About::Approval(names) => (edits.editors_of(names), approvers(names)),
+            About::Approval(names) => (edits.editors_of(names), self.policy.approvers_of_file(names, self.base_branch)),
             // Every file needs the spec, so a corrected typo would otherwise end its approval.
             About::Spec(names) => (code_editors.iter().map(String::as_str).collect(), names.and_then(approvers)),
             About::Override => {

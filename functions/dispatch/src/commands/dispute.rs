@@ -33,7 +33,7 @@ impl Dispatch {
         if dispute.state != DisputeState::Open {
             dispute.ended(&event.repository, disputer, event.at).send(&self.table, &*self.queue).await?;
         }
-        Ok(format!("{} is disputed.", disputer.finding))
+        Ok(format!("A judge was asked about {}.", disputer.finding))
     }
 
     /// `failure` is why no judge answered, if none did.

@@ -24,10 +24,7 @@ impl Dispatch {
         }
         let head = format!("The verdict is `{}`, and next is `{}`.", report.verdict, report.next);
         let reasons = report.reasons.iter().map(|reason| format!("`{}`: {}", reason.code, told(reason)));
-        let votes = report.reviewers.iter().map(|reviewer| {
-            let said = reviewer.model_verdict.map_or("nothing usable".into(), |said| format!("`{said}`"));
-            format!("{} said {said}; its vote is `{}`.", reviewer.name, reviewer.vote)
-        });
+        let votes = report.reviewers.iter().map(|one| format!("The {} reviewer {}.", one.name, one.conclusion()));
         let more = format!("`gavel explain {}` shows each raw answer.", run.id);
         Ok([head].into_iter().chain(reasons).chain(votes).chain([more]).collect::<Vec<_>>().join("\n\n"))
     }

@@ -18,14 +18,19 @@ pub fn check_name(policy: &Policy, base_branch: &str, default_branch: &str) -> S
     .into()
 }
 
+/// Only a change to the policy alone is reviewed under this. What the broken one withheld is not known, so a model is
+/// shown nothing else.
+fn for_repairs() -> Policy {
+    Policy { threshold: Some(Severity::Low), look_ups: false, intent: false, ..Policy::default() }
+}
+
 impl Dispatch {
     /// A run under the default branch's policy, with nothing yet about a pull request.
     pub(crate) async fn run_under_policy(&self, id: RunId, target: &Target, hint: Hint) -> Result<Run, Failure> {
         let (standards, policy) = read_standards(&self.repo(&target.repository), &hint.default_branch, None).await?;
         let (policy, broken_policy) = match policy.and_then(|policy| self.settings.admit(policy)) {
             Ok(policy) => (policy, None),
-            // Only the change that repairs the policy is reviewed under this.
-            Err(why) => (Policy { threshold: Some(Severity::Low), ..Policy::default() }, Some(why)),
+            Err(why) => (for_repairs(), Some(why)),
         };
         Ok(Run {
             origin: Origin::App(check_name(&policy, &hint.base_branch, &hint.default_branch)),

@@ -14,6 +14,7 @@ use gavel_records::{ChangeSeen, Event, EventKind, Pull, PullState, Run, Target};
 use crate::Dispatch;
 use crate::sync::intent::{Texts, approved};
 use crate::sync::reviews::read_reviews;
+use crate::sync::writers::note_own_commits;
 
 const TRIES: usize = 3;
 /// For this long after a push, GitHub's API may show the head before it. After that, what it shows is the truth.
@@ -125,19 +126,20 @@ impl Dispatch {
                 next = Some(drafted?);
                 writers.add_to(&mut pull);
             }
-            let policy = next.as_ref().or(run.as_ref()).map(|run| &run.policy);
-            if let Some(policy) = policy {
-                texts = self.read_intent(event, &live, policy, &mut pull).await?;
+            if let Some(newest) = next.as_ref().or(run.as_ref()) {
+                texts = self.read_intent(event, &live, &newest.policy, &mut pull).await?;
             }
-            let heard = if let EventKind::Review(reviewed) = &event.kind { Some(reviewed) } else { None };
-            read_reviews(&repo, number, policy, heard, &mut pull).await?;
             let mut given = approved(&pull, |text| text.approved_text.clone());
             if let Some(last) = run.as_ref().filter(|last| !is_due && has_other_text(last, &texts)) {
                 // The other reviewers are asked what they were asked before, so their answers are used again.
                 given = self.table.load_if_whole(last.approved).await?.unwrap_or_default();
                 next = Some(self.draft_run(target, &live, &pull, true).await?);
             }
+            let heard = if let EventKind::Review(reviewed) = &event.kind { Some(reviewed) } else { None };
+            read_reviews(&repo, number, next.as_ref().or(run.as_ref()).map(|run| &run.policy), heard, &mut pull)
+                .await?;
             if let Some(next) = next {
+                note_own_commits(&repo, number, &next, &mut pull).await?;
                 let opened = self.open(next, &texts.stated, &given).await?;
                 pull.previous = pull.run.replace(opened.id.clone());
                 pull.started_by = Some(event.id.clone());

@@ -8,7 +8,7 @@ use futures::future::try_join_all;
 use gavel_github::{Commit, Commits, Repo};
 use gavel_ids::digest;
 use gavel_pipeline::Failure;
-use gavel_records::Pull;
+use gavel_records::{Pull, Run};
 
 use crate::Dispatch;
 
@@ -66,6 +66,18 @@ async fn commits_of(repo: &Repo, number: u64, pull: &Pull) -> Result<Commits, Fa
         true => Ok(repo.commits_ahead(&pull.merge_base, &pull.head).await?.0),
         false => repo.pull_commits(number).await,
     }
+}
+
+/// Only the fast track's `authors` asks this, so other policies are spared the call.
+pub async fn note_own_commits(repo: &Repo, number: u64, run: &Run, pull: &mut Pull) -> Result<(), Failure> {
+    if run.policy.fast_track.iter().any(|entry| entry.authors.is_some()) {
+        let listed = commits_of(repo, number, pull).await?;
+        let is_own = |commit: &Commit| commit.author.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(&run.author));
+        let has_head = listed.commits.iter().any(|commit| commit.sha == run.head);
+        let are_own = listed.complete && has_head && listed.commits.iter().all(is_own);
+        pull.authors_own_head = are_own.then(|| run.head.clone());
+    }
+    Ok(())
 }
 
 pub fn commits_by<'a>(login: &str, commits: &'a Commits) -> impl Iterator<Item = &'a Commit> {

@@ -70,6 +70,9 @@ pub struct Pull {
     pub objectors: BTreeMap<String, Objector>,
     #[serde(default)]
     pub own_pushes: OwnPushes,
+    /// A head whose commits were all read, and all name the pull request's author as theirs.
+    #[serde(default)]
+    pub authors_own_head: Option<CommitSha>,
     /// The latest merge groups that rest on this pull request's verdict.
     pub groups: Vec<RunId>,
 }

@@ -26,9 +26,7 @@ impl Withheld {
     pub fn by(change: &Change, policy: &Policy) -> Self {
         let mut withheld = Self::default();
         for file in &change.files {
-            if file.origin().is_some_and(|origin| withheld.covers(policy, origin))
-                && !withheld.covers(policy, &file.path)
-            {
+            if file.origin().is_some_and(|origin| withheld.covers(policy, origin)) {
                 withheld.0.insert(file.path.clone());
             }
         }

@@ -12,8 +12,12 @@ pub fn ruling(finding: &ReportedFinding, earlier_head: Option<&str>) -> String {
     let id = finding.id;
     parts.extend(match finding.status {
         Status::Withdrawn => Some("It returns if its code or the quoted code changes.".into()),
-        Status::Disputed => Some(format!("The check holds until a decider agrees: `/gavel waive {id} REASON`.")),
-        status if status.stands() => Some(format!("Fix it, or ask a decider for `/gavel waive {id} REASON`.")),
+        Status::Disputed => Some(format!(
+            "The check holds until a maintainer who did not write this code agrees: `/gavel waive {id} REASON`."
+        )),
+        status if status.stands() => {
+            Some(format!("Fix it, or ask a maintainer who did not write this code for `/gavel waive {id} REASON`."))
+        }
         _ => None,
     });
     let moved =
@@ -42,7 +46,9 @@ pub fn how_to_contest(finding: &ReportedFinding, policy: &Policy) -> Option<&'st
         true if policy.appeals && finding.is_open_to_appeal() => {
             Some("<sub>If this is wrong, reply `/gavel dispute REASON`, and say which code shows it.</sub>")
         }
-        true => Some("<sub>A decider can accept this by replying `/gavel waive REASON`.</sub>"),
+        true => {
+            Some("<sub>A maintainer who did not write this code can accept it by replying `/gavel waive REASON`.</sub>")
+        }
         false => None,
     }
 }

@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 
 use gavel_records::{GATE_CHECK, Origin, Run, SHADOW_CHECK};
 use gavel_verdict::{
-    Code, FileStatus, FindingId, ModelVerdict, Reason, Report, ReportedFile, ReportedFinding, Status, Vote, count,
+    Code, FileStatus, FindingId, ModelVerdict, Reason, Report, ReportedFile, ReportedFinding, ReportedReviewer, Status,
+    Vote, count,
 };
 
 use super::escape::{clean, code, text};
 use super::findings::{InlineComment, in_brief, in_full, inline};
 use super::page::Page;
 use super::ways::ways_forward;
-use crate::wording::{Medium, WITHOUT_LOOK_UPS, has, next_step, person, threshold_hint, title};
+use crate::wording::{Medium, REFUTED, WITHOUT_LOOK_UPS, has, next_step, person, threshold_hint, title};
 
 const MOST_INLINE: usize = 30;
 /// How many of them may be findings that don't block.
@@ -71,7 +72,7 @@ fn body(run: &Run, report: &Report, is_review: bool, worded: &dyn Fn(&ReportedFi
     let refused = report.findings_that_are(Status::Blocking).filter_map(|one| Some((one.id, one.note.as_ref()?)));
     page.section("", refused.map(|(id, why)| format!("**{id}** still blocks: {}.", text(why))), "");
     page.section("#### Unverified", report.findings_that_are(Status::Unverified).map(worded), "");
-    page.section("#### Disputed", report.findings_that_are(Status::Disputed).map(in_full), "");
+    page.section(&format!("#### {REFUTED}"), report.findings_that_are(Status::Disputed).map(in_full), "");
     report.brief.iter().for_each(|brief| super::brief::brief(&mut page, brief));
     page.section("#### Not blocking", report.findings.iter().filter(|one| one.is_serious_suggestion()).map(worded), "");
     let is_shown_elsewhere = |reason: &&Reason| {
@@ -91,19 +92,16 @@ fn body(run: &Run, report: &Report, is_review: bool, worded: &dyn Fn(&ReportedFi
     }
     if let Some(why) = run.broken_policy.as_ref().filter(|_| !has(report, Code::PolicyUnreadable)) {
         page.add(&format!(
-            "The default branch's policy can't be read ({}), so only a change to it can pass.",
+            "The default branch's policy can't be read ({}), so only a change to it alone can pass.",
             text(why)
         ));
     }
-    let overruled = report.reviewers.iter().filter(|reviewer| reviewer.overruled).filter_map(|reviewer| {
-        let clash = match (reviewer.model_verdict?, reviewer.vote) {
-            (ModelVerdict::RequestChanges, _) => "asked for changes, but none of its findings blocks",
-            (_, Vote::NoGo) => "said approve, but it has a finding that stands",
-            // Its finding has since been waived or withdrawn.
-            _ => return None,
-        };
-        Some(format!("The {} reviewer {clash}. Findings decide the verdict.", code(&reviewer.name)))
-    });
+    // A reviewer that approved needs no remark once its finding is waived or withdrawn.
+    let is_at_odds = |one: &&ReportedReviewer| {
+        one.overruled && (one.vote == Vote::NoGo || one.model_verdict == Some(ModelVerdict::RequestChanges))
+    };
+    let overruled = (report.reviewers.iter().filter(is_at_odds))
+        .map(|one| format!("The {} reviewer {}. Findings decide the verdict.", code(&one.name), one.conclusion()));
     page.section("", overruled, "");
     page.section("#### Not counted", report.lapsed.iter().map(|lapse| format!("- {}", text(lapse))), "");
     let vouched = report.files.iter().filter(|file| file.status == FileStatus::Vouched);

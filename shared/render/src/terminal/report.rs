@@ -1,8 +1,7 @@
 //! A report for a terminal: the verdict and the next step first, then the findings, then the rest.
 
 use gavel_verdict::{
-    Code, FileStatus, ModelVerdict, Policy, Reason, Report, ReportedFinding, ReportedReviewer, RunNote, Status,
-    Verdict, Vote, count,
+    Code, FileStatus, Policy, Reason, Report, ReportedFinding, ReportedReviewer, RunNote, Status, Verdict, count,
 };
 
 use super::page::{Page, Tone};
@@ -99,7 +98,7 @@ fn by_status(page: &mut Page, report: &Report, draw: fn(&mut Page, &ReportedFind
         let title = match status {
             Status::Blocking => "Blocking",
             Status::Unverified => "Unverified",
-            Status::Disputed => "Disputed",
+            Status::Disputed => wording::REFUTED,
             Status::Waived => "Waived",
             Status::Withdrawn => "Withdrawn",
             Status::Suggestion => "Suggestions",
@@ -132,6 +131,16 @@ fn waiver(page: &mut Page, finding: &ReportedFinding) {
     }
 }
 
+/// The rule that a finding cites, and who reported it.
+fn origin(finding: &ReportedFinding) -> String {
+    let rule = finding.cited_principle.as_deref().map(|cited| match cited.strip_prefix("builtin#") {
+        Some(principle) => format!("{principle}, "),
+        None => format!("against {cited}, "),
+    });
+    let plural = if finding.reviewers.len() > 1 { "s" } else { "" };
+    format!("{}from the {} reviewer{plural}", rule.unwrap_or_default(), finding.reviewers.join(" and "))
+}
+
 fn finding(page: &mut Page, finding: &ReportedFinding) {
     let tone = if finding.status.stands() { Tone::Bad } else { Tone::Strong };
     page.put(tone, format!("  {} {}", finding.id, wording::severity(finding)));
@@ -139,8 +148,7 @@ fn finding(page: &mut Page, finding: &ReportedFinding) {
         let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
         page.put(Tone::Strong, format!(" {path}{line}{}", if finding.old_side { " (old side)" } else { "" }));
     }
-    let principle = finding.cited_principle.iter().map(|principle| format!("{principle}, ")).collect::<String>();
-    page.line(Tone::Faint, format!(" ({}, {principle}from {})", finding.category, finding.reviewers.join(" and ")));
+    page.line(Tone::Faint, format!(" ({})", origin(finding)));
     for line in finding.quote.iter().flat_map(|quote| quote.lines()) {
         page.line(Tone::Faint, format!("    > {line}"));
     }
@@ -191,15 +199,8 @@ pub fn panel(page: &mut Page, reviewers: &[ReportedReviewer]) {
     for reviewer in reviewers {
         let models =
             if reviewer.models.is_empty() { String::new() } else { format!(" ({})", reviewer.models.join(", ")) };
-        let said = reviewer.model_verdict.map_or("gave no verdict".into(), |said| format!("said {said}"));
-        page.put(Tone::Plain, format!("  {}{models} {said}; its vote is {}", reviewer.name, reviewer.vote));
-        let remark = match (reviewer.model_verdict, reviewer.vote) {
-            (Some(ModelVerdict::Approve), Vote::Go) => "",
-            _ if reviewer.overruled => ", overruled by its own findings",
-            (Some(ModelVerdict::Approve), Vote::NoGo) => ", as a finding from an earlier round stands",
-            _ => "",
-        };
-        page.line(Tone::Wary, remark);
+        let tone = if reviewer.overruled { Tone::Wary } else { Tone::Plain };
+        page.line(tone, format!("  The {} reviewer{models} {}.", reviewer.name, reviewer.conclusion()));
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use crate::{About, Code, Deciders, Facts, FastTrack, Reason, count, listed};
 
-/// The approvals of one file or, with no names, of a change that has no files.
+/// The approvals of one file or, with no names, of a change whose files are not listed.
 pub(crate) struct Tally<'a> {
     pub names: &'a [String],
     pub needed: usize,

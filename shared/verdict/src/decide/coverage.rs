@@ -118,7 +118,7 @@ fn tally(
         let absent = |name: &&str| !panel.keys().any(|present| present.eq_ignore_ascii_case(name));
         for name in policy.required_everywhere(&facts.base_branch).filter(absent) {
             required.has_other_cause = true;
-            required.details.insert(format!("{name} did not answer"));
+            required.details.insert(format!("the {name} reviewer did not answer"));
         }
     }
     if panel.len() < needed {
@@ -134,7 +134,7 @@ impl Shortfall {
         for (ballot, vote) in ballots.iter().filter(|(_, vote)| *vote != Vote::Go) {
             let is_objection = *vote == Vote::NoGo && matches!(ballot.reply, Reply::Cast(_));
             let what = match &ballot.reply {
-                _ if is_objection => "has a finding that stands".into(),
+                _ if is_objection => "has an open finding".into(),
                 Reply::Cast(cast) => abstention(cast, policy).unwrap_or_default(),
                 Reply::NoVerdict => "gave no verdict".into(),
                 Reply::Invalid(why) => format!("gave an invalid answer: {why}"),
@@ -142,7 +142,7 @@ impl Shortfall {
                 Reply::Unaffordable(_) => "was not asked, because a budget is spent".into(),
             };
             self.has_other_cause |= !is_objection;
-            let detail = format!("{} {what}", ballot.reviewer);
+            let detail = format!("the {} reviewer {what}", ballot.reviewer);
             if matches!(ballot.reply, Reply::Missing(_)) {
                 self.failures.insert(detail.clone());
             }

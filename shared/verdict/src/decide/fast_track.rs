@@ -98,7 +98,8 @@ fn flaws(facts: &Facts, reviewed: &Reviewed) -> impl Iterator<Item = String> {
         about("a review has requested changes or was dismissed, by", objectors.map(|login| format!("`{login}`"))),
         when(reviewed.is_overridden, "a hold on it was overridden"),
         about("a finding was waived or withdrawn:", findings(&is_set_aside)),
-        about("a finding of medium or above is left:", findings(&is_left)),
+        about("a finding of medium or above is left:", findings(&is_left))
+            .or(when(facts.had_serious_suggestion, "an earlier round left a finding of medium or above")),
         about("there is no vote from", silent.map(|(ballot, _)| ballot.reviewer.clone())),
         about("no reviewer read", unread.map(|(part, _)| name(part))),
         when(!reviewed.has_passed, "it has not passed review"),

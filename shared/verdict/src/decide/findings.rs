@@ -80,7 +80,8 @@ pub(super) fn rows(facts: &Facts, deciders: &Deciders, statuses: &[Status]) -> V
     }
     let disputed = with(Status::Disputed);
     if !disputed.is_empty() {
-        let message = format!("a person must settle {} in dispute", number(&disputed));
+        let message =
+            format!("the judge sided with the author on {}, and a person must confirm that", number(&disputed));
         let details = disputed.iter().map(|finding| describe(finding));
         rows.push(Row::hold(Next::Human, Reason::new(Code::DisputedFinding, message).because(details)));
     }
@@ -93,5 +94,5 @@ fn describe(finding: &Finding) -> String {
         Evidence::Fails(fault) => format!(": {fault}"),
         _ => String::new(),
     };
-    format!("{} ({severity}, from {}){fault}", finding.id, finding.reviewer)
+    format!("{} ({severity}, from the {} reviewer){fault}", finding.id, finding.reviewer)
 }

@@ -31,15 +31,25 @@ impl Policy {
 
     /// The highest `approvals` of the rules for these names.
     pub(crate) fn approvals_by_rule(&self, names: &[String], branch: &str) -> usize {
-        names_or_none(names).flat_map(|name| self.matching(name, branch)).map(|rule| rule.approvals).fold(0, Ord::max)
+        self.approval_rules(names, branch).map(|rule| rule.approvals).fold(0, Ord::max)
+    }
+
+    /// Who may approve the file with these names, as [`Self::approvers`] gives them.
+    pub(crate) fn approvers_of_file(&self, names: &[String], branch: &str) -> Option<BTreeSet<String>> {
+        allowed_by_all(self.approval_rules(names, branch))
     }
 
     /// The lower-case logins that every rule for these names allows, or `None` if no rule names any.
     pub(crate) fn approvers(&self, names: &[String], branch: &str) -> Option<BTreeSet<String>> {
-        let rules = names_or_none(names).flat_map(|name| self.matching(name, branch));
-        let plain =
-            |logins: &Vec<String>| logins.iter().map(|login| login.trim_start_matches('@').to_lowercase()).collect();
-        rules.filter_map(|rule| rule.approvers.as_ref()).map(plain).reduce(|all: BTreeSet<_>, one| &all & &one)
+        allowed_by_all(names_or_none(names).flat_map(|name| self.matching(name, branch)))
+    }
+
+    /// A change whose files were never listed may hold any file, so it gets every rule for its branch.
+    fn approval_rules<'a>(&'a self, names: &'a [String], branch: &'a str) -> impl Iterator<Item = &'a Rule> {
+        self.rules.iter().filter(move |rule| {
+            (rule.branches.is_empty() || rule.branches.matches(branch))
+                && (rule.paths.is_empty() || names.is_empty() || names.iter().any(|name| rule.paths.matches(name)))
+        })
     }
 
     fn matching<'a>(&'a self, name: Option<&'a str>, branch: &'a str) -> impl DoubleEndedIterator<Item = &'a Rule> {
@@ -48,6 +58,12 @@ impl Policy {
                 && (rule.paths.is_empty() || name.is_some_and(|name| rule.paths.matches(name)))
         })
     }
+}
+
+fn allowed_by_all<'a>(rules: impl Iterator<Item = &'a Rule>) -> Option<BTreeSet<String>> {
+    let plain =
+        |logins: &Vec<String>| logins.iter().map(|login| login.trim_start_matches('@').to_lowercase()).collect();
+    rules.filter_map(|rule| rule.approvers.as_ref()).map(plain).reduce(|all: BTreeSet<_>, one| &all & &one)
 }
 
 /// Yields each name, or a single `None` if there are no names.

@@ -155,6 +155,7 @@ fn facts(rng: &mut Rng) -> Facts {
         intent: None,
         changed_lines: (!one_in(rng, 10)).then(|| rng.usize(..6)),
         intent_has_objected: one_in(rng, 12),
+        had_serious_suggestion: one_in(rng, 12),
         lapses: Vec::new(),
         without_look_ups: None,
         base_branch: pick(rng, &BRANCHES).into(),

@@ -59,6 +59,12 @@ impl Reference<'_> {
         if part.names.is_empty() { vec![String::new()] } else { part.names.clone() }
     }
 
+    /// For approvals, a part with no name may be in any folder.
+    fn possible_names(&self, part: &Part) -> Vec<String> {
+        let folders = self.settings.rules.iter().filter_map(|rule| rule.folder).filter(|_| part.names.is_empty());
+        Self::names_of_part(part).into_iter().chain(folders.map(String::from)).collect()
+    }
+
     fn names_of_finding(&self, finding: &Finding) -> Vec<String> {
         let mut names = vec![finding.reported.path.clone()];
         for part in self.facts.parts.iter().filter(|part| part.names.contains(&finding.reported.path)) {
@@ -79,7 +85,7 @@ impl Reference<'_> {
     fn covers(&self, act: &Act, people: &People, part: &Part) -> bool {
         let mut edited = people.authorship.edits.0.get(&act.who).into_iter().flatten();
         let edited = edited.any(|path| part.names.is_empty() || part.names.contains(path));
-        self.may(act, &Self::names_of_part(part), edited)
+        self.may(act, &self.possible_names(part), edited)
     }
 
     fn waives(&self, act: &Act, finding: &Finding) -> bool {
@@ -247,6 +253,7 @@ impl Reference<'_> {
                 && self.shortfall(part).is_none()
                 && !part.guarded
                 && !names.iter().flat_map(|name| self.rules(name)).any(asks)
+                && self.possible_names(part).iter().flat_map(|name| self.rules(name)).all(|rule| rule.approvals == 0)
         };
         self.settings.approvals > 0
             && self.settings.fast_track.iter().any(|entry| self.fits(entry))
@@ -256,6 +263,7 @@ impl Reference<'_> {
             && facts.ballots.iter().all(|ballot| self.vote(ballot) == Vote::Go)
             && facts.obstacles.is_empty()
             && !facts.intent_has_objected
+            && !facts.had_serious_suggestion
             && self.overrides().is_empty()
             && facts.people.iter().all(|people| !people.is_stacked && people.objectors.is_empty())
     }
@@ -265,7 +273,7 @@ impl Reference<'_> {
         let Some(people) = &self.facts.people else { return false };
         let everywhere = if self.is_on_the_fast_track() { 0 } else { self.settings.approvals };
         let waits = |part: &Part| {
-            let names = Self::names_of_part(part);
+            let names = self.possible_names(part);
             let needed =
                 names.iter().flat_map(|name| self.rules(name)).map(|rule| rule.approvals).fold(everywhere, Ord::max);
             let given: Vec<&Act> = people.approvals.iter().filter(|act| self.covers(act, people, part)).collect();

@@ -12,7 +12,7 @@ const REQUIRED: &str = "quorum = 1\n[[reviewers]]\nname = 'code'\n[[reviewers]]\
 fn a_blocker_requests_changes_whatever_the_other_votes() {
     let facts = Facts { findings: vec![finding(High)], ..answered([go(), go(), go()]) };
     assert_eq!(verdict(&facts, "quorum = 1"), REWORK);
-    assert_eq!(account(&facts, "quorum = 1"), ["1 finding at or above low", "F1 (high, from code)"]);
+    assert_eq!(account(&facts, "quorum = 1"), ["1 finding at or above low", "F1 (high, from the code reviewer)"]);
 }
 
 #[test]
@@ -35,7 +35,7 @@ fn a_blocker_at_the_round_cap_asks_for_a_person() {
 fn an_unverified_finding_holds_for_a_person() {
     let facts = Facts { findings: vec![Finding { evidence: fails(), ..finding(High) }], ..answered([go(), go()]) };
     assert_eq!(verdict(&facts, "quorum = 1"), HUMAN);
-    assert_eq!(account(&facts, "")[1], "F1 (high, from code): its quote is not in the file");
+    assert_eq!(account(&facts, "")[1], "F1 (high, from the code reviewer): its quote is not in the file");
 }
 
 #[test]
@@ -51,7 +51,10 @@ fn a_quorum_missed_through_failures_holds_for_a_retry() {
         [verdict(&facts, ""), verdict(&facts, "quorum = 2"), verdict(&facts, "quorum = 1")],
         [RETRY, RETRY, MERGE]
     );
-    assert_eq!(account(&facts, ""), ["security did not answer: timed out", "qa gave an invalid answer: it is empty"]);
+    assert_eq!(
+        account(&facts, ""),
+        ["the security reviewer did not answer: timed out", "the qa reviewer gave an invalid answer: it is empty"]
+    );
 }
 
 #[test]
@@ -98,7 +101,7 @@ fn a_required_answer_cannot_be_left_out_of_a_change_judged_whole() {
     let whole = |facts| with(facts, |facts: &mut Facts| facts.parts[0].names.clear());
     let facts = whole(answered([go()]));
     assert_eq!(verdict(&facts, REQUIRED), RETRY);
-    assert_eq!(account(&facts, REQUIRED), ["Security did not answer"]);
+    assert_eq!(account(&facts, REQUIRED), ["the Security reviewer did not answer"]);
     assert_eq!(verdict(&whole(answered([go(), go()])), REQUIRED), MERGE);
     for (limit, expected) in [("branches = ['main']", RETRY), ("branches = ['old']", MERGE), ("paths = ['api']", MERGE)]
     {
@@ -184,7 +187,7 @@ fn a_quorum_missed_only_over_a_finding_is_marked_as_implied() {
     let implied =
         |other| decided(&Facts { findings: vec![finding(High)], ..answered([go(), other]) }, "").reasons.remove(1);
     assert_eq!([implied(go()).implied, implied(missing()).implied], [true, false]);
-    assert_eq!(implied(go()).because[0].message, "code has a finding that stands");
+    assert_eq!(implied(go()).because[0].message, "code has an open finding");
 }
 
 #[test]
@@ -192,7 +195,7 @@ fn the_first_reason_is_the_true_cause_and_not_the_lack_of_votes() {
     let first = |replies: [Reply; 2], policy: &str| decided(&answered(replies), policy).reasons.remove(0);
     let no_credit = || Reply::Missing("the credit is spent".into());
     let reason = first([Reply::Invalid("it is cut off".into()), no_credit()], "");
-    assert_eq!(reason.message, "security did not answer: the credit is spent");
+    assert_eq!(reason.message, "the security reviewer did not answer: the credit is spent");
     assert_eq!(reason.because[0].message, "code gave an invalid answer: it is cut off");
     assert_eq!(first([go(), no_credit()], REQUIRED).message, reason.message);
     let reason = first([go(), Reply::Unaffordable("the day's budget is spent".into())], "");

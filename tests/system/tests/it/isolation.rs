@@ -35,7 +35,7 @@ async fn only_intent_is_shown_the_title_and_the_description_and_no_model_the_bra
 
     world.pushes(&pull, [("a.rs", "second();\n")]).await;
 
-    assert_eq!((pull.conclusion().as_str(), world.model.calls().len()), ("success", 6));
+    assert_eq!((pull.conclusion().as_str(), world.model.calls().len()), ("success", 4));
     for call in world.model.calls() {
         assert_eq!(
             [call.mentions("PLEA"), call.mentions("CHAT")],

@@ -18,8 +18,6 @@ mod retention;
 mod sample_events;
 mod showing;
 mod stalls;
-mod stores;
 mod suggestions;
-mod upgrade;
 mod verdicts;
 mod whole_change;

@@ -101,9 +101,12 @@ async fn a_broken_policy_holds_every_change_until_its_repair_is_merged() {
     world.policy("treshold = \"high\"");
     let waiting = world.opens(CHANGE).await;
     waiting.assert_gate("action_required", "treshold");
+    let mixed = world.opens([(POLICY, "threshold = \"high\"\n"), ("private/a.py", "a = 1\n")]).await;
+    mixed.assert_gate("action_required", "treshold");
     assert!(world.model.calls().is_empty());
 
     let repair = world.opens([(POLICY, "threshold = \"high\"\n")]).await;
+    assert!(!world.model.calls().iter().any(|call| call.mentions("look_ups")));
     repair.assert_gate("action_required", "can approve the pull request");
     repair.by("admin").approve();
     world.drain().await;

@@ -89,7 +89,10 @@ async fn spent_credit_is_the_headline() {
 
     let title = world.opens(CHANGE).await.gate().title;
 
-    assert!(title.starts_with("On hold: code did not answer: ") && title.contains("credit is spent"), "{title}");
+    assert!(
+        title.starts_with("On hold: the code reviewer did not answer: ") && title.contains("credit is spent"),
+        "{title}"
+    );
 }
 
 #[tokio::test]

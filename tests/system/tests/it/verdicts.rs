@@ -118,6 +118,18 @@ async fn no_summary_changes_or_loses_the_verdict() {
 }
 
 #[tokio::test]
+async fn a_pass_has_no_summary_to_wait_for() {
+    for answer in [approve(), approve().with(low("src/session.rs", "reply"))] {
+        let world = World::start();
+        world.policy("threshold = \"medium\"");
+        world.model.answers(answer);
+
+        assert_eq!(world.opens([("src/session.rs", SESSION)]).await.conclusion(), "success");
+        assert!(world.model.calls_for(Purpose::Summary).is_empty());
+    }
+}
+
+#[tokio::test]
 async fn a_summary_that_never_comes_delays_the_review_by_seconds_and_the_check_not_at_all() {
     let world = world_with_a_blocker();
     world.pause(Stage::Decide);

@@ -58,7 +58,7 @@ async fn every_command_is_answered_and_audited_even_when_refused() {
     let pull = blocked(&world).await;
     let asked = [
         ("passerby", "/gavel help", "/gavel waive F3 REASON"),
-        ("passerby", "/gavel explain", "F1 (high, from code)"),
+        ("passerby", "/gavel explain", "F1 (high, from the code reviewer)"),
         ("author", "/gavel retry", "Started again"),
         ("passerby", "/gavel retry", "needs write access"),
         ("maintainer", "/gavel waive F9 no such", "no finding F9"),

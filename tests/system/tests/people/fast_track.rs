@@ -136,12 +136,50 @@ async fn a_second_authors_push_takes_it_off_even_under_the_bots_name_and_before_
 
 #[tokio::test]
 async fn someone_elses_commit_from_before_it_was_opened_takes_it_off() {
+    for has_own_commit in [true, false] {
+        let world = team(POLICY_TEXT);
+        world.repo.by("maintainer").commit("topic", lock(666));
+        if has_own_commit {
+            world.repo.by(BOT).commit("topic", lock(1));
+        }
+        let pull = world.repo.by(BOT).open_pull_from("topic", "main");
+        world.drain().await;
+        assert_off(&pull, "not known to be its author's work alone");
+    }
+}
+
+#[tokio::test]
+async fn a_push_beside_a_medium_finding_does_not_put_it_back_on() {
     let world = team(POLICY_TEXT);
-    world.repo.by("maintainer").commit("topic", lock(666));
-    world.repo.by(BOT).commit("topic", lock(1));
-    let pull = world.repo.by(BOT).open_pull_from("topic", "main");
+    world.model.finds([medium(BUTTON, "draw(label);")]);
+    let pull = world.opens(SMALL).await;
+    world.model.answers(approve());
+    world.pushes(&pull, [(BUTTON, "draw(label);\nflush();\n")]).await;
+    assert_off(&pull, "an earlier round left a finding of medium or above");
+}
+
+#[tokio::test]
+async fn a_request_for_changes_from_before_the_policy_counts_when_the_description_is_edited() {
+    let world = team("");
+    let pull = world.opens(SMALL).await;
+    pull.by("maintainer").request_changes("Wait.");
     world.drain().await;
-    assert_off(&pull, "not known to be its author's work alone");
+    world.policy(POLICY_TEXT);
+    pull.edit_body("Draws the label.");
+    world.drain().await;
+    assert_off(&pull, "requested changes or was dismissed, by `maintainer`");
+}
+
+#[tokio::test]
+async fn an_override_of_a_change_that_was_never_listed_leaves_the_approvals_of_every_rule() {
+    let world = team("[[rules]]\npaths = ['/pay/']\napprovals = 1");
+    let pull = world
+        .repo
+        .by("passerby")
+        .open_pull_with(NewPull { fork: true, ..NewPull::default() }, [("pay/a.rs", "pay();\n")]);
+    world.drain().await;
+    ask(&world, &pull, "admin", OVERRIDE).await;
+    assert_waits_for(&pull, &["too_few_approvals", "overridden"]);
 }
 
 #[tokio::test]

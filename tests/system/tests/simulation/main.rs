@@ -26,7 +26,9 @@ use oracle::{Promise, Violation};
 use scheduler::{Options, Outcome, simulate};
 use store::Safeguard;
 
-const DEFAULT_SEEDS: u64 = 1_000;
+const DEFAULT_SEEDS: u64 = 40;
+/// Enough for every mishap to strike and every ending to be reached.
+const THOROUGH_SEEDS: u64 = 1_000;
 const ENOUGH_FAILURES: usize = 5;
 const SEEDS_BETWEEN_REPORTS: u64 = 10_000;
 
@@ -82,9 +84,9 @@ fn simulation_keeps_every_promise() {
     assert!(failed.is_empty(), "set one of these to see its steps:\n{failed}");
     println!("{seeds} seeds: {struck:?}\n{reached:?}");
     let spared: Vec<_> = Mishap::all().filter(|mishap| !struck.contains_key(mishap)).collect();
-    assert!(seeds < DEFAULT_SEEDS || spared.is_empty(), "these never struck: {spared:?}");
+    assert!(seeds < THOROUGH_SEEDS || spared.is_empty(), "these never struck: {spared:?}");
     let missed: Vec<_> = Milestone::ALL.into_iter().filter(|milestone| !reached.contains_key(milestone)).collect();
-    assert!(seeds < DEFAULT_SEEDS || missed.is_empty(), "no seed ended in these: {missed:?}");
+    assert!(seeds < THOROUGH_SEEDS || missed.is_empty(), "no seed ended in these: {missed:?}");
 }
 
 #[test]
@@ -104,41 +106,48 @@ fn simulation_repeats_a_seed_step_for_step() {
 fn assert_needed(safeguard: Safeguard, promise: Promise) {
     let broken =
         |seed, without| simulate(Options { seed, without, traced: false }).violation.map(|found| found.promise);
-    let seed = (0..DEFAULT_SEEDS).find(|seed| broken(*seed, Some(safeguard)) == Some(promise));
+    let seed = (0..THOROUGH_SEEDS).find(|seed| broken(*seed, Some(safeguard)) == Some(promise));
     assert_eq!(broken(seed.expect("no seed noticed that the safeguard was gone"), None), None);
 }
 
 #[test]
+#[ignore = "searches many seeds; .ci/run runs it"]
 fn simulation_fails_without_the_claim() {
     assert_needed(Safeguard::Claim, Promise::PaidOnce);
 }
 
 #[test]
+#[ignore = "searches many seeds; .ci/run runs it"]
 fn simulation_fails_without_the_stored_request_for_look_ups() {
     assert_needed(Safeguard::StoredTurn, Promise::PaidOnce);
 }
 
 #[test]
+#[ignore = "searches many seeds; .ci/run runs it"]
 fn simulation_fails_without_the_first_results_standing() {
     assert_needed(Safeguard::FirstResults, Promise::ServedOnce);
 }
 
 #[test]
+#[ignore = "searches many seeds; .ci/run runs it"]
 fn simulation_fails_without_the_stored_ruling() {
     assert_needed(Safeguard::StoredRuling, Promise::OneRuling);
 }
 
 #[test]
+#[ignore = "searches many seeds; .ci/run runs it"]
 fn simulation_fails_without_the_effect_record() {
     assert_needed(Safeguard::EffectRecord, Promise::OneReview);
 }
 
 #[test]
+#[ignore = "searches many seeds; .ci/run runs it"]
 fn simulation_fails_without_the_check_in_post() {
     assert_needed(Safeguard::CheckInPost, Promise::PassIsEarned);
 }
 
 #[test]
+#[ignore = "searches many seeds; .ci/run runs it"]
 fn simulation_fails_without_push_events() {
     assert_needed(Safeguard::PushEvents, Promise::RightVerdict);
 }

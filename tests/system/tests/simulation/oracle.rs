@@ -181,8 +181,12 @@ impl Oracle {
             let says_any = |words: &[&str]| words.iter().any(|why| review.body.contains(why));
             let has_cause = says_any(&["Model answered 404", "invalid answer", "refused to answer", "(tried 3 times)"]);
             if decision(&review).1 == Verdict::Hold {
-                let is_for_a_person =
-                    says_any(&["needs a person's approval", "needs 1 approval", "requested changes", "in dispute"]);
+                let is_for_a_person = says_any(&[
+                    "needs a person's approval",
+                    "needs 1 approval",
+                    "requested changes",
+                    "sided with the author",
+                ]);
                 let passes = pull.fake.check(pull.now().check).is_some_and(|check| check.passes());
                 self.require((has_cause || is_for_a_person) && !passes, Promise::RightVerdict, || {
                     format!("{review:?}, passes: {passes}")

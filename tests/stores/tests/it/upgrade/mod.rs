@@ -3,7 +3,7 @@
 //! `GAVEL_STORE_FIXTURE=1` writes the fixture of the current format. Never rewrite one that has been released.
 
 #[expect(dead_code, unused_imports, reason = "it serves all the tests of people")]
-#[path = "../../people/scene.rs"]
+#[path = "../../../../system/tests/people/scene.rs"]
 mod scene;
 mod week;
 
