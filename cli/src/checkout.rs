@@ -18,6 +18,7 @@ use crate::{input, output};
 /// Whose rules apply where no branch is known.
 const USUAL_BRANCH: &str = "main";
 
+#[derive(Clone)]
 pub struct Checkout {
     /// `None` outside a repository.
     pub git: Option<Git>,

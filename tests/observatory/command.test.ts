@@ -42,7 +42,7 @@ test("a review on this machine is watched, listed and billed", async (t) => {
   const { runs } = JSON.parse(await gavel("runs", "--json"));
   const [{ id, cost }] = runs;
   assert.deepEqual([runs.length, id], [1, JSON.parse(report).run.id]);
-  assert.match(await gavel("runs"), new RegExp(`^${id} .* approve .*nothing blocking stands$`, "m"));
+  assert.match(await gavel("runs"), new RegExp(`^${id} .* approve .*no finding blocks$`, "m"));
 
   const took = await page.locator("#runs td:nth-child(4)").innerText();
   assert.match(await gavel("runs"), new RegExp(` approve +${took} `), "the page and the terminal word a time alike");

@@ -18,6 +18,7 @@ import agents
 import fast_track
 import guide
 import install
+import intent
 import observatory
 import on_a_server
 import on_aws
@@ -52,6 +53,7 @@ def scenes(pulls: int, on_stack: bool) -> list[Scene]:
         small_teams.two_maintainers_who_both_push_merge_and_backport,
         small_teams.an_admins_hotfix_merges_while_the_provider_is_down,
         agents.a_bots_pull_request_goes_from_blocked_to_green_with_no_person,
+        intent.an_empty_class_under_a_full_description_is_blocked_until_the_work_is_done,
         fast_track.a_small_clean_change_needs_no_person_and_any_other_waits_for_one,
         upkeep.sweep_heals_a_dropped_delivery,
         upkeep.doctor_names_what_is_broken,

@@ -59,7 +59,7 @@ fn findings(files: &[AnswerFile], change: Option<&Change>, citable: &BTreeSet<St
     for file in files {
         let at_face_value = file.answer.as_ref().is_ok_and(|answer| answer.at_face_value);
         for checked in file.findings().into_iter().map(|reported| check(reported, at_face_value)) {
-            alike.entry(checked.reported.sameness()).or_default().push((file, checked));
+            alike.entry(checked.reported.duplicate_key()).or_default().push((file, checked));
         }
     }
     let numbered = (1..).zip(alike.into_values()).flat_map(|(id, group)| group.into_iter().map(move |one| (id, one)));

@@ -113,14 +113,18 @@ pub async fn selected(
             "run it in one, or use --diff FILE or --pr URL",
         ));
     };
-    let selected = selection.select(git, &checkout)?;
-    // Git takes about as long to list a large repository's standards as its changes, so it does both at once.
+    // Git takes about as long to list a large repository's standards as to find and read the change, so it does both
+    // at once.
     let reading = tokio::task::spawn_blocking({
-        let (git, selected) = (git.clone(), selected.clone());
-        move || selected.change(&git)
+        let (git, checkout, selection) = (git.clone(), checkout.clone(), selection.clone());
+        move || {
+            let selected = selection.select(&git, &checkout)?;
+            anyhow::Ok((selected.change(&git)?, selected))
+        }
     });
-    let (policy, committed) = checkout.standards(config).await?;
-    let (WorkingTree { change, untracked }, whole) = reading.await??;
+    let standards = checkout.standards(config).await;
+    let ((WorkingTree { change, untracked }, whole), selected) = reading.await??;
+    let (policy, committed) = standards?;
     announce(&selected, &change, &untracked);
     if change.files.is_empty() && change.over_limit.is_none() {
         selection.check_empty(&checkout)?;

@@ -20,7 +20,7 @@ const SHORT_ID: usize = 12;
 /// How the names of the ledgers begin that belong to no branch.
 const UNATTACHED: [&str; 3] = ["diff ", "head ", "one commit "];
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Selection {
     /// Review only these files or directories. The review is then partial
     #[arg(value_name = "PATH", conflicts_with_all = ["diff", "pr"])]

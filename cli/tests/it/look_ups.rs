@@ -43,7 +43,7 @@ fn claims_a_fix(world: &World) {
 #[test]
 fn a_change_that_breaks_a_caller_in_an_untouched_file_is_blocked_after_a_search() {
     let world = renamed();
-    world.run("review").exits(1).prints("bill.py:3").prints(CALL).prints("3 model calls");
+    world.run("review").exits(1).prints("bill.py:3").prints(CALL).prints("2 model calls");
 
     let [first, second] = &world.review_calls()[..] else { panic!("two calls") };
     assert!(!first.user.contains(CALL) && second.user.starts_with(&first.user) && second.system == first.system);

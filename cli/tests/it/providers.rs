@@ -103,7 +103,7 @@ fn the_operators_effort_reaches_the_model_and_a_wrong_one_is_named() {
     world.gavel(REVIEW).env("GAVEL_EFFORT", "hard").fed(DIFF).exits(2).tells("GAVEL_EFFORT: unknown value `hard`");
     world.gavel(REVIEW).env("GAVEL_EFFORT", "max").env("GAVEL_MAX_EFFORT", "low").fed(DIFF).exits(0);
     let efforts: Vec<_> = world.model.calls().iter().map(|call| call.body["reasoning_effort"].clone()).collect();
-    assert_eq!(efforts, ["low", "none"]);
+    assert_eq!(efforts, ["low"]);
 }
 
 #[test]

@@ -19,9 +19,9 @@ fn a_carried_blocker_does_not_say_that_its_reviewer_was_overruled() {
     world.model.script(|_| Reply::json(approval([])));
     world.write("sum.py", format!("{BAD}limit = 1\n"));
 
-    let ran = world.run("review").exits(1).prints("no_go, as a finding from an earlier round stands");
+    let ran = world.run("review").exits(1).prints("has a finding from an earlier round that is still open");
 
-    assert!(!ran.stdout.contains("overruled"), "{}", ran.stdout);
+    assert!(!ran.stdout.contains("its own findings stop"), "{}", ran.stdout);
 }
 
 #[test]

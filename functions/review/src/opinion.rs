@@ -219,7 +219,7 @@ fn repair(mut first: Vec<CheckedFinding>, second: Vec<CheckedFinding>) -> Vec<Ch
                 finding.evidence = other.evidence.clone();
             }
             // A different description, or the same one on another line, may be a different bug. Both are kept.
-            if !same_words || (holds(&other) && (old.sameness(), old.line) != (new.sameness(), new.line)) {
+            if !same_words || (holds(&other) && (old.duplicate_key(), old.line) != (new.duplicate_key(), new.line)) {
                 others.push(other);
             }
         }

@@ -67,7 +67,7 @@ pub async fn is_old(table: &Table, key: &Key) -> Result<bool, Failure> {
 
 /// Format 1 knew a finding by its path, quote and principle.
 pub fn old_key(reported: &Reported) -> String {
-    digest(&reported.sameness())[..32].to_owned()
+    digest(&reported.duplicate_key())[..32].to_owned()
 }
 
 /// The key of each finding. It is the same in a ledger, in a run's facts and in the repository's index.

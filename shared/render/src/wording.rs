@@ -56,14 +56,14 @@ pub fn next_step(report: &Report, medium: Medium) -> String {
             "nothing to fix here; review the whole change before it merges."
         }
         (Next::Merge, _) if report.findings.iter().any(ReportedFinding::is_serious_suggestion) => {
-            "nothing blocks, but read the findings of medium or above before you merge."
+            "no finding reaches the threshold, but read those of medium or above before you merge."
         }
         (Next::Merge, _) => "nothing to fix.",
         (Next::Rework, Some(Code::FailedCheck)) => "fix what made those checks fail, and push.",
         (Next::Rework, _) if in_terminal => "fix the blockers and review again.",
         (Next::Rework, _) if report.findings_that_are(Status::Blocking).count() == 1 => "fix the blocker and push.",
         (Next::Rework, _) => "fix the blockers and push.",
-        (Next::Retry, _) if in_terminal => "fix the cause of the failure and review again.",
+        (Next::Retry, _) if in_terminal => "the review failed, not your change. Deal with the cause, and review again.",
         (Next::Retry, _) => "review it again.",
         (_, Some(Code::BlockingFinding)) => "a person should look at the blockers before more rework.",
         (_, Some(Code::UnverifiedFinding)) => "a person should look at the unverified findings.",
@@ -85,6 +85,17 @@ pub fn threshold_hint(report: &Report) -> Option<String> {
 
 pub fn severity(finding: &ReportedFinding) -> &'static str {
     finding.severity.map_or("unrated", Severity::name)
+}
+
+/// The rule that a finding cites, and who reported it. `escape` is applied to each name.
+pub fn origin(finding: &ReportedFinding, escape: fn(&str) -> String) -> String {
+    let rule = finding.cited_principle.as_deref().map(|cited| match cited.strip_prefix("builtin#") {
+        Some(principle) => format!("{}, ", escape(principle)),
+        None => format!("against {}, ", escape(cited)),
+    });
+    let plural = if finding.reviewers.len() > 1 { "s" } else { "" };
+    let reviewers = gavel_verdict::listed(finding.reviewers.iter().map(|name| escape(name)));
+    format!("{}from the {reviewers} reviewer{plural}", rule.unwrap_or_default())
 }
 
 /// Goes before new code. It names the lines, since they may be fewer than the finding quotes.

@@ -102,7 +102,7 @@ impl Reported {
     }
 
     /// A key that is equal for duplicate findings. The description is used in place of a missing quote.
-    pub fn sameness(&self) -> [String; 3] {
+    pub fn duplicate_key(&self) -> [String; 3] {
         let text = if self.quote.trim().is_empty() { &self.description } else { &self.quote };
         [self.path.clone(), text.split_whitespace().collect(), self.principle.clone()]
     }

@@ -52,7 +52,8 @@ impl Dispatch {
     pub(crate) async fn sync(&self, event: &Event, number: u64, options: SyncOptions<'_>) -> Result<Synced, Failure> {
         let target = Target::pull(&event.repository, number);
         for _ in 0..TRIES {
-            if let Some(synced) = self.try_sync(event, &target, number, options).await? {
+            // Boxed, since every caller would otherwise hold this large future, and a debug build runs out of stack.
+            if let Some(synced) = Box::pin(self.try_sync(event, &target, number, options)).await? {
                 self.pass_on(event, &synced.pull).await?;
                 if let Some(run) = synced.run.as_ref().filter(|_| synced.pull.state == PullState::Merged) {
                     self.settle_merged(&synced.pull, run).await?;

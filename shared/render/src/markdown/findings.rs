@@ -4,7 +4,7 @@ use gavel_verdict::{FindingId, Policy, Replacement, ReportedFinding};
 
 use super::appeal;
 use super::escape::{block, clean, code, suggestion, text};
-use crate::wording::{replace_with, severity};
+use crate::wording::{origin, replace_with, severity};
 
 fn title(finding: &ReportedFinding) -> String {
     let place = finding.path.as_ref().map(|path| match finding.line.filter(|_| !finding.is_unverified()) {
@@ -91,7 +91,6 @@ fn details(finding: &ReportedFinding, new_code: Option<String>) -> Vec<String> {
             .filter(|_| finding.is_unverified()),
     );
     parts.extend(finding.appeal.as_ref().map(appeal::in_full));
-    let cited = finding.cited_principle.as_deref().map(|principle| format!("Cites {} · ", code(principle)));
-    parts.push(format!("<sub>{}raised by {}</sub>", cited.unwrap_or_default(), text(&finding.reviewers.join(", "))));
+    parts.push(format!("<sub>{}</sub>", origin(finding, text)));
     parts
 }

@@ -131,16 +131,6 @@ fn waiver(page: &mut Page, finding: &ReportedFinding) {
     }
 }
 
-/// The rule that a finding cites, and who reported it.
-fn origin(finding: &ReportedFinding) -> String {
-    let rule = finding.cited_principle.as_deref().map(|cited| match cited.strip_prefix("builtin#") {
-        Some(principle) => format!("{principle}, "),
-        None => format!("against {cited}, "),
-    });
-    let plural = if finding.reviewers.len() > 1 { "s" } else { "" };
-    format!("{}from the {} reviewer{plural}", rule.unwrap_or_default(), finding.reviewers.join(" and "))
-}
-
 fn finding(page: &mut Page, finding: &ReportedFinding) {
     let tone = if finding.status.stands() { Tone::Bad } else { Tone::Strong };
     page.put(tone, format!("  {} {}", finding.id, wording::severity(finding)));
@@ -148,7 +138,7 @@ fn finding(page: &mut Page, finding: &ReportedFinding) {
         let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
         page.put(Tone::Strong, format!(" {path}{line}{}", if finding.old_side { " (old side)" } else { "" }));
     }
-    page.line(Tone::Faint, format!(" ({})", origin(finding)));
+    page.line(Tone::Faint, format!(" ({})", wording::origin(finding, str::to_owned)));
     for line in finding.quote.iter().flat_map(|quote| quote.lines()) {
         page.line(Tone::Faint, format!("    > {line}"));
     }

@@ -57,8 +57,11 @@ pub(super) fn rows(facts: &Facts, deciders: &Deciders, statuses: &[Status]) -> V
     let threshold_of = |path: &str| policy.threshold_for(&deciders.names(path), &facts.base_branch);
     if let Some(threshold) = blocking.iter().map(|finding| threshold_of(&finding.reported.path)).min() {
         let unknown = blocking.iter().filter(|finding| finding.reported.cause == Cause::Unknown);
-        let unknown = Reason::new(Code::UnknownCause, "a blocker's cause is unknown, so a person decides what to do")
-            .because(unknown.map(|finding| finding.id.to_string()));
+        let unknown = Reason::new(
+            Code::UnknownCause,
+            "no reviewer says whether the code or its requirements must change, so a person decides",
+        )
+        .because(unknown.map(|finding| finding.id.to_string()));
         let in_a_row = facts.round.saturating_sub(facts.last_unblocked);
         let capped = format!("it has been blocked for {} in a row", count(in_a_row as usize, "round"));
         let capped = Reason::new(Code::RoundCap, capped);
@@ -68,8 +71,11 @@ pub(super) fn rows(facts: &Facts, deciders: &Deciders, statuses: &[Status]) -> V
                 .flatten()
                 .collect();
         let next = if for_a_person.is_empty() { Next::Rework } else { Next::Human };
-        let reason = Reason::new(Code::BlockingFinding, format!("{} at or above {threshold}", number(&blocking)))
-            .because(blocking.iter().map(|finding| describe(finding)));
+        let reason = Reason::new(
+            Code::BlockingFinding,
+            format!("{} at or above the threshold ({threshold})", number(&blocking)),
+        )
+        .because(blocking.iter().map(|finding| describe(finding)));
         let reasons = std::iter::once(reason).chain(for_a_person);
         rows.extend(reasons.map(|reason| Row { verdict: Verdict::RequestChanges, next, reason }));
     }

@@ -118,7 +118,7 @@ fn obstacles(facts: &Facts, policy: &Policy) -> Vec<Row> {
 
 fn passed(files: &[FileStatus]) -> Reason {
     if files.contains(&FileStatus::Reviewed) {
-        Reason::new(Code::NothingBlocking, "nothing blocking stands")
+        Reason::new(Code::NothingBlocking, "no finding blocks")
     } else if files.is_empty() {
         Reason::new(Code::NothingRead, "nothing was read: the change is empty")
     } else {

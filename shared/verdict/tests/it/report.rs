@@ -46,16 +46,16 @@ fn the_same_finding_is_shown_once_at_the_higher_severity_with_both_descriptions(
 }
 
 #[test]
-fn sameness_is_path_quote_and_principle_or_with_no_quote_the_words() {
+fn duplicate_key_is_path_quote_and_principle_or_with_no_quote_the_words() {
     let one = finding(High).reported;
-    let same = |change: fn(&mut Reported)| with(one.clone(), change).sameness() == one.sameness();
+    let same = |change: fn(&mut Reported)| with(one.clone(), change).duplicate_key() == one.duplicate_key();
     assert!(same(|other| other.quote = " retry( token )".into()) && same(|other| other.description.clear()));
     assert!(
         !same(|other| other.path.clear())
             && !same(|other| other.quote.push('x'))
             && !same(|other| other.principle.clear())
     );
-    assert_ne!(Reported::bare("It leaks.").sameness(), Reported::bare("It races.").sameness());
+    assert_ne!(Reported::bare("It leaks.").duplicate_key(), Reported::bare("It races.").duplicate_key());
 }
 
 #[test]

@@ -12,7 +12,10 @@ const REQUIRED: &str = "quorum = 1\n[[reviewers]]\nname = 'code'\n[[reviewers]]\
 fn a_blocker_requests_changes_whatever_the_other_votes() {
     let facts = Facts { findings: vec![finding(High)], ..answered([go(), go(), go()]) };
     assert_eq!(verdict(&facts, "quorum = 1"), REWORK);
-    assert_eq!(account(&facts, "quorum = 1"), ["1 finding at or above low", "F1 (high, from the code reviewer)"]);
+    assert_eq!(
+        account(&facts, "quorum = 1"),
+        ["1 finding at or above the threshold (low)", "F1 (high, from the code reviewer)"]
+    );
 }
 
 #[test]
@@ -61,7 +64,11 @@ fn a_quorum_missed_through_failures_holds_for_a_retry() {
 fn a_quorum_missed_through_abstentions_holds_for_a_person() {
     let facts = answered([says(Abstain), says(Comment), cast(Approve, Some(0.2), false)]);
     assert_eq!(verdict(&facts, "min_confidence = 0.5"), HUMAN);
-    let why = ["code abstained", "qa has confidence 0.2, below 0.5", "security said comment but listed no finding"];
+    let why = [
+        "the code reviewer abstained",
+        "the qa reviewer has confidence 0.2, below 0.5",
+        "the security reviewer said comment but listed no finding",
+    ];
     assert_eq!(account(&facts, "min_confidence = 0.5"), why);
 }
 
@@ -187,7 +194,7 @@ fn a_quorum_missed_only_over_a_finding_is_marked_as_implied() {
     let implied =
         |other| decided(&Facts { findings: vec![finding(High)], ..answered([go(), other]) }, "").reasons.remove(1);
     assert_eq!([implied(go()).implied, implied(missing()).implied], [true, false]);
-    assert_eq!(implied(go()).because[0].message, "code has an open finding");
+    assert_eq!(implied(go()).because[0].message, "the code reviewer has an open finding");
 }
 
 #[test]
@@ -196,7 +203,7 @@ fn the_first_reason_is_the_true_cause_and_not_the_lack_of_votes() {
     let no_credit = || Reply::Missing("the credit is spent".into());
     let reason = first([Reply::Invalid("it is cut off".into()), no_credit()], "");
     assert_eq!(reason.message, "the security reviewer did not answer: the credit is spent");
-    assert_eq!(reason.because[0].message, "code gave an invalid answer: it is cut off");
+    assert_eq!(reason.because[0].message, "the code reviewer gave an invalid answer: it is cut off");
     assert_eq!(first([go(), no_credit()], REQUIRED).message, reason.message);
     let reason = first([go(), Reply::Unaffordable("the day's budget is spent".into())], "");
     assert_eq!((reason.code, reason.message.as_str()), (Code::BudgetSpent, "the day's budget is spent"));

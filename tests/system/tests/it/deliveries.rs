@@ -82,7 +82,7 @@ async fn a_push_during_a_review_stops_the_older_run_wherever_it_is() {
 
         assert_eq!(world.repo.check(&old_head, "gavel").unwrap().conclusion.as_deref(), Some("cancelled"));
         assert_eq!(pull.only_review().commit_id, pull.head());
-        assert_eq!(world.model.calls().len(), calls_made + 2, "{stage}: the new run makes a review and a summary");
+        assert_eq!(world.model.calls().len(), calls_made + 1, "{stage}: only the new run asks again");
     }
 }
 

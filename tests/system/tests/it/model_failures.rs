@@ -139,6 +139,7 @@ async fn a_reviewer_thinks_as_much_as_it_asks_within_the_operators_limit_and_a_s
         let world = World::with(|setup| setup.settings.efforts = Efforts { default, max: limit });
         let line = asked.map(|effort| format!("effort = \"{effort}\"")).unwrap_or_default();
         world.policy(&format!("[[reviewers]]\nname = \"code\"\n{line}"));
+        world.model.finds([high("src/a.rs", "first();")]);
 
         world.opens(CHANGE).await;
 

@@ -41,6 +41,7 @@ async fn a_change_of_3500_files_is_blocked_by_a_bug_in_its_last() {
 }
 
 #[tokio::test]
+#[ignore = "takes minutes unoptimised; .ci/run runs it"]
 async fn a_change_of_5000_files_and_200000_lines_is_read_to_its_end() {
     assert_the_last_line_blocks(5_000, 40).await;
 }

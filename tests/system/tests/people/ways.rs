@@ -33,7 +33,7 @@ async fn a_blocked_check_ends_with_who_can_fix_dispute_and_waive() {
         [
             "The author can fix F1, F2 and push.",
             "The author or a maintainer can dispute F1: `/gavel dispute F1 REASON`. A judge may withdraw it.",
-            "The author or a maintainer can dispute F2: `/gavel dispute F2 REASON`. Even if it is refuted, it then needs a waiver.",
+            "The author or a maintainer can dispute F2: `/gavel dispute F2 REASON`. It is too grave for a judge to withdraw, but a ruling can support a waiver.",
             "Any of `admin`, `colleague`, `maintainer` can waive F1: `/gavel waive F1 REASON`.",
             "Any of `admin`, `maintainer` can waive F2: `/gavel waive F2 REASON`.",
         ]
