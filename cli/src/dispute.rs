@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, anyhow, ensure};
 use clap::Args;
-use gavel_appeals::Reviewed;
+use gavel_appeals::ReviewedChange;
 use gavel_change::Change;
 use gavel_dispatch::GitHubSource;
 use gavel_pipeline::{EventId, RunId, Table};
@@ -82,7 +82,8 @@ impl Dispute {
         if identity::repository(table, git.as_ref()).await?.id != run.target.repository.id {
             return Err(hinted(format!("run {} was made in another repository", run.id), "dispute it from there"));
         }
-        let (plan, change) = Reviewed::in_run(table, run).await?.map(|it| (it.plan, it.change)).unwrap_or_default();
+        let (plan, change) =
+            ReviewedChange::in_run(table, run).await?.map(|it| (it.plan, it.change)).unwrap_or_default();
         let whole: Option<Change> = table.load_if_whole(plan.whole).await?;
         if let Some(git) = git.as_ref().filter(|_| plan.change.is_some()) {
             refuse_if_edited(Edited::since(git, run, whole.as_ref().unwrap_or(&change))?)?;

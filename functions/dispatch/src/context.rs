@@ -68,6 +68,7 @@ impl Dispatch {
         reply.send(&event.id.as_run(), &self.table, &*self.queue).await
     }
 
+    /// Has `aggregate` apply what people have decided to the run's facts.
     pub(crate) async fn revise(&self, run: Option<&RunId>) -> Result<(), Failure> {
         if let Some(run) = run { self.nudge(Stage::Aggregate, run).await } else { Ok(()) }
     }

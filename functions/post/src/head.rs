@@ -70,7 +70,7 @@ impl Post {
                 || repo.merge_base(&live.base.branch, &run.head).await?.sha != pull.merge_base
             {
                 let at = self.table.now();
-                let event = Event::look_at(EventId::of(&(&run.id, live.number, at)), repository, live.number, at);
+                let event = Event::resync(EventId::of(&(&run.id, live.number, at)), repository, live.number, at);
                 return event.send(&self.table, &*self.queue).await.map(|()| Some(live.number));
             }
             // Its run may be newer than the list of this commit's runs, or be filed under another name.

@@ -42,7 +42,7 @@ impl Review {
             let plan: Option<Plan> =
                 self.table.load_if_whole(Planned::find(&self.table, &run.id).await?.map(|it| it.plan)).await?;
             let work = plan.and_then(|plan| Some(plan.work_of(&task.reviewer)?.0)).unwrap_or_default();
-            if asked.iter().any(|entry| entry.said_of(&work).is_none()) {
+            if asked.iter().any(|entry| entry.recorded_standing(&work).is_none()) {
                 return Ok(None);
             }
         }

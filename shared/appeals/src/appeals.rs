@@ -1,4 +1,4 @@
-//! What appeals work with.
+//! The services that appeals use, and the change that a judge reads.
 
 use async_trait::async_trait;
 use gavel_change::Change;
@@ -8,7 +8,7 @@ use gavel_pipeline::{Failure, Queue, Table};
 use gavel_records::{Dispute, Plan, Planned, Run};
 use gavel_verdict::{Effort, Reviewer};
 
-/// Otherwise each edit beside a finding would buy another judge.
+/// How many appeals a finding may lose. Without a limit, each edit beside it would get the author another judge.
 pub(crate) const MOST_LOST: usize = 3;
 
 #[async_trait]
@@ -27,12 +27,12 @@ pub struct Appeals<'a> {
 }
 
 /// A run's plan and its change.
-pub struct Reviewed {
+pub struct ReviewedChange {
     pub plan: Plan,
     pub change: Change,
 }
 
-impl Reviewed {
+impl ReviewedChange {
     /// `None` if the run's change was not read, or has expired. It waits while the run is being planned.
     pub async fn in_run(table: &Table, run: &Run) -> Result<Option<Self>, Failure> {
         let Some(planned) = table.awaited_result::<Planned>(&Planned::key(&run.id)).await? else { return Ok(None) };
@@ -47,7 +47,7 @@ impl Appeals<'_> {
         Entries { table: self.table, repository: &run.target.repository }
     }
 
-    /// Oldest first, each with the code that it is about.
+    /// The finding's disputes, oldest first, each with a digest of the code that it is about.
     pub async fn disputes_of(&self, run: &Run, entry: &Entry) -> Result<Vec<(Dispute, gavel_ids::Digest)>, Failure> {
         let mut disputes = Vec::new();
         for (name, code) in &entry.disputes {

@@ -12,9 +12,9 @@ use gavel_verdict::{Act, Appeal, Facts, Finding, FindingId, Status, decide};
 
 use crate::appeals::MOST_LOST;
 use crate::shown::shown;
-use crate::{Appeals, Reviewed};
+use crate::{Appeals, ReviewedChange};
 
-/// By then the judge's task has ended in one way or another, so an open dispute has lost its message.
+/// A judge's task always ends within this time, so a dispute that is open for longer has lost its queue message.
 const ABANDONED: Duration = Duration::from_hours(24);
 /// Keeps a record small, however often its dispute is repeated.
 const KEPT_WAITING: usize = 100;
@@ -45,7 +45,7 @@ impl Appeals<'_> {
         };
         let facts: Facts = self.table.load(&published.facts).await?;
         let findings = disputable(&facts, run, id)?;
-        let Some(reviewed) = Reviewed::in_run(self.table, run).await? else {
+        let Some(reviewed) = ReviewedChange::in_run(self.table, run).await? else {
             return NotDone::refused("this head was not read, or was read too long ago; have it reviewed again first");
         };
         self.open(run, &reviewed, &findings, act, disputer.map_or(Waiter::Terminal, Waiter::Comment)).await
@@ -55,7 +55,7 @@ impl Appeals<'_> {
     pub(crate) async fn open(
         &self,
         run: &Run,
-        reviewed: &Reviewed,
+        reviewed: &ReviewedChange,
         findings: &[&Finding],
         act: Act,
         waiter: Waiter<'_>,
@@ -81,7 +81,7 @@ impl Appeals<'_> {
         let name =
             last.map_or_else(|| format!("{}#{}#{:03}", lead.key, lead.code, on_this_code.len()), |it| it.name.clone());
         let judged: Vec<_> = findings.iter().copied().filter(|one| one.code == lead.code && is_unjudged(one)).collect();
-        // A judge who is at work already was not given the others.
+        // Link the findings only to a new dispute. A judge who has already started was not given all of them.
         for finding in judged.iter().filter(|_| !is_started) {
             let about = (name.clone(), lead.code.clone());
             let add =
@@ -107,7 +107,7 @@ impl Appeals<'_> {
     fn task(
         &self,
         run: &Run,
-        reviewed: &Reviewed,
+        reviewed: &ReviewedChange,
         name: &str,
         lead: &Finding,
         all: &[&Finding],
@@ -132,7 +132,7 @@ impl Appeals<'_> {
             Waiter::Comment(disputer) => dispute.waiting.contains(disputer),
             Waiter::Run => dispute.waiting_runs.contains(&run.id),
         };
-        // A repeat of the request that failed is not a second try.
+        // A redelivery of the request that failed must not start the dispute again. A new request does.
         let is_over = |old: &Dispute| match old.state {
             DisputeState::Failed(_) => !has_joined(old),
             DisputeState::Open if run.origin == Origin::Local => !has_joined(old),
@@ -142,7 +142,7 @@ impl Appeals<'_> {
         let join = |stored: Option<Dispute>| {
             let mut dispute = match stored {
                 Some(old) if !is_over(&old) => old,
-                // Those who waited may not have been answered yet. Nobody is answered twice.
+                // Keep the old dispute's waiters, who may not have been answered yet. Nobody is answered twice.
                 Some(Dispute { paid_failures, waiting, waiting_runs, .. }) => {
                     Dispute { paid_failures, waiting, waiting_runs, ..new.clone() }
                 }

@@ -7,5 +7,5 @@ mod rehearing;
 mod rulings;
 mod shown;
 
-pub use appeals::{Appeals, Judges, Reviewed};
+pub use appeals::{Appeals, Judges, ReviewedChange};
 pub use rulings::no_ruling;

@@ -10,12 +10,15 @@ use gavel_records::{DisputeState, NotDone, Pull, Run, RunRulings, StoredLedger};
 use gavel_verdict::{Deciders, Finding};
 
 use crate::dispute::Waiter;
-use crate::{Appeals, Reviewed};
+use crate::{Appeals, ReviewedChange};
 
 impl Appeals<'_> {
-    /// It is called again whenever one of the run's judges has finished, and lets the run go on after the last.
+    /// Puts the run's lapsed refutations before judges. It is called again as each judge finishes, and lets the run go
+    /// on after the last.
     pub async fn rehear(&self, run: &Run) -> Result<(), Failure> {
-        let Some(reviewed) = Reviewed::in_run(self.table, run).await? else { return self.end_rehearing(&run.id).await };
+        let Some(reviewed) = ReviewedChange::in_run(self.table, run).await? else {
+            return self.end_rehearing(&run.id).await;
+        };
         let (stored, _) = StoredLedger::read(self.table, &run.target).await?;
         let answered = answered_keys(reviewed.plan.remembered.iter().map(|old| &old.memo.opinion));
         let mut recalled = recall_planned(self.table, run, &reviewed.plan, &stored.ledger, &answered).await?;

@@ -1,7 +1,7 @@
 //! Applies a repository's rulings to a run. A ruling is remembered, but its quote is looked for anew in each commit.
 
 use gavel_change::Change;
-use gavel_ledger::{Claims, Entry, ProofChecker, Quoted, Rulings};
+use gavel_ledger::{Entry, JudgedFindings, ProofChecker, Quoted, Rulings};
 use gavel_memory::{answered_keys, recall_planned};
 use gavel_pipeline::Failure;
 use gavel_records::{Dispute, DisputeState, Judgement, Progress, Run, RunRulings, StoredLedger, Withheld};
@@ -9,7 +9,7 @@ use gavel_redact::{MASK, Secrets};
 use gavel_verdict::{Appeal, Facts, Finding, FindingId, Part, Proof, ProofCheck, Reading, Report, ReportedFinding};
 
 use crate::appeals::MOST_LOST;
-use crate::{Appeals, Reviewed};
+use crate::{Appeals, ReviewedChange};
 
 /// What a person is told when their dispute has ended without a ruling.
 pub fn no_ruling(id: FindingId, cause: Option<&str>) -> String {
@@ -18,7 +18,7 @@ pub fn no_ruling(id: FindingId, cause: Option<&str>) -> String {
 
 /// The commit in which a judge's quote is looked for.
 #[derive(Clone, Copy)]
-struct Commit<'a> {
+struct RunCommit<'a> {
     run: &'a Run,
     change: &'a Change,
     parts: &'a [Part],
@@ -39,10 +39,14 @@ impl Appeals<'_> {
     pub(crate) async fn record_ruling(&self, dispute: Dispute) -> Result<(), Failure> {
         let DisputeState::Answered(judgement) = &dispute.state else { return Ok(()) };
         let run = Run::load(self.table, &dispute.run).await?;
-        let found = match Reviewed::in_run(self.table, &run).await? {
-            Some(Reviewed { plan, change }) => {
-                self.find_quote(Commit { run: &run, change: &change, parts: &plan.parts }, &dispute.finding, judgement)
-                    .await?
+        let found = match ReviewedChange::in_run(self.table, &run).await? {
+            Some(ReviewedChange { plan, change }) => {
+                self.find_quote(
+                    RunCommit { run: &run, change: &change, parts: &plan.parts },
+                    &dispute.finding,
+                    judgement,
+                )
+                .await?
             }
             None => None,
         };
@@ -54,9 +58,11 @@ impl Appeals<'_> {
         Dispute::update(self.table, &run.target, &dispute.name, rule).await.map(drop)
     }
 
-    /// For a ruling that came after the run began. A run that is not planned yet will find the ruling by itself.
+    /// Applies rulings that came after the run began. A run that is not planned yet will find them by itself.
     pub async fn apply_rulings(&self, run: &Run) -> Result<(), Failure> {
-        let Some(Reviewed { plan, change }) = Reviewed::in_run(self.table, run).await? else { return Ok(()) };
+        let Some(ReviewedChange { plan, change }) = ReviewedChange::in_run(self.table, run).await? else {
+            return Ok(());
+        };
         let findings = match Progress::load(self.table, &run.id).await?.facts {
             Some(published) => self.table.load::<Facts>(&published.facts).await?.findings,
             None => {
@@ -72,7 +78,7 @@ impl Appeals<'_> {
         self.check_rulings(run, &change, &plan.parts, &findings).await.map(drop)
     }
 
-    /// Finds out what the rulings on these findings are worth in this run, and records that for it.
+    /// Checks the quote of each ruling on these findings against this run's commit, and stores the results for the run.
     pub async fn check_rulings(
         &self,
         run: &Run,
@@ -82,18 +88,19 @@ impl Appeals<'_> {
     ) -> Result<Rulings, Failure> {
         let mut rulings = Rulings::default();
         for (entry, finding) in findings.iter().filter(|(_, finding)| run.policy.appeals && finding.fix.is_none()) {
-            for (name, appeal) in self.rulings_on(Commit { run, change, parts }, entry, finding).await? {
-                let claims = Claims { findings: Default::default(), code: finding.code.clone() };
-                rulings.0.entry(name).or_insert((claims, appeal)).0.findings.insert(finding.key.clone());
+            for (name, appeal) in self.rulings_on(RunCommit { run, change, parts }, entry, finding).await? {
+                let judged = JudgedFindings { findings: Default::default(), code: finding.code.clone() };
+                rulings.0.entry(name).or_insert((judged, appeal)).0.findings.insert(finding.key.clone());
             }
         }
         RunRulings::add(self.table, &run.id, &rulings).await.map(|()| rulings)
     }
 
-    /// The rulings on the finding's code as it is now, and the last one if that says why it has no other.
+    /// The rulings on the finding's present code. The latest ruling on older code is included too if it is a
+    /// refutation, which has now lapsed, or if the finding is out of appeals.
     async fn rulings_on(
         &self,
-        at: Commit<'_>,
+        at: RunCommit<'_>,
         entry: &Entry,
         finding: &Finding,
     ) -> Result<Vec<(String, Appeal)>, Failure> {
@@ -127,7 +134,7 @@ impl Appeals<'_> {
 
     async fn find_quote(
         &self,
-        Commit { run, change, parts }: Commit<'_>,
+        RunCommit { run, change, parts }: RunCommit<'_>,
         finding: &Finding,
         Judgement { path, quote, .. }: &Judgement,
     ) -> Result<Option<(Proof, Quoted)>, Failure> {

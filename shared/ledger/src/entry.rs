@@ -16,7 +16,7 @@ const MOST_COMMITS: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
-    /// Names it in the whole repository. Its id, such as `F3`, holds only within one ledger.
+    /// Names the finding in the whole repository. Its id, such as `F3`, holds only within one ledger.
     pub key: Digest,
     pub reviewer: String,
     /// The `intent` reviewer raised it, so the texts are part of its versions.
@@ -24,9 +24,9 @@ pub struct Entry {
     pub is_of_intent: bool,
     pub reported: Reported,
     pub evidence: Evidence,
-    /// The latest last.
+    /// Oldest first.
     pub sightings: Vec<Sighting>,
-    /// Those that count throughout the repository.
+    /// The waivers that count throughout the repository.
     pub waivers: Vec<Waiver>,
     /// The name of each of its disputes, oldest first, with the code that it is about.
     pub disputes: Vec<(String, Digest)>,
@@ -60,18 +60,19 @@ pub enum State {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FixedBy {
-    /// The file that mends it.
+    /// The file that fixes the finding.
     pub path: String,
-    /// The fix carries to another version that edits these files in the same way. Empty once it has proved not to.
+    /// The fix also counts on any version that edits these files in the same way. Emptied if the finding is open on
+    /// such a version.
     pub files: BTreeMap<String, Option<Digest>>,
-    /// It rests on what the merge base has in those files.
+    /// The fix came from the merge base, so it counts on another base only if these files are the same there.
     pub is_in_base: bool,
     /// The hunks of `path`, by which a squash of the work is recognised.
     pub hunks: Vec<HunkPrint>,
 }
 
 impl State {
-    /// On one version a later word replaces only a weaker one, so any `open` beats any `fixed`.
+    /// On one version a state replaces only one of lower weight, so any `open` beats any `fixed`.
     fn weight(&self) -> u8 {
         match self {
             State::Carried => 0,
@@ -109,7 +110,7 @@ impl Entry {
         self.sightings.iter().rev().filter(|sighting| sighting.state == State::Open)
     }
 
-    /// Too little of it could be read for anyone to fix it, or to say whether it is still there.
+    /// Too little of the finding could be read for anyone to fix it, or to say whether it is still there.
     pub(crate) fn is_fragment(&self) -> bool {
         self.reported.description == UNDESCRIBED && matches!(self.evidence, Evidence::Fails(_))
     }
@@ -153,7 +154,7 @@ impl Entry {
         }
     }
 
-    /// Keeps the first sighting, and if it can the latest of each branch.
+    /// Drops one sighting. It spares the first and, if it can, the latest of each branch.
     fn forget_one(&mut self) {
         let all = &self.sightings;
         let has_successor = |index: &usize| all[index + 1..].iter().any(|later| later.branches == all[*index].branches);
@@ -171,7 +172,7 @@ impl Entry {
             own.cause = Cause::Security;
         }
         own.in_scope |= reported.in_scope;
-        // The first answer was cut short.
+        // Takes the new description if the stored one is missing, or is only its start because an answer was cut short.
         if own.description == UNDESCRIBED || reported.description.starts_with(&own.description) {
             own.description.clone_from(&reported.description);
         }

@@ -68,7 +68,7 @@ impl<'a> Files<'a> {
         if found.is_none()
             && let Some(quote) = self.respelled(&reported)
         {
-            // The new code would have the same fault in its escapes.
+            // The suggested replacement would have the same wrong escapes as the quote, so drop it.
             (reported.quote, reported.replacement) = (quote, String::new());
             found = self.locate(&reported);
         }

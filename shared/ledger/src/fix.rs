@@ -1,5 +1,5 @@
 //! The one check that code makes on a reviewer's `fixed`: something real must have changed since the finding was open.
-//! So any real edit buys one more question, and nothing else does.
+//! An author therefore gets another chance at `fixed` only by making a real edit.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,18 +12,19 @@ use crate::{Entry, FixedBy, HunkPrint, Sighting, Site, State, Version, VersionId
 /// The version under review, and those on which the finding was open, as far as they are still kept.
 pub type Versions = BTreeMap<VersionId, Version>;
 
-struct Check<'a> {
+struct FixCheck<'a> {
     work: &'a Work,
     versions: &'a Versions,
     now: &'a Version,
-    /// Comments and prose can mend the finding.
+    /// The finding is about words, so an edit of comments or prose can fix it.
     is_about_words: bool,
     /// The change still adds or removes the finding's line.
     has_its_line: bool,
 }
 
 impl Entry {
-    /// What comes of a reviewer's word that the files `named` mend the finding. `hunks` are those of the first.
+    /// Accepts or refuses a reviewer's reply that the files `named` fix the finding. `hunks` are the first hunks of
+    /// those files and of the finding's own.
     pub(crate) fn judge_fix(
         &self,
         named: &BTreeSet<String>,
@@ -34,23 +35,25 @@ impl Entry {
     ) -> State {
         let (now, is_about_words) = (&versions[&work.version], self.is_about_words());
         let has_its_line = site.anchor.as_ref().is_some_and(|anchor| anchor.changed_line.is_some());
-        let check = Check { work, versions, now, is_about_words, has_its_line };
+        let check = FixCheck { work, versions, now, is_about_words, has_its_line };
         let is_compared = |sighting: &&Sighting| {
             let base = &sighting.version.base;
             (base.is_empty() || *base == work.version.base || work.base_edits.contains_key(base))
                 && work.only.as_ref().is_none_or(|only| sighting.site.paths().any(|path| only.contains(path)))
         };
         let open: Vec<_> = self.open().filter(is_compared).collect();
-        let mender = |differs: &dyn Fn(&Sighting, &str) -> bool| {
+        // The first file that differs from a version on which the finding was open. Every such version must differ
+        // in at least one file, or there is no fix.
+        let fixing_file = |differs: &dyn Fn(&Sighting, &str) -> bool| {
             let has_changed = |then: &&Sighting| named.iter().chain(then.site.paths()).any(|path| differs(then, path));
-            let mends = |path: &&String| open.is_empty() || open.iter().any(|then| differs(then, path));
+            let has_fix = |path: &&String| open.is_empty() || open.iter().any(|then| differs(then, path));
             named
                 .iter()
                 .chain(open.iter().flat_map(|then| then.site.paths()))
-                .find(mends)
+                .find(has_fix)
                 .filter(|_| open.iter().all(has_changed))
         };
-        let Some(path) = mender(&|then, path| check.file_differs(then, path)) else {
+        let Some(path) = fixing_file(&|then, path| check.file_differs(then, path)) else {
             let aside = if is_about_words { "white space" } else { "comments, prose and white space" };
             return State::Refused(format!(
                 "a reviewer called it fixed in {}, but apart from {aside} that is as it was when the finding was open",
@@ -58,17 +61,18 @@ impl Entry {
             ));
         };
         let files = self.paths().into_iter().chain(named).chain(site.paths()).chain([&self.reported.path]);
-        // A review of some paths says nothing of the rest, so its word carries to no other.
+        // A review of some paths has not seen the other files, so a fix that it confirms carries to no other version.
         let files = files.filter(|_| work.only.is_none());
         State::Fixed(FixedBy {
             path: path.clone(),
             files: files.map(|path| (path.clone(), now.edits(path).cloned())).collect(),
-            is_in_base: mender(&|then, path| check.edits_differ(then, path)).is_none(),
+            is_in_base: fixing_file(&|then, path| check.edits_differ(then, path)).is_none(),
             hunks: hunks.iter().filter(|hunk| hunk.path == *path).cloned().collect(),
         })
     }
 
-    /// The finding is open on this version, so a fix that would carry to it rests on more than its files.
+    /// Stops each recorded fix from carrying to other versions if it would carry to this one. The finding is open here,
+    /// which shows that the fix depended on more than its own files.
     pub(crate) fn end_fixes_that_carry_to(&mut self, now: &Version, work: &Work) {
         for sighting in &mut self.sightings {
             if let State::Fixed(fix) = &mut sighting.state
@@ -92,7 +96,7 @@ impl Entry {
 }
 
 impl FixedBy {
-    /// `base` is the merge base on which the fix was confirmed.
+    /// Whether the fix also counts on the version `now`. `base` is the merge base on which the fix was confirmed.
     pub(crate) fn carries_to(&self, now: &Version, base: &CommitSha, work: &Work) -> bool {
         let is_base_alike = || {
             *base == work.version.base
@@ -107,7 +111,7 @@ impl FixedBy {
     }
 }
 
-impl Check<'_> {
+impl FixCheck<'_> {
     fn file_differs(&self, then: &Sighting, path: &str) -> bool {
         let base_edit = self.work.base_edits.get(&then.version.base).and_then(|edits| edits.get(path));
         let old = self.versions.get(&then.version).and_then(|version| match version.edits(path) {
@@ -116,7 +120,7 @@ impl Check<'_> {
         });
         let new =
             if self.now.edits(path).is_some() { self.now.blob(path) } else { base_edit.and_then(|it| it.now.as_ref()) };
-        // The same file is another edit when it is selected from another base.
+        // Identical content gives different edits when it is compared with another base, so compare the content first.
         if self.has_its_line && old.is_some() && old == new {
             return false;
         }

@@ -9,7 +9,7 @@ use gavel_change::{FileChange, Hunk, LineKind, Side};
 use gavel_ids::Digest;
 use serde::{Deserialize, Serialize};
 
-use crate::text::{Spacing, print};
+use crate::text::{Spacing, short_digest};
 
 /// As in git's own diffs.
 const CONTEXT: u32 = 3;
@@ -17,7 +17,7 @@ const CONTEXT: u32 = 3;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct HunkPrint {
     pub path: String,
-    /// Of its lines, context and all. Its path and its line numbers are left out.
+    /// A digest of the hunk's lines, context included. Its path and its line numbers are left out.
     pub digest: Digest,
     before: Stretch,
     after: Stretch,
@@ -99,7 +99,7 @@ impl HunkSpan {
         }
         if spans.is_empty() {
             let (before, after) = Default::default();
-            let print = HunkPrint { path: file.path.clone(), digest: print(&file.digest()), before, after };
+            let print = HunkPrint { path: file.path.clone(), digest: short_digest(&file.digest()), before, after };
             spans.push(Self { print, copy: 0, old: (1, 1), new: (1, 1) });
         }
         spans
@@ -109,7 +109,7 @@ impl HunkSpan {
         if side == Side::Old { self.old } else { self.new }
     }
 
-    /// Zero for a line within it.
+    /// How many lines lie from the hunk to `line`. Zero for a line within it.
     pub fn distance(&self, side: Side, line: u32) -> u32 {
         let (first, last) = self.lines(side);
         first.saturating_sub(line).max(line.saturating_sub(last))
@@ -119,7 +119,7 @@ impl HunkSpan {
 impl HunkPrint {
     fn of(path: &str, rows: &[Row]) -> Self {
         let side = |lacks| Stretch::of(&Vec::from_iter(rows.iter().filter(|it| it.kind != lacks).map(|it| &*it.text)));
-        let digest = print(&Vec::from_iter(rows.iter().map(|row| (row.kind, &row.text))));
+        let digest = short_digest(&Vec::from_iter(rows.iter().map(|row| (row.kind, &row.text))));
         Self { path: path.into(), digest, before: side(LineKind::Added), after: side(LineKind::Removed) }
     }
 
@@ -128,18 +128,19 @@ impl HunkPrint {
         let spacing = Spacing::of(&self.path);
         let lines: Vec<_> = text.lines().map(|line| spacing.significant(line)).filter(|it| !it.is_empty()).collect();
         let lines: Vec<_> = lines.iter().map(String::as_str).collect();
-        // What a removal leaves at the edge of a file was there before it, too.
+        // A removal at the edge of a file leaves only context, which the old file had too. So unless the hunk grows the
+        // file, its old side must also be gone.
         self.after.is_in(&lines) && (self.after.lines > self.before.lines || !self.before.is_in(&lines))
     }
 }
 
 impl Stretch {
     fn of(lines: &[&str]) -> Self {
-        Self { lines: lines.len(), first: print(&lines.first()), all: print(&lines) }
+        Self { lines: lines.len(), first: short_digest(&lines.first()), all: short_digest(&lines) }
     }
 
     fn is_in(&self, lines: &[&str]) -> bool {
-        let is_it = |window: &[&str]| print(&window.first()) == self.first && print(&window) == self.all;
+        let is_it = |window: &[&str]| short_digest(&window.first()) == self.first && short_digest(&window) == self.all;
         self.lines == 0 || lines.windows(self.lines).any(is_it)
     }
 }

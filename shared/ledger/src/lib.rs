@@ -33,7 +33,7 @@ pub use numbering::{Ledger, Numbered, Round, commit_range};
 pub use observe::{Earlier, LONGEST_QUOTE, Mention, Observation, Observer, Said};
 pub use proof::{ProofChecker, Quoted, QuotedFile};
 pub use recall::{Recall, Recalled, number, still_open};
-pub use rulings::{Claims, Rulings};
+pub use rulings::{JudgedFindings, Rulings};
 pub use served::{check_served, served_files};
 pub use standing::Standing;
 pub use tie::Tie;

@@ -30,7 +30,7 @@ pub struct Ledger {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Numbered {
     pub id: FindingId,
-    /// It was first raised on unchanged lines that its reviewer had read in the round before.
+    /// The finding was first raised on unchanged lines that its reviewer had read in the round before.
     pub is_late: bool,
 }
 
@@ -55,7 +55,7 @@ impl Ledger {
         self.rounds.last().map_or(1, |round| round.number)
     }
 
-    /// Records a reviewed head, whatever number it comes with. `was_blocked` is about the head before it.
+    /// Records a reviewed head, and sets its round's number. `was_blocked` says whether the head before it was blocked.
     pub fn count_round(&mut self, mut round: Round, was_blocked: bool) {
         let is_next = self.rounds.last().is_some_and(|last| last.digest != round.digest);
         if is_next && !was_blocked {

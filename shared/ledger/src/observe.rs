@@ -20,7 +20,7 @@ pub struct Earlier {
     pub key: Digest,
     pub id: FindingId,
     pub reviewer: String,
-    /// At its place in this version.
+    /// The finding, with its path and line as they are in this version.
     pub reported: Reported,
     pub is_verified: bool,
     pub site: Site,
@@ -31,12 +31,12 @@ pub struct Earlier {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mention {
-    /// The change owns it. Holds the files that differ from the last version on which it was open.
+    /// The change owns the finding. Holds the files that differ from the last version on which it was open.
     Owned(Vec<String>),
     Resembles,
-    /// It needs no answer, and should not be reported again.
+    /// The finding needs no reply, and should not be reported again.
     Known,
-    /// Nothing. It is only there to be recognised if it is reported again.
+    /// The reviewer is told nothing. Code keeps the finding at hand only to recognise it if it is reported again.
     None,
 }
 
@@ -52,9 +52,9 @@ pub struct Observation {
 pub enum Said {
     Reported(Box<CheckedFinding>),
     Open,
-    /// It was asked, and did not say.
+    /// The reviewer was asked about the finding, and did not reply.
     Nothing,
-    /// The files that mend it, and their first hunks.
+    /// The files that fix the finding, and their first hunks.
     Fixed(BTreeSet<String>, Vec<HunkPrint>),
 }
 
@@ -66,8 +66,8 @@ pub struct Observer<'a, 'files> {
 }
 
 impl Observer<'_, '_> {
-    /// One for each report, in order. `before` has the keys of the first ones, if the same call has reported them
-    /// already and has since repaired them or added to them.
+    /// One observation for each reported finding, in order. `before` has the keys of the first ones, if the same call
+    /// has reported them already and has since repaired them or added to them.
     pub fn reports(&self, findings: &[CheckedFinding], before: &[Digest]) -> Vec<Observation> {
         let mut by_words: HashMap<String, Vec<&Earlier>> = HashMap::new();
         for earlier in self.earlier {
@@ -129,7 +129,8 @@ impl Observer<'_, '_> {
 
     fn fixed_in<'r>(&self, replies: impl Iterator<Item = &'r EarlierFinding>, earlier: &Earlier) -> Said {
         let named = replies.map(|reply| self.path_of(reply, earlier));
-        // What a person approved is not the author's to take back.
+        // An author can't fix a finding on the approved spec or plan by editing another text, so only the approved text
+        // is compared.
         let is_approved = earlier.reported.path == APPROVED;
         let named: BTreeSet<String> =
             named.map(|path| if is_approved && is_text(&path) { APPROVED.into() } else { path }).collect();
@@ -177,7 +178,7 @@ fn place(reported: &Reported) -> (&str, Option<u32>, String) {
 }
 
 impl Observation {
-    /// The finding's entry with this in it. Applying it again changes nothing.
+    /// Adds this observation to the finding's entry. Applying it again changes nothing.
     ///
     /// `versions` must have the work's own, and for a `fixed` those on which the finding was open.
     pub fn apply(&self, entry: Option<Entry>, reviewer: &str, work: &Work, versions: &Versions) -> Option<Entry> {

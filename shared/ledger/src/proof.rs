@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Files;
 
-/// `import os` is about the least that shows anything.
+/// The fewest bytes, apart from white space, that a proof can have. `import os` just qualifies.
 const SHORTEST_PROOF: usize = 8;
 /// An edit this close to a quote can change what it does.
 const NEIGHBOURS: u32 = 3;
@@ -21,9 +21,10 @@ const STRING_PREFIXES: [char; 8] = ['r', 'R', 'u', 'U', 'b', 'B', 'f', 'F'];
 /// The file that a judge quoted.
 #[derive(Default)]
 pub struct QuotedFile {
-    /// As the reviewed commit has it. Without this, only the lines in the change are known.
+    /// The file's text in the reviewed commit. Without it, only the lines in the change are known.
     pub reviewed: Option<String>,
-    /// As the branch that the change will land on has it, and empty if that lacks it. `None` away from GitHub.
+    /// The file's text on the branch that the change will land on, and empty if it is not there. `None` away from
+    /// GitHub.
     pub on_branch: Option<String>,
 }
 
@@ -72,7 +73,8 @@ impl ProofChecker<'_> {
             LineKind::Removed => first < new && new <= last,
             LineKind::Context => false,
         });
-        // Under another name, or with no lines that could be read, old text may have a new role.
+        // A file that is new or renamed, or has no readable hunks, counts as wholly from the change: its old text may
+        // have a new role.
         let is_new = |file: &&FileChange| file.status != FileStatus::Modified || file.hunks().is_empty();
         let is_from_change = is_edited || edited.iter().any(is_new);
         let is_merged =
@@ -82,7 +84,7 @@ impl ProofChecker<'_> {
             _ if self.is_withheld => ProofCheck::Exempt,
             _ if is_from_change && !self.is_reviewed => ProofCheck::Added,
             _ if !is_from_change && !self.file.on_branch.as_ref().is_none_or(is_merged) => ProofCheck::Unmerged,
-            _ if !is_telling(self.quote) => ProofCheck::Trivial,
+            _ if !is_distinctive(self.quote) => ProofCheck::Trivial,
             _ if !self.is_about_words() && !self.is_code(&lines[..at.start], quoted) => ProofCheck::Prose,
             _ if found.len() > 1 => ProofCheck::Ambiguous,
             _ => ProofCheck::Sound,
@@ -94,7 +96,8 @@ impl ProofChecker<'_> {
         Some((proof, Quoted { lines: digest(&text), around: digest(&around) }))
     }
 
-    /// A copy of the finding's line elsewhere only shows that the fault may be there too.
+    /// Whether the quote repeats the finding's own line. Even a copy elsewhere proves only that the fault may be there
+    /// too.
     fn is_own(&self, quoted: &Lines) -> bool {
         let located = Files::new(&self.change.files).locate(self.finding).map(|(_, at)| at.lines);
         // Outside the change only the finding's quote is known, which may be part of a line.
@@ -109,7 +112,7 @@ impl ProofChecker<'_> {
         own.iter().filter(|line| is_all_short || line.len() >= SHORTEST_PROOF).any(is_among)
     }
 
-    /// A finding about a document or a written rule can be answered with one.
+    /// A finding about a document or a written rule may be refuted by quoting prose.
     fn is_about_words(&self) -> bool {
         is_prose(&self.finding.path)
             || is_text(&self.finding.path)
@@ -126,7 +129,7 @@ impl ProofChecker<'_> {
         }
         let parts = self.quote.lines().map(|line| without_comment(self.path, line));
         let in_code: Vec<_> = parts.filter(|part| code.contains(&squash(part))).collect();
-        !is_prose(self.path) && is_telling(&in_code.join("\n"))
+        !is_prose(self.path) && is_distinctive(&in_code.join("\n"))
     }
 }
 
@@ -146,7 +149,7 @@ fn block_comment(open: Option<&'static str>, line: &str) -> (bool, Option<&'stat
     (false, None)
 }
 
-fn is_telling(text: &str) -> bool {
+fn is_distinctive(text: &str) -> bool {
     let words = text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
     words.count() > 1 && squash(text).len() >= SHORTEST_PROOF
 }

@@ -13,9 +13,9 @@ use crate::{Anchor, Earlier, Entry, Ledger, Mention, Site, Standing, State, Vers
 pub struct Recall<'a, 'files> {
     /// The files under review.
     pub view: &'a View<'files>,
-    /// Those and, in a review of some paths, the other edits beside them.
+    /// The files under review and, in a review of some paths, the edited files that it leaves out.
     pub whole: &'a Change,
-    /// For the `intent` reviewer's findings. `view` and `work` then have them too.
+    /// The stated texts, when recalling the `intent` reviewer's findings. `view` and `work` then include them too.
     pub texts: &'a [FileChange],
     pub work: &'a Work,
     pub ledger: &'a Ledger,
@@ -23,7 +23,7 @@ pub struct Recall<'a, 'files> {
     pub base_branch: &'a str,
     /// The keys of the findings that this run's answers reported or were told of, in order.
     pub answered: &'a [Digest],
-    /// Of `whole` and `texts`. It is worked out when it is first needed.
+    /// The version of `whole` and `texts`, worked out when it is first needed.
     pub version: OnceLock<Version>,
 }
 
@@ -31,13 +31,13 @@ pub struct Recalled {
     pub entry: Entry,
     pub standing: Standing,
     pub site: Site,
-    /// With no ballot, waiver or appeal yet.
+    /// The finding as a report shows it, with no ballot, waiver or appeal yet.
     pub finding: Finding,
     /// Every name that its file has in this change.
     pub names: Vec<String>,
-    /// It would keep the change from passing, were it not fixed, waived or withdrawn.
+    /// The finding would keep the change from passing, were it not fixed, waived or withdrawn.
     pub could_block: bool,
-    /// It belongs in the report. The id of any other holds only for this run's questions.
+    /// The finding belongs in the report. If it doesn't, its id is used only in this run's questions.
     pub is_reported: bool,
 }
 
@@ -46,7 +46,7 @@ impl Recall<'_, '_> {
         self.version.get_or_init(|| Version::of(self.whole.files.iter().chain(self.texts)))
     }
 
-    /// The new ones have no id until [`number`] has given them one.
+    /// Recalls the entries that apply. A new finding has no id until [`number`] has given it one.
     pub fn findings<'e>(&self, entries: impl IntoIterator<Item = &'e Entry>) -> Vec<Recalled> {
         let answered: HashSet<&Digest> = self.answered.iter().collect();
         entries.into_iter().filter_map(|entry| self.recall(entry, answered.contains(&entry.key))).collect()
@@ -54,7 +54,7 @@ impl Recall<'_, '_> {
 
     fn recall(&self, entry: &Entry, is_answered: bool) -> Option<Recalled> {
         let (followed, standing) = match entry.is_of_intent && self.texts.is_empty() {
-            // With no text nobody can be asked, so it stays as the work's last review with one left it.
+            // With no stated text the `intent` reviewer is not asked, so its finding stays as the last review left it.
             true if self.work.is_partial || self.view.hunks.is_empty() => return None,
             true => (Some(entry.left_open_on(self.work)?.site.clone()), Standing::Open { refusal: None }),
             false => {
@@ -91,7 +91,7 @@ impl Recall<'_, '_> {
         Some(Recalled { entry: entry.clone(), standing, site, finding, names, could_block, is_reported })
     }
 
-    /// Its scope was settled when it was raised. Only where to show it changes.
+    /// Updates where the finding is shown. Whether it is in scope was settled when it was raised.
     fn place_in_change(&self, finding: &mut Finding, entry: &Entry) {
         let (Evidence::Holds(own), Some((file, found))) =
             (&mut finding.evidence, self.view.files.locate(&finding.reported))
@@ -138,7 +138,7 @@ pub fn number(all: &mut [Recalled], answered: &[Digest], ledger: &Ledger) {
 }
 
 impl Entry {
-    /// As a report shows it, with no place in a diff.
+    /// The finding as a report shows it, but with no place for an inline comment.
     fn finding(&self, anchor: Option<&Anchor>, ledger: &Ledger) -> Finding {
         let (mut reported, mut evidence) = (self.reported.clone(), self.evidence.clone());
         if let Some(Anchor { path, quote, line, .. }) = anchor.filter(|_| !evidence.is_looked_up()).cloned() {
@@ -166,8 +166,8 @@ impl Recalled {
     }
 }
 
-/// For a head that was not read: each finding as the branch's last version left it, so that no override gets past it.
-/// One that has no id yet is given one.
+/// The findings of a head that was not read, each as the branch's last version left it, so that an override can't get
+/// past a blocker. A finding that has no id yet is given one.
 pub fn still_open(entries: &[Entry], branches: &BTreeSet<String>, ledger: &mut Ledger) -> Vec<Finding> {
     let mut findings = Vec::new();
     for entry in entries.iter().filter(|entry| !entry.is_fragment()) {

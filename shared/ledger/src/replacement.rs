@@ -8,10 +8,10 @@ use gavel_change::{
 };
 use gavel_verdict::{REPLACEMENT_CHARS, Replacement, Reported};
 
-/// From this likeness on, a new line may be a neighbour that the reviewer rewrote.
+/// A new line that is at least this similar to a neighbour may be the reviewer's rewrite of that neighbour.
 const ALIKE: f64 = 0.65;
-/// A shorter line, such as `end`, turns up within others by chance.
-const TELLING_BYTES: usize = 5;
+/// A line shorter than this, such as `end`, turns up within other lines by chance.
+const DISTINCTIVE_BYTES: usize = 5;
 
 pub(crate) fn replacement(reported: &Reported, file: &Locator, found: &Location) -> Option<Replacement> {
     let (given, old) = (reported.replacement.replace("\r\n", "\n"), found.lines.join("\n"));
@@ -64,10 +64,10 @@ fn open_brackets(text: &str) -> [isize; 3] {
 /// True if the new lines have more copies of a neighbour than the old ones, whether exact, within a line or edited.
 fn repeats(new: &str, old: &str, neighbour: &str) -> bool {
     let neighbour = squash(neighbour);
-    let is_telling = neighbour.len() >= TELLING_BYTES;
+    let is_distinctive = neighbour.len() >= DISTINCTIVE_BYTES;
     let copies: [&dyn Fn(&str) -> bool; 3] =
-        [&|line| line == neighbour, &|line| is_telling && line.contains(&neighbour), &|line| {
-            is_telling && strsim::sorensen_dice(line, &neighbour) >= ALIKE
+        [&|line| line == neighbour, &|line| is_distinctive && line.contains(&neighbour), &|line| {
+            is_distinctive && strsim::sorensen_dice(line, &neighbour) >= ALIKE
         }];
     copies.iter().any(|is_copy| {
         let count = |text: &str| text.lines().filter(|line| is_copy(&squash(line))).count();
@@ -139,7 +139,7 @@ fn placed(new: &str, quoted: &[Row]) -> Replacement {
     }
 }
 
-/// What is left of each without the lines that both start and end with. At least one line of each is left.
+/// The ranges of `old` and `new` that remain without their common first and last lines. Each keeps at least one line.
 fn differing(old: &[&str], new: &[&str]) -> (Range<usize>, Range<usize>) {
     let spare = old.len().min(new.len()) - 1;
     let is_same = |(a, b): &(&&str, &&str)| a.trim_end() == b.trim_end();

@@ -1,4 +1,4 @@
-//! Evidence from what look-ups served. It is unchanged code as far as the reviewer knows, so it takes no comment.
+//! Checks findings that quote what look-ups served. Those lines count as unchanged, so they get no inline comment.
 
 use std::collections::{BTreeMap, BTreeSet};
 

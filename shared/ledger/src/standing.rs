@@ -13,15 +13,15 @@ const UNANSWERED: &str = "its reviewer was asked whether this version fixes it, 
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Standing {
-    /// It is open on this very version. `refusal` is why it is, if no reviewer has said so.
+    /// The finding is open on this version. `refusal` explains why, if no reviewer has actually said `open`.
     Open { refusal: Option<String> },
-    /// Holds the file that mends it.
+    /// Holds the path of the file that fixes the finding.
     Fixed(String),
     /// The change is empty.
     Reverted,
-    /// It is open, unless a reviewer says that it is fixed.
+    /// The finding is open, unless a reviewer says that it is fixed.
     Owned,
-    /// It applies only if a reviewer says that it is open.
+    /// The finding applies only if a reviewer says that it is open.
     Resembles,
 }
 
@@ -29,7 +29,7 @@ impl Recall<'_, '_> {
     /// The first rule that fits applies. `site` is where the finding's quote is now, if it is here. A finding
     /// `is_answered` if one of this run's answers reported it or was told of it.
     pub(crate) fn standing(&self, entry: &Entry, site: Option<&Site>, is_answered: bool) -> Option<Standing> {
-        // It holds the change for as long as the answer that has it is used.
+        // A fragment applies only while the run uses the answer that it came from.
         if entry.is_fragment() && !is_answered {
             return None;
         }
@@ -39,24 +39,25 @@ impl Recall<'_, '_> {
             !sighting.branches.is_disjoint(&work.branches)
                 || sighting.commits.iter().any(|it| work.commits.contains(it))
         };
-        // A pull request that shares its version with one that has merged has not merged itself.
+        // Two pull requests can share a sighting. When one merges, the finding stays open on the other.
         let is_on_open_pull =
             |sighting: &Sighting| sighting.is_merged && !sighting.branches.is_disjoint(&work.branches);
         let was_open_here = unmerged.iter().any(is_of_this_work) || entry.unfixed().any(is_on_open_pull);
         if view.hunks.is_empty() {
             return was_open_here.then_some(Standing::Reverted);
         }
-        // A claim is another change's only with both its words and its code.
-        let is_claim = is_text(&entry.reported.path);
-        let has_its_code = (self.has_hunk_of(entry) && (!is_claim || site.is_some())) || is_answered;
+        // A finding on a stated text, such as a description, follows a hunk into another change only if that change
+        // also has the quoted words.
+        let is_on_text = is_text(&entry.reported.path);
+        let has_its_code = (self.has_hunk_of(entry) && (!is_on_text || site.is_some())) || is_answered;
         if work.is_partial && !has_its_code && !entry.paths().iter().any(|path| view.files.has(path)) {
             return None;
         }
-        if let Some(standing) = entry.said_of(work) {
+        if let Some(standing) = entry.recorded_standing(work) {
             return Some(standing);
         }
         let quoted =
-            site.filter(|site| !is_claim && site.anchor.as_ref().is_some_and(|anchor| anchor.changed_line.is_some()));
+            site.filter(|site| !is_on_text && site.anchor.as_ref().is_some_and(|anchor| anchor.changed_line.is_some()));
         let is_owned = has_its_code || was_open_here || quoted.is_some_and(|site| entry.was_decided_on(site));
         if !is_owned && (quoted.is_none() || unmerged.is_empty()) {
             return None;
@@ -85,8 +86,9 @@ impl Recall<'_, '_> {
 }
 
 impl Entry {
-    /// What a reviewer has said of it on this very version. A diff has no base, so any base's word counts for it.
-    pub fn said_of(&self, Work { version, .. }: &Work) -> Option<Standing> {
+    /// The standing that reviewers' answers have given the finding on this version. A diff has no merge base, so
+    /// answers about the same edits on any base count for it.
+    pub fn recorded_standing(&self, Work { version, .. }: &Work) -> Option<Standing> {
         let is_it = |sighting: &&Sighting| {
             sighting.version == *version || (version.base.is_empty() && sighting.version.edits == version.edits)
         };
@@ -100,34 +102,37 @@ impl Entry {
         said.min_by_key(|standing| matches!(standing, Standing::Fixed(_)))
     }
 
-    /// Its latest sighting on the work's branch or else on one of its commits, if that has the fault and has not merged.
+    /// The finding's latest sighting on the work's branch or else on one of its commits. `None` if that sighting is
+    /// fixed or has merged.
     pub(crate) fn left_open_on(&self, work: &Work) -> Option<&Sighting> {
         let on_branch = self.sightings.iter().rfind(|it| !it.branches.is_disjoint(&work.branches));
         let on_commit = || self.sightings.iter().rfind(|it| it.commits.iter().any(|one| work.commits.contains(one)));
         on_branch.or_else(on_commit).filter(|last| self.unmerged(work).contains(last))
     }
 
-    /// The sightings that have the fault, and whose work has not merged. A branch's earlier work merges with its later.
+    /// The sightings that are neither fixed nor merged. Once a sighting has merged, the earlier ones on its branches
+    /// count as merged too.
     fn unmerged(&self, work: &Work) -> Vec<&Sighting> {
         let (mut unmerged, mut merged_branches) = (Vec::new(), BTreeSet::new());
         for sighting in self.sightings.iter().rev() {
-            let is_followed =
+            let has_merged_later =
                 !sighting.branches.is_empty() && sighting.branches.iter().all(|it| merged_branches.contains(it));
             if sighting.is_in_base_of(work) {
                 merged_branches.extend(&sighting.branches);
-            } else if sighting.fix().is_none() && !sighting.is_merged && !is_followed {
+            } else if sighting.fix().is_none() && !sighting.is_merged && !has_merged_later {
                 unmerged.push(sighting);
             }
         }
         unmerged
     }
 
-    /// A waiver or a ruling follows the finding's very code, though the rest of its hunk differs.
+    /// Whether a waiver or a dispute is about this exact code. The finding then follows that code even into a different
+    /// hunk.
     fn was_decided_on(&self, site: &Site) -> bool {
         self.waivers.iter().any(|waiver| waiver.code == site.code) || self.disputes.iter().any(|it| it.1 == site.code)
     }
 
-    /// The earlier merge bases that [`Work::base_edits`] must have, to tell whether the base mends this finding.
+    /// The earlier merge bases that [`Work::base_edits`] must have, to tell whether the base fixes this finding.
     pub fn bases_to_compare(&self, work: &Work) -> Vec<&CommitSha> {
         let mut bases = Vec::new();
         let fixed_in_base = self.sightings.iter().rfind(|sighting| sighting.fix().is_some_and(|fix| fix.is_in_base));

@@ -4,13 +4,13 @@ use gavel_change::has_extension;
 use gavel_ids::{Digest, digest};
 use serde::Serialize;
 
-/// In these, indentation has meaning.
+/// Extensions of the files in which indentation has meaning.
 const INDENTED: &str = "py pyi yaml yml mk";
-/// In these, so has every break between words. Elsewhere only the spaces within quotes do.
+/// Extensions of the files in which every break between words has meaning. Elsewhere only quoted spaces do.
 const WORDED: &str = "sh bash md rst adoc txt yaml yml mk css scss less";
 
 /// A digest that is short enough to keep many of.
-pub(crate) fn print(value: &impl Serialize) -> Digest {
+pub(crate) fn short_digest(value: &impl Serialize) -> Digest {
     digest(value)[..20].into()
 }
 
@@ -37,7 +37,7 @@ impl Spacing {
         self.keeps_indentation || self.keeps_words
     }
 
-    /// Empty for a blank line.
+    /// The line without its meaningless white space. Empty for a blank line.
     pub fn significant(self, line: &str) -> String {
         let text = line.trim();
         let mut kept = String::with_capacity(line.len());

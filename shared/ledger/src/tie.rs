@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use gavel_ids::{CommitSha, Digest};
 use serde::{Deserialize, Serialize};
 
-use crate::text::print;
+use crate::text::short_digest;
 use crate::{Sighting, View, Work};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -16,18 +16,19 @@ pub enum Tie {
     Hunk(Digest),
     /// A file, and the digest of a changed line in it.
     Line(String, Digest),
-    /// For a finding that a version has with no hunk to show for it.
+    /// The digest of a version's edits. It indexes a sighting that has no hunks.
     Version(Digest),
 }
 
 impl Tie {
-    /// What it is looked up by. The lines of a file share one name, so that one query finds them all.
+    /// The prefix under which the index stores this tie. The lines of a file share one, so that one query finds them
+    /// all.
     pub fn name(&self) -> String {
         match self {
-            Tie::Branch(branch) => format!("branch#{}#", print(branch)),
+            Tie::Branch(branch) => format!("branch#{}#", short_digest(branch)),
             Tie::Commit(commit) => format!("commit#{commit}#"),
             Tie::Hunk(hunk) => format!("hunk#{hunk}#"),
-            Tie::Line(path, _) => format!("file#{}#", print(path)),
+            Tie::Line(path, _) => format!("file#{}#", short_digest(path)),
             Tie::Version(edits) => format!("version#{edits}#"),
         }
     }
@@ -43,7 +44,8 @@ impl Tie {
         ties.map(|tie| tie.name()).collect()
     }
 
-    /// For a tie whose name the change has.
+    /// Whether a tie that was found by its name really matches the change. Only a line can fail to, since its name
+    /// gives just the file.
     pub fn is_in(&self, view: &View) -> bool {
         if let Tie::Line(path, line) = self { !view.changed_copies(path, line).is_empty() } else { true }
     }

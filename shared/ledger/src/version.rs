@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::HunkSpan;
 use crate::hunk::rows;
-use crate::text::{Spacing, print};
+use crate::text::{Spacing, short_digest};
 
-/// What a reviewer's word on a finding is about: these edits, from this merge base.
+/// Identifies a version: these edits, from this merge base.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct VersionId {
     /// The change's digest.
@@ -25,11 +25,11 @@ pub struct Version(BTreeMap<String, FileVersion>);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 struct FileVersion {
-    /// Of its edits. A clean rebase keeps it.
+    /// A digest of the file's edits. A clean rebase keeps it.
     edits: Digest,
-    /// Of its edits apart from comments and prose. `None` if it has no others.
+    /// A digest of the file's edits apart from comments and prose. `None` if it has no others.
     code: Option<Digest>,
-    /// The id of its new content, if that says all there is to say of it.
+    /// The id of the file's new content. `None` after a rename or a change of mode, which the id would not show.
     blob: Option<String>,
 }
 
@@ -71,11 +71,11 @@ impl Version {
 impl FileVersion {
     fn of(files: &[&FileChange]) -> Self {
         let hunks = |file| Vec::from_iter(HunkSpan::all_in(file).into_iter().map(|span| span.print.digest));
-        let edits = print(&Vec::from_iter(files.iter().map(|file| (other_edits(file), hunks(file)))));
+        let edits = short_digest(&Vec::from_iter(files.iter().map(|file| (other_edits(file), hunks(file)))));
         let code: Vec<_> = files.iter().filter_map(|file| code(file)).collect();
         let is_plain = |file: &&&FileChange| file.old_path.is_none() && !changes_mode(file);
         let blob = files.last().filter(is_plain).and_then(|file| file.blob.clone());
-        Self { edits, code: (!code.is_empty()).then(|| print(&code)), blob }
+        Self { edits, code: (!code.is_empty()).then(|| short_digest(&code)), blob }
     }
 }
 
@@ -88,7 +88,7 @@ fn other_edits(file: &FileChange) -> Option<Digest> {
     let blob = file.blob.as_ref().filter(|_| !matches!(file.content, Content::Text(_)));
     let mode = file.new_mode.filter(|_| changes_mode(file));
     let is_any = file.status != FileStatus::Modified || blob.is_some() || mode.is_some();
-    is_any.then(|| print(&(file.status, &file.path, &file.old_path, mode, blob)))
+    is_any.then(|| short_digest(&(file.status, &file.path, &file.old_path, mode, blob)))
 }
 
 fn code(file: &FileChange) -> Option<Digest> {
@@ -97,10 +97,10 @@ fn code(file: &FileChange) -> Option<Digest> {
     }
     let edits: Vec<_> = file.shown().iter().flat_map(|hunk| code_edits(&file.path, hunk)).collect();
     let other = other_edits(file);
-    (other.is_some() || !edits.is_empty()).then(|| print(&(other, edits)))
+    (other.is_some() || !edits.is_empty()).then(|| short_digest(&(other, edits)))
 }
 
-/// Lines of code that give way to others.
+/// Removed lines of code, and the lines added in their place.
 #[derive(Serialize)]
 struct CodeEdit {
     /// The old number of the line of code above them.
@@ -109,7 +109,7 @@ struct CodeEdit {
     added: String,
 }
 
-/// Adding, removing or rewording a comment alters none of them.
+/// The hunk's edits of code. Adding, removing or rewording a comment alters none of them.
 fn code_edits(path: &str, hunk: &Hunk) -> Vec<CodeEdit> {
     let spacing = Spacing::of(path);
     let rows = rows(hunk, |line| spacing.significant(without_comment(path, line)));

@@ -8,7 +8,7 @@ use gavel_ids::Digest;
 use gavel_verdict::is_text;
 use serde::{Deserialize, Serialize};
 
-use crate::text::{Spacing, print};
+use crate::text::{Spacing, short_digest};
 use crate::{Files, HunkPrint, HunkSpan};
 
 /// A waiver or a ruling covers the quote and this many lines on either side.
@@ -21,7 +21,8 @@ const MOST_COPIES: usize = 50;
 /// The code that a finding is tied to in one version.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Site {
-    /// Its own line or, for a finding on a caller, the edit that breaks that. `None` if neither is known.
+    /// The finding's own line or, for a finding on a caller, the edit that breaks the caller. `None` if neither is
+    /// known.
     pub anchor: Option<Anchor>,
     /// The anchor's hunk or, with no anchor, those that the fault must be in.
     pub hunks: Vec<HunkPrint>,
@@ -97,7 +98,7 @@ impl<'a> View<'a> {
             let mut index: HashMap<Digest, Vec<u32>> = HashMap::new();
             for row in self.files.named(path).flat_map(|file| &file.rows().all).filter(|row| row.line.is_changed()) {
                 let side = if row.line.is_on(Side::New) { Side::New } else { Side::Old };
-                index.entry(line_print(side, &row.line.text)).or_default().push(row.number(side));
+                index.entry(line_digest(side, &row.line.text)).or_default().push(row.number(side));
             }
             index
         };
@@ -113,10 +114,10 @@ impl<'a> View<'a> {
         let hunk = self.hunks_in(path).min_by_key(|span| span.distance(side, line))?;
         let rows = file.rows().near(side, line, 0).into_iter().map(|at| file.rows().all[at].line);
         let changed_line =
-            rows.filter(|it| it.is_on(side) && it.is_changed()).map(|it| line_print(side, &it.text)).next();
+            rows.filter(|it| it.is_on(side) && it.is_changed()).map(|it| line_digest(side, &it.text)).next();
         let offset = (i64::from(line) - i64::from(hunk.lines(side).0), hunk.copy);
         let anchor = Anchor { path: file.file.path.clone(), quote: quote.into(), side, line, offset, changed_line };
-        // Many changes have the same text, so a claim is tied to the code that it is made of.
+        // Many changes have the same description, so a finding on a stated text is tied to the change's code.
         let code_hunks = self.hunks.iter().filter(|span| !is_text(&span.print.path)).take(MOST_HUNKS);
         let hunks =
             if is_text(path) { code_hunks.map(|span| span.print.clone()).collect() } else { vec![hunk.print.clone()] };
@@ -127,11 +128,11 @@ impl<'a> View<'a> {
     pub fn site_in(&self, path: &str) -> Site {
         let spans: Vec<_> =
             if self.files.has(path) { self.hunks_in(path).collect() } else { self.hunks.iter().collect() };
-        let code = print(&Vec::from_iter(spans.iter().map(|span| &span.print.digest)));
+        let code = short_digest(&Vec::from_iter(spans.iter().map(|span| &span.print.digest)));
         Site { anchor: None, hunks: spans.iter().take(MOST_HUNKS).map(|span| span.print.clone()).collect(), code }
     }
 
-    /// Where an earlier site's very quote is now: in the same hunk in any file, or else in the same file.
+    /// Finds an earlier site's exact quote in this version: in the same hunk in any file, or else in the same file.
     pub(crate) fn follow(&self, site: &Site) -> Option<Site> {
         let Anchor { path, quote, side, line, offset, changed_line } = site.anchor.as_ref()?;
         let copies = site.hunks.iter().filter(|hunk| hunk.path == *path).flat_map(|hunk| self.copies_of(&hunk.digest));
@@ -146,11 +147,12 @@ impl<'a> View<'a> {
     }
 }
 
-fn line_print(side: Side, text: &str) -> Digest {
-    print(&(side, squash(text)))
+fn line_digest(side: Side, text: &str) -> Digest {
+    short_digest(&(side, squash(text)))
 }
 
-/// It is the same whichever commit added the lines around the quote, so it holds under every selection.
+/// A digest of the quote and the lines around it. It ignores which of them were added, so it is the same whether a
+/// commit or its whole branch is reviewed.
 fn neighbourhood(file: &Locator, found: &Location) -> Digest {
     let (rows, spacing, length) = (file.shown_rows(), Spacing::of(&file.file.path), found.lines.len() as u32);
     let near = rows.near(found.side, found.line, length + NEIGHBOURS).into_iter().map(|at| rows.all[at]);
@@ -163,5 +165,5 @@ fn neighbourhood(file: &Locator, found: &Location) -> Digest {
     let lines = near.iter().filter(|row| covered.contains(&row.number(found.side)));
     let lines: Vec<_> = lines.map(|row| (row.line.is_on(Side::New), spacing.significant(&row.line.text))).collect();
     // A file with no hunks is quoted by its header.
-    if lines.is_empty() { print(&file.file.digest()) } else { print(&lines) }
+    if lines.is_empty() { short_digest(&file.file.digest()) } else { short_digest(&lines) }
 }

@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Waiver {
-    /// Its id where the waiver was given.
+    /// The finding's id on the pull request or branch where the waiver was given.
     pub finding: FindingId,
     pub code: Digest,
     pub gravity: u8,
-    /// The finding was not about security then.
+    /// The finding was not about security when it was waived.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub excludes_security: bool,
     pub act: Act,
@@ -22,7 +22,7 @@ impl Waiver {
         Self { finding: finding.id, code: finding.code.clone(), gravity, excludes_security, act }
     }
 
-    /// Why it no longer covers its finding, if it doesn't.
+    /// Why the waiver no longer covers its finding, if it doesn't.
     pub fn lapse(&self, finding: &Finding) -> Option<LapseCause> {
         let is_now_security = self.excludes_security && finding.reported.cause == Cause::Security;
         if self.code != finding.code {

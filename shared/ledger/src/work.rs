@@ -11,25 +11,25 @@ use crate::{Version, VersionId};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Work {
     pub version: VersionId,
-    /// The version is that of the `intent` reviewer's findings.
+    /// The version includes the stated texts, as it does for the `intent` reviewer's findings.
     #[serde(default)]
     pub has_texts: bool,
-    /// It is one commit, what is staged or some paths, and says nothing of the rest.
+    /// The review covers only one commit, the staged edits or some paths.
     pub is_partial: bool,
-    /// In a review of some paths that leaves other edits out, the files that it has.
+    /// The files under review, if a review of some paths leaves other edited files out.
     pub only: Option<BTreeSet<String>>,
-    /// Its pull request and its branch, as far as it has them.
+    /// The names of the work's pull request and branch, where it has them.
     pub branches: BTreeSet<String>,
     /// `None` for a diff.
     pub head: Option<CommitSha>,
-    /// The files that are under review otherwise than `head` has them.
+    /// The files whose reviewed content differs from their content in `head`.
     pub uncommitted: BTreeSet<String>,
     /// The commits that the change contains.
     pub commits: BTreeSet<CommitSha>,
     /// On one machine no merge is seen, so work counts as merged once the base has its commit or its hunks.
     pub merged_commits: BTreeSet<CommitSha>,
     pub merged_hunks: BTreeSet<(String, Digest)>,
-    /// For some earlier merge bases, the files that differ from this one's.
+    /// For some earlier merge bases, the files that differ between that base and the present one.
     pub base_edits: BTreeMap<CommitSha, BTreeMap<String, BaseEdit>>,
 }
 

@@ -9,7 +9,7 @@ use gavel_records::{Answered, Plan, Planned, PlannedTask, Received, Run};
 
 use crate::Entries;
 
-/// It is safe to repeat.
+/// Records a reviewer's observations in the findings' entries. It is safe to repeat.
 pub async fn enter(table: &Table, run: &Run, reviewer: &str, observations: &[Observation]) -> Result<(), Failure> {
     if observations.is_empty() {
         return Ok(());
@@ -22,7 +22,8 @@ pub async fn enter(table: &Table, run: &Run, reviewer: &str, observations: &[Obs
         Some(version) if work.only.is_none() => version,
         _ => {
             let version = Version::of(table.load::<Change>(&change).await?.files.iter().chain(texts));
-            // A file that the reviewer was not shown may be the very one that mends what it found.
+            // Keep only the reviewed files. One that the reviewer was not shown may already fix the finding, and must
+            // count as changed when a later review shows it.
             entries.keep_version(&work.version, &version.within(work.only.as_ref())).await?;
             version
         }

@@ -25,7 +25,7 @@ impl Entries<'_> {
         self.table.get(&self.key(key)).await
     }
 
-    /// Those that are still kept, in order.
+    /// Loads these findings' entries in order, and skips those that have expired.
     pub async fn load(self, keys: impl IntoIterator<Item = &Digest>) -> Result<Vec<Entry>, Failure> {
         let (keys, mut entries) = (Vec::from_iter(keys), Vec::new());
         for keys in keys.chunks(FAN_OUT) {
@@ -71,7 +71,7 @@ impl Entries<'_> {
         self.update(key, change).await
     }
 
-    /// Makes these findings outlive a record that is written now.
+    /// Renews these findings with their ties and versions, so that they don't expire before a record written now.
     pub async fn renew(self, keys: impl IntoIterator<Item = &Digest>) -> Result<(), Failure> {
         for entry in self.load(keys).await? {
             self.tie(&entry.key, &entry.sightings).await?;

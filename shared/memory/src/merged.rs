@@ -10,7 +10,7 @@ use crate::Entries;
 pub async fn settle_merged(table: &Table, run: &Run) -> Result<(), Failure> {
     let Some(pull) = run.target.pull_name() else { return Ok(()) };
     let (entries, branches) = (Entries { table, repository: &run.target.repository }, run.branches());
-    // The branch may have gone on to other work by now, and a late event must not settle that.
+    // Look the findings up by pull request. Its branch may hold other work by now, which a late event must not settle.
     for entry in entries.load(&entries.tied_to_branches(&[pull.clone()].into()).await?).await? {
         entries.edit(&entry.key, |entry| entry.merge(&pull, &branches)).await?;
         let is_needed = !entry.waivers.is_empty()

@@ -24,7 +24,7 @@ pub struct Memory<'a, 'files> {
     pub answered: &'a [Digest],
 }
 
-/// The keys of the findings that these answers reported, and then of those that they left out.
+/// The keys of the findings that these answers reported, and then of those that they left out as already known.
 pub fn answered_keys<'a>(opinions: impl Iterator<Item = &'a Opinion> + Clone) -> Vec<Digest> {
     let reported = opinions.clone().flat_map(|opinion| &opinion.reported);
     reported.chain(opinions.flat_map(|opinion| &opinion.left_out)).cloned().collect()
@@ -64,7 +64,7 @@ pub async fn recall_planned(
     answered: &[Digest],
 ) -> Result<Vec<Recalled>, Failure> {
     let (Some(work), Some(change)) = (&plan.work, &plan.change) else { return Ok(Vec::new()) };
-    if (Entries { table, repository: &run.target.repository }).are_none().await? {
+    if (Entries { table, repository: &run.target.repository }).is_empty().await? {
         return Ok(Vec::new());
     }
     let change: Change = table.load(change).await?;

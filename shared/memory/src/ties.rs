@@ -27,7 +27,7 @@ impl Entries<'_> {
     }
 
     /// True until the repository has its first finding. Its runs then read nothing more.
-    pub async fn are_none(self) -> Result<bool, Failure> {
+    pub async fn is_empty(self) -> Result<bool, Failure> {
         Ok(self.table.get::<bool>(&self.in_use_key()).await?.is_none())
     }
 
@@ -40,8 +40,8 @@ impl Entries<'_> {
         if ties.is_empty() {
             return Ok(());
         }
-        // Every run reads this, so it must outlive the ties.
-        if self.are_none().await? {
+        // A run skips the index unless this flag is set, so the flag must outlive the ties.
+        if self.is_empty().await? {
             self.table.first(&self.in_use_key(), &true, Retention::Record).await?;
         }
         self.table.renew(&self.in_use_key(), Retention::Record).await?;

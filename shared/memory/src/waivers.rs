@@ -33,7 +33,7 @@ impl<'a> Waivers<'a> {
         }
     }
 
-    /// Those that were given for it, and no longer cover it.
+    /// The waivers that were given for this finding, and no longer cover it.
     pub fn lapses(&self, finding: &Finding) -> Vec<Lapse> {
         let lapse =
             |waiver: &Waiver| Some(Lapse::new(Given::Waiver(finding.id), &waiver.act.who, waiver.lapse(finding)?));

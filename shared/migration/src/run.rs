@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use gavel_ids::{CommitSha, digest};
-use gavel_ledger::{CheckedFinding, Claims, Rulings};
+use gavel_ledger::{CheckedFinding, JudgedFindings, Rulings};
 use gavel_pipeline::{Failure, PayloadRef, Queue, Retention, Table};
 use gavel_records::{Answered, Event, Plan, Planned, Progress, Pull, Received, Run, RunRulings, Sealed};
 use gavel_verdict::{Appeal, Facts, Finding, FindingId};
@@ -68,12 +68,12 @@ async fn add_keys(table: &Table, run: &Run, sealed: &PayloadRef) -> Result<Paylo
     Ok(sealed)
 }
 
-fn covered(claims: &OldClaims, appeal: &Appeal, findings: &[Finding]) -> Claims {
+fn covered(claims: &OldClaims, appeal: &Appeal, findings: &[Finding]) -> JudgedFindings {
     let is_covered = |finding: &&Finding| {
         format_1::old_key(&finding.reported) == claims.finding
             && (!appeal.refutes() || claims.descriptions.contains(&digest(&finding.reported.description)))
     };
-    Claims {
+    JudgedFindings {
         findings: findings.iter().filter(is_covered).map(|it| it.key.clone()).collect(),
         code: claims.code.clone(),
     }

@@ -15,15 +15,15 @@ use crate::imports::{Imports, can_import};
 
 const MAX_DOC_BYTES: usize = 400_000;
 pub const ATTRIBUTES: &str = ".gitattributes";
-/// In any directory, these also speak for the files beneath it.
+/// A doc with one of these names, in any directory, applies to the files beneath it.
 const NESTED: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 const CONTRIBUTING: &str = "CONTRIBUTING.md";
-/// GitHub looks for it here too.
+/// The other places where GitHub looks for `CONTRIBUTING.md`.
 const CONTRIBUTING_ELSEWHERE: [&str; 2] = [".github/CONTRIBUTING.md", "docs/CONTRIBUTING.md"];
 
 pub struct ApplicableStandards {
     pub attributes: Attributes,
-    /// Each with the directory that it speaks for, outermost first.
+    /// Each doc with the directory that it applies to, outermost first.
     docs: Vec<(String, AuthorityDoc)>,
 }
 
@@ -39,7 +39,7 @@ fn directories(change: &Change) -> BTreeSet<&str> {
     names.flat_map(|name| name.match_indices('/').map(|(at, _)| &name[..=at])).chain([""]).collect()
 }
 
-/// Where authority docs for this change could be, each with the directory that it would speak for.
+/// Where authority docs for this change could be, each with the directory that it would apply to.
 pub fn authority_paths(policy: &Policy, change: &Change) -> Vec<(String, String)> {
     let mut paths: Vec<_> = policy.authority.iter().map(|path| (String::new(), path.clone())).collect();
     for directory in directories(change).into_iter().filter(|directory| !directory.is_empty()) {
@@ -79,13 +79,13 @@ impl ApplicableStandards {
         Ok(Self { attributes: Attributes::parse(&attributes), docs })
     }
 
-    /// The docs that speak for a file with these names, as indexes for [`ApplicableStandards::docs`].
+    /// The docs that apply to a file with these names, as indexes for [`ApplicableStandards::docs`].
     pub fn for_file(&self, names: &[String]) -> Vec<usize> {
         let covers = |index: &usize| names.iter().any(|name| name.starts_with(&self.docs[*index].0));
         (0..self.docs.len()).filter(covers).collect()
     }
 
-    /// Why a file can't be reviewed, if the docs that speak for it are too large together.
+    /// Why a file can't be reviewed, if the docs that apply to it are too large together.
     pub fn over_limit(&self, path: &str, indexes: &[usize]) -> Option<Obstacle> {
         let mut docs = self.docs(indexes);
         let bytes: usize = docs.iter().map(|doc| doc.text.len()).sum();
@@ -103,7 +103,7 @@ impl ApplicableStandards {
     }
 }
 
-/// Leaves out what is not text.
+/// The files that a doc imports, directly or not. Binary files are left out.
 async fn imported(source: &dyn Source, doc: &AuthorityDoc) -> Result<Vec<AuthorityDoc>, Failure> {
     let (mut imports, mut docs) = (Imports::of(doc), Vec::new());
     while let Some(path) = imports.next_path() {

@@ -19,6 +19,9 @@ use crate::routing::Router;
 use crate::shards::{Workload, shards};
 use crate::unshown_parts;
 
+/// Indexes of changed files, grouped by their reviewer's index in the panel and their authority docs' indexes.
+type RoutedFiles = BTreeMap<(usize, Vec<usize>), Vec<usize>>;
+
 impl Planning<'_> {
     pub async fn assign(&self, change: &mut Change) -> Result<Step<Plan>, Failure> {
         let (table, run, source, mut plan) = (self.table, self.run, self.source, Plan::default());
@@ -27,33 +30,14 @@ impl Planning<'_> {
         panel.retain(|reviewer| reviewer.serves(&run.base_branch) && !reviewer.is_intent());
         let beside = source.whole().await?;
         let withheld = Withheld::by(beside.as_ref().unwrap_or(change), &run.policy);
-        let router = Router {
-            policy: &run.policy,
-            withheld: &withheld,
-            attributes: &standards.attributes,
-            linked: source.linked(),
-            panel: &panel,
-        };
-
-        // By reviewer, and by the authority docs that speak for them.
-        let mut routed: BTreeMap<(usize, Vec<usize>), Vec<usize>> = BTreeMap::new();
-        for (index, file) in change.files.iter().enumerate() {
-            let (part, readers) = router.route(file);
-            for reader in readers {
-                routed.entry((reader, standards.for_file(&part.names))).or_default().push(index);
-            }
-            plan.parts.push(part);
-        }
-        plan.parts.extend(unshown_parts(change));
+        let routed = self.route(change, &panel, &standards, &withheld, &mut plan);
         let too_long =
             routed.iter().find_map(|((_, docs), files)| standards.over_limit(&change.files[files[0]].path, docs));
         if let Some(obstacle) = too_long {
             return Ok(Step::Done(Plan::blocked_by(obstacle)));
         }
         plan.without_look_ups = source.without_look_ups().filter(|_| run.policy.look_ups && !routed.is_empty());
-        let paths = routed.values().flatten().map(|index| change.files[*index].path.clone());
-        let wanted = paths.filter(|path| !is_light(path)).collect();
-        source.widen(change, &wanted).await;
+        self.add_surroundings(change, &routed).await;
 
         let change = &*change;
         let whole = beside.as_ref().unwrap_or(change);
@@ -108,6 +92,41 @@ impl Planning<'_> {
         Ok(Step::Done(Plan { work: Some(work), ..plan }))
     }
 
+    /// Chooses who reads each file, and adds every part of the change to the plan.
+    fn route(
+        &self,
+        change: &Change,
+        panel: &[Reviewer],
+        standards: &ApplicableStandards,
+        withheld: &Withheld,
+        plan: &mut Plan,
+    ) -> RoutedFiles {
+        let router = Router {
+            policy: &self.run.policy,
+            withheld,
+            attributes: &standards.attributes,
+            linked: self.source.linked(),
+            panel,
+        };
+        let mut routed = RoutedFiles::new();
+        for (index, file) in change.files.iter().enumerate() {
+            let (part, readers) = router.route(file);
+            for reader in readers {
+                routed.entry((reader, standards.for_file(&part.names))).or_default().push(index);
+            }
+            plan.parts.push(part);
+        }
+        plan.parts.extend(unshown_parts(change));
+        routed
+    }
+
+    /// Adds the lines around the edits of each code file that a reviewer reads.
+    async fn add_surroundings(&self, change: &mut Change, routed: &RoutedFiles) {
+        let paths = routed.values().flatten().map(|index| change.files[*index].path.clone());
+        let wanted = paths.filter(|path| !is_light(path)).collect();
+        self.source.widen(change, &wanted).await;
+    }
+
     async fn work(&self, change: &Change, whole: &Change) -> Result<Work, Failure> {
         let run = self.run;
         let head = Some(run.head.clone()).filter(|head| !run.base.is_empty() && *head != run.base);
@@ -136,7 +155,7 @@ impl Planning<'_> {
         Task { system, citations: citations(docs), ..bare }
     }
 
-    /// It has no prompt yet.
+    /// A task with the reviewer's models and limits, and no prompt yet.
     pub fn bare_task(&self, reviewer: &Reviewer) -> Task {
         let has_look_ups = self.run.policy.look_ups && self.source.without_look_ups().is_none();
         Task {

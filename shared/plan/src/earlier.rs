@@ -17,7 +17,8 @@ use crate::shards::Shard;
 const MOST_NAMED: usize = 20;
 
 impl Planning<'_> {
-    /// Also completes `work`, and records that it has the findings which it owns.
+    /// Each earlier finding, with what its reviewer is told. Also fills in the history of `work`, and notes this
+    /// version in the entries of the blockers that apply.
     pub async fn earlier_findings<'f>(
         &self,
         (change, whole, view): (&'f Change, &Change, &View<'f>),
@@ -29,7 +30,7 @@ impl Planning<'_> {
         let (table, run, history) = (self.table, self.run, self.source.history());
         let store = Entries { table, repository: &run.target.repository };
         gavel_migration::upgrade_findings(table, run, view, work).await?;
-        if store.are_none().await? {
+        if store.is_empty().await? {
             return Ok(Vec::new());
         }
         let (stored, _) = StoredLedger::read(table, &run.target).await?;
@@ -61,7 +62,7 @@ impl Planning<'_> {
         let (with_texts, mut versions, mut earlier) = (work.with_texts(texts), BTreeMap::new(), Vec::new());
         for one in recalled {
             let (work, texts) = if one.entry.is_of_intent { (&with_texts, texts) } else { (&*work, &[][..]) };
-            let is_here = (one.finding.fix.is_none() || one.entry.said_of(work).is_some())
+            let is_here = (one.finding.fix.is_none() || one.entry.recorded_standing(work).is_some())
                 && !(one.entry.is_of_intent && texts.is_empty());
             if one.is_reported && one.could_block && is_here && one.standing != Standing::Reverted {
                 store.edit(&one.entry.key, |entry| entry.note(work, State::Carried, &one.site)).await?;

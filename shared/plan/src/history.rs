@@ -17,7 +17,7 @@ pub trait History: Send + Sync {
     /// The files that differ between an earlier merge base and this one.
     async fn base_edits(&self, earlier: &CommitSha) -> Result<BTreeMap<String, BaseEdit>, Failure>;
 
-    /// The files of the change that are not as its head has them.
+    /// The files of the change that have uncommitted edits.
     async fn uncommitted(&self, _change: &Change) -> Result<BTreeSet<String>, Failure> {
         Ok(BTreeSet::new())
     }
@@ -34,7 +34,7 @@ pub trait History: Send + Sync {
     }
 }
 
-/// Notes which of the work that these findings were on has reached the base.
+/// Records in `work` which of these findings' commits and hunks have reached the merge base.
 pub(crate) async fn find_merged(history: &dyn History, entries: &[Entry], work: &mut Work) -> Result<(), Failure> {
     let sightings = entries.iter().flat_map(|entry| &entry.sightings);
     let mut elsewhere: Vec<_> = sightings.filter(|sighting| sighting.version.base != work.version.base).collect();
@@ -63,7 +63,7 @@ pub(crate) async fn compare_bases(
     let bases: BTreeSet<CommitSha> = owned.flat_map(|one| one.entry.bases_to_compare(work)).cloned().collect();
     for base in &bases {
         let edits = match history.base_edits(base).await {
-            // A base that is gone shows no fix.
+            // An earlier base that no longer exists can't be compared, so it counts as unchanged.
             Err(failure) if failure.is_permanent() => BTreeMap::new(),
             edits => edits?,
         };

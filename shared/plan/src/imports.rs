@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use gavel_ask::AuthorityDoc;
 use gavel_change::is_prose;
 
-/// As far as Claude Code follows them.
+/// Claude Code follows imports this deep.
 const MAX_HOPS: usize = 5;
 
 /// The paths that are still to be read, for one doc and all that it imports.
@@ -28,14 +28,14 @@ impl Imports {
         imports
     }
 
-    /// It may name no file, since `@someone` looks the same.
+    /// The next imported path. There may be no such file, since a mention of `@someone` looks the same.
     pub fn next_path(&mut self) -> Option<String> {
         let (path, hops) = (!self.waiting.is_empty()).then(|| self.waiting.remove(0))?;
         self.hops = hops;
         Some(path)
     }
 
-    /// Takes the doc that the last path led to.
+    /// Queues the imports of `doc`, which is the file at the path that `next_path` last returned.
     pub fn follow(&mut self, doc: &AuthorityDoc) {
         if self.hops < MAX_HOPS && is_prose(&doc.path) {
             let paths = doc.imports().into_iter().filter_map(|written| relative_to(&doc.path, &written));

@@ -27,7 +27,8 @@ impl Planning<'_> {
         Ok(Some((reviewer, planned)))
     }
 
-    /// It reads what any other reviewer reads. With no text it has no workload, and so is asked nothing.
+    /// The `intent` reviewer reads every file that another reviewer reads. With no stated text it has no workload, and
+    /// is asked nothing.
     pub fn intent_workload(&self, reviewer: &Reviewer, plan: &Plan, files: usize) -> Option<Workload> {
         let texts = plan.intent.as_ref().map(|intent| intent.texts.clone()).filter(|texts| !texts.is_empty())?;
         let bare = self.bare_task(reviewer);
@@ -37,7 +38,7 @@ impl Planning<'_> {
     }
 }
 
-/// A review of some paths has other edits `beside` them, and so never shows the whole change.
+/// `beside` is the whole change, if only some of its paths are reviewed. No call then gets `Share::Whole`.
 pub(crate) fn intent_shards(
     change: &Change,
     beside: Option<&Change>,

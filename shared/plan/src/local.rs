@@ -18,7 +18,7 @@ pub struct LocalRun {
     pub branch: Option<String>,
     pub author: String,
     pub stated: Stated,
-    /// As the settings admitted it.
+    /// The policy, after `Settings::admit` has applied the operator's limits.
     pub policy: Policy,
 }
 

@@ -13,45 +13,46 @@ use gavel_verdict::is_text;
 use crate::shards::{OTHER_PATHS_BYTES, Shard, Workload, other_paths};
 
 /// A piece, by the index of its shard and its own index there.
-type At = (usize, usize);
+type PieceIndex = (usize, usize);
 
 pub(crate) struct Questions<'a> {
     pub change: &'a Change,
-    /// Each reviewer that has raised one of the findings, or else the first, has one, though it may have no files.
+    /// A question needs a workload, even one with no files. It uses its reviewer's, or else the first.
     pub workloads: &'a [Workload],
     pub shard_bytes: usize,
 }
 
 impl Questions<'_> {
     pub fn place(&self, shards: &mut Vec<Shard>, earlier: &[(Recalled, Mention)]) {
-        let mut by_path: HashMap<String, Vec<At>> = HashMap::new();
+        let mut by_path: HashMap<String, Vec<PieceIndex>> = HashMap::new();
         for (index, shard) in shards.iter().enumerate() {
             for (at, piece) in shard.task.pieces.iter().enumerate() {
                 by_path.entry(piece.path.clone()).or_default().push((index, at));
             }
         }
-        let mut extra: BTreeMap<usize, Vec<(Option<At>, Earlier)>> = BTreeMap::new();
+        let mut extra: BTreeMap<usize, Vec<(Option<PieceIndex>, Earlier)>> = BTreeMap::new();
         for (one, mention) in earlier {
-            let is_claim = is_text(&one.finding.reported.path);
-            let homes = if is_claim {
+            let is_on_text = is_text(&one.finding.reported.path);
+            let locations = if is_on_text {
                 (0..shards.len()).map(|index| (index, 0)).collect()
             } else {
-                homes(one, shards, &by_path)
+                locations(one, shards, &by_path)
             };
             let is_question = matches!(mention, Mention::Owned(_) | Mention::Resembles);
-            let is_raisers = |at: &At| shards[at.0].task.reviewer == one.finding.reviewer;
-            let home = homes.iter().copied().min_by_key(|at| !is_raisers(at));
+            let is_raisers = |at: &PieceIndex| shards[at.0].task.reviewer == one.finding.reviewer;
+            let location = locations.iter().copied().min_by_key(|at| !is_raisers(at));
             let workload =
-                home.map_or_else(|| self.workload_of(&one.finding.reviewer), |at| Some(shards[at.0].workload));
+                location.map_or_else(|| self.workload_of(&one.finding.reviewer), |at| Some(shards[at.0].workload));
             let is_read = |index: &usize| Some(shards[*index].workload) == workload && shards[*index].memo.is_none();
-            let asked = home.map_or_else(|| (0..shards.len()).find(is_read), |at| Some(at.0).filter(is_read));
-            for index in homes.iter().map(|at| at.0).chain(asked).collect::<std::collections::BTreeSet<_>>() {
+            let asked = location.map_or_else(|| (0..shards.len()).find(is_read), |at| Some(at.0).filter(is_read));
+            for index in locations.iter().map(|at| at.0).chain(asked).collect::<std::collections::BTreeSet<_>>() {
                 let told = if is_question && Some(index) != asked { Mention::None } else { mention.clone() };
                 shards[index].task.earlier.push(one.earlier(told));
             }
-            // A remembered answer has already passed the line that merely resembles a finding.
+            // Only an owned finding gets an extra call. If the change merely resembles it, the remembered answer has
+            // already passed that line.
             if let (None, Some(workload), Mention::Owned(_)) = (asked, workload, mention) {
-                extra.entry(workload).or_default().push((home, one.earlier(mention.clone())));
+                extra.entry(workload).or_default().push((location, one.earlier(mention.clone())));
             }
         }
         for (workload, questions) in extra {
@@ -68,17 +69,18 @@ impl Questions<'_> {
     fn calls_for(
         &self,
         workload: usize,
-        questions: Vec<(Option<At>, Earlier)>,
+        questions: Vec<(Option<PieceIndex>, Earlier)>,
         shards: &[Shard],
-        by_path: &HashMap<String, Vec<At>>,
+        by_path: &HashMap<String, Vec<PieceIndex>>,
     ) -> Vec<Shard> {
-        let piece = |at: &At| &shards[at.0].task.pieces[at.1];
-        let own: BTreeMap<At, Piece> =
+        let piece = |at: &PieceIndex| &shards[at.0].task.pieces[at.1];
+        let own: BTreeMap<PieceIndex, Piece> =
             questions.iter().filter_map(|(at, _)| Some(((*at)?, piece(at.as_ref()?).clone()))).collect();
         let mut groups = shard(own.into_values().collect(), self.shard_bytes);
         groups.resize(groups.len().max(1), Vec::new());
         let call = |(index, mut pieces): (usize, Vec<Piece>)| {
-            let is_here = |(at, _): &&(Option<At>, Earlier)| at.map_or(index == 0, |at| pieces.contains(piece(&at)));
+            let is_here =
+                |(at, _): &&(Option<PieceIndex>, Earlier)| at.map_or(index == 0, |at| pieces.contains(piece(&at)));
             let asked: Vec<_> = questions.iter().filter(is_here).collect();
             let changed = asked.iter().flat_map(|(_, earlier)| match &earlier.mention {
                 Mention::Owned(changed) => changed.as_slice(),
@@ -107,23 +109,23 @@ impl Questions<'_> {
 }
 
 /// For each reviewer of the finding's file, the piece that has its line.
-fn homes(one: &Recalled, shards: &[Shard], by_path: &HashMap<String, Vec<At>>) -> Vec<At> {
+fn locations(one: &Recalled, shards: &[Shard], by_path: &HashMap<String, Vec<PieceIndex>>) -> Vec<PieceIndex> {
     let anchor = one.site.anchor.as_ref();
     let last = one.entry.unfixed().next().into_iter().flat_map(|sighting| sighting.site.paths());
     let mut paths = anchor.map(|anchor| &anchor.path).into_iter().chain(last).chain([&one.finding.reported.path]);
     let (side, line) = anchor.map_or((Side::New, one.finding.reported.line.unwrap_or(0)), |it| (it.side, it.line));
-    let mut homes = BTreeMap::new();
+    let mut locations = BTreeMap::new();
     for &(index, at) in paths.find_map(|path| by_path.get(path)).into_iter().flatten() {
         let (old, new) = shards[index].task.pieces[at].starts;
-        let home = homes.entry(shards[index].workload).or_insert((index, at));
+        let location = locations.entry(shards[index].workload).or_insert((index, at));
         if (if side == Side::Old { old } else { new }) <= line {
-            *home = (index, at);
+            *location = (index, at);
         }
     }
-    homes.into_values().collect()
+    locations.into_values().collect()
 }
 
-/// The other findings on the files of a call that was made up for questions, so that it doesn't report them as new.
+/// The other findings on the files of an extra call for questions, so that the call doesn't report them as new.
 fn others_on(call: &Shard, shards: &[Shard]) -> Vec<Earlier> {
     let mut others: BTreeMap<_, Earlier> = BTreeMap::new();
     let shares_a_piece = |shard: &&Shard| shard.task.pieces.iter().any(|piece| call.task.pieces.contains(piece));

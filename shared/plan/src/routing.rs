@@ -36,7 +36,7 @@ impl Router<'_> {
             {
                 Reading::Unread("it comes from an exempt path or a credential file, so no model is shown it".into())
             }
-            // Only a diff keeps such a rename in one piece.
+            // Such a rename reaches here only from a diff that the user supplied.
             (None, Content::Text(_)) if file.old_path.as_ref().is_some_and(|old| becomes_code(old, &file.path)) => {
                 Reading::Unread("it was prose under its old name; make the diff with --no-renames".into())
             }

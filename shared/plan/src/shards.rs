@@ -6,7 +6,7 @@ use gavel_change::{Change, Piece, shard};
 use gavel_records::{Memo, Task};
 
 pub(crate) const OTHER_PATHS_BYTES: usize = 400;
-/// A list of them would make each shard's request depend on all the others.
+/// Stands in for the paths in a reviewer's other shards. Listing them would make each request depend on all the others.
 const OTHER_SHARDS: &str = "other files";
 
 /// One reviewer with one set of authority docs, and the files that it reads with them.

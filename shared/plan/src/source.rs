@@ -41,7 +41,7 @@ pub trait Source: Send + Sync {
     /// The files that standards import or are symbolic links to. They are guarded as the standards are.
     fn linked(&self) -> &[String];
 
-    /// Those of them that the policy leads to. A change to one may repair it.
+    /// The `linked` paths that the policy file leads to. A change to one of them may repair a broken policy.
     fn policy_links(&self) -> &[String];
 }
 

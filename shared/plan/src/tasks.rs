@@ -14,7 +14,7 @@ use gavel_verdict::{Obstacle, Reading};
 use crate::planner::Planning;
 use crate::shards::{Shard, Workload};
 
-/// Half of what an answer can hold, so that it has room for fixes that name two files.
+/// Half as many replies as an answer can hold, so that it has room for fixes that name two files.
 const QUESTIONS_PER_CALL: usize = 30;
 /// For the estimate that refuses a review which could not be paid for in full.
 pub(crate) const BYTES_PER_TOKEN: usize = 4;
@@ -34,8 +34,8 @@ impl Planning<'_> {
         let file_of = |piece: &Piece| files[piece.path.as_str()][piece.edit.saturating_sub(1) as usize];
         let (mut tasks, mut large_files) = (Vec::new(), HashMap::new());
         for Shard { workload, mut task, memo } in shards {
-            // A call that was made up for questions may show files that are another reviewer's to pass, and the
-            // `intent` reviewer passes none.
+            // An answer covers only the files of its own workload. An extra call for questions may also show another
+            // reviewer's files, and the `intent` reviewer covers none.
             let covered = task.pieces.iter().filter(|_| task.texts.is_empty()).map(file_of);
             let covered: Vec<_> =
                 covered.filter(|file| workloads[workload].files.binary_search(file).is_ok()).collect();
@@ -77,7 +77,7 @@ impl Planning<'_> {
         Ok(tasks)
     }
 
-    /// A budget never buys part of a review.
+    /// Stores all the tasks, or none if the budget can't pay for them all.
     pub async fn store_if_affordable(&self, tasks: Vec<Task>, plan: &mut Plan) -> Result<(), Failure> {
         let (table, run) = (self.table, self.run);
         let ids = (0..tasks.len()).map(|index| PlannedTask::nth(&run.id, index));
@@ -114,7 +114,8 @@ impl Planning<'_> {
     }
 }
 
-/// As many calls on the same pieces as their questions need. Each is told of the findings that the others ask about.
+/// Splits a task with too many questions into several calls on the same pieces. Each is told of the findings that the
+/// others ask about.
 fn with_few_questions(task: Task) -> Vec<Task> {
     let ids: std::collections::BTreeSet<_> = task.questions().map(|earlier| earlier.id).collect();
     if ids.len() <= QUESTIONS_PER_CALL {

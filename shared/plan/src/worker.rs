@@ -10,7 +10,7 @@ use gavel_verdict::{Obstacle, POLICY_PATH};
 use crate::Planner;
 use crate::planner::Planning;
 
-/// Outlasts the function's time-out.
+/// How long a worker's claim lasts. It must outlast the function's time-out.
 pub const CLAIM: Duration = Duration::from_mins(11);
 
 #[async_trait]
@@ -33,7 +33,7 @@ impl Worker for Planner {
         if Progress::load(&self.table, &run.id).await?.halt.is_some() {
             return Ok(());
         }
-        self.carry_out(&run.id, self.plan(&run), delivery.receives > 1).await
+        self.plan_and_send(&run.id, self.plan(&run), delivery.receives > 1).await
     }
 
     async fn announce_retry(&self, envelope: &Envelope, wait: Duration, failure: &Failure) -> Result<(), Failure> {
@@ -45,12 +45,12 @@ impl Worker for Planner {
             return self.appeals().end_rehearing(&envelope.run).await;
         }
         let plan = Plan::blocked_by(Obstacle::Failure(failure.message.clone()));
-        self.carry_out(&envelope.run, async { Ok(Step::Done(plan)) }, true).await
+        self.plan_and_send(&envelope.run, async { Ok(Step::Done(plan)) }, true).await
     }
 }
 
 impl Planner {
-    async fn carry_out(
+    async fn plan_and_send(
         &self,
         run: &RunId,
         plan: impl Future<Output = Result<Step<Plan>, Failure>>,

@@ -29,7 +29,7 @@ pub enum EventKind {
     /// A branch has moved, so the pull requests into it may have become other changes.
     BranchMoved {
         branch: String,
-        /// The commit that the news named, if any.
+        /// The commit that the webhook named, if any.
         tip: Option<CommitSha>,
     },
     Review(Reviewed),
@@ -82,7 +82,7 @@ pub struct Commented {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_bot: bool,
     pub body: String,
-    /// The body, as they saw it.
+    /// The body, as the commenter saw it.
     #[serde(rename = "thread")]
     pub description: String,
     /// The first comment of its thread, if it is on a line of the change.
@@ -113,11 +113,11 @@ pub struct Reviewed {
     pub number: u64,
     pub review: u64,
     pub login: String,
-    /// Otherwise the review was dismissed, or requests changes.
+    /// False if the review was dismissed, or requests changes.
     pub approves: bool,
     #[serde(default)]
     pub requests_changes: bool,
-    /// As it was when the review was submitted. GitHub re-points the review itself after a rebase.
+    /// The reviewed commit, as it was when the review was submitted. GitHub re-points the review itself after a rebase.
     pub commit: CommitSha,
     pub base_branch: String,
     /// The base commit that GitHub compared it with.
@@ -152,7 +152,7 @@ pub enum Command {
 
 impl Event {
     /// Has `dispatch` read a pull request again, no sooner than `at`.
-    pub fn look_at(id: EventId, repository: &Repository, number: u64, at: Time) -> Self {
+    pub fn resync(id: EventId, repository: &Repository, number: u64, at: Time) -> Self {
         Self { id, repository: repository.clone(), at, kind: EventKind::Pull { number, hint: None, pusher: None } }
     }
 

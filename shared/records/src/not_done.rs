@@ -4,7 +4,7 @@ use gavel_pipeline::Failure;
 
 #[derive(Debug)]
 pub enum NotDone {
-    /// Holds the reason, which is their answer.
+    /// Holds the reason, which is sent to the person as the answer.
     Refused(String),
     Failed(Failure),
 }

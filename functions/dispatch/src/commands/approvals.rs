@@ -12,7 +12,7 @@ use crate::commands::rights::{Actor, Refusal};
 use crate::context::{act, push_new};
 use crate::sync::pull::{SyncOptions, Synced};
 
-/// Anyone can press Approve on a public repository.
+/// Limits the refusals on record, since anyone can press Approve on a public repository.
 const MOST_REFUSALS: usize = 10;
 
 impl Dispatch {
@@ -63,7 +63,8 @@ impl Dispatch {
         self.audit(event, &target, actor, "Approve", &worded(answer)).await
     }
 
-    /// Where the change that was approved starts. If the pull request may have moved since, only the webhook tells.
+    /// The merge base of the change that was approved. If the pull request may have moved since, it is worked out from
+    /// the webhook's commits.
     async fn merge_base_seen(&self, event: &Event, reviewed: &Reviewed, pull: &Pull) -> Result<CommitSha, Failure> {
         let was_known = pull.changed.as_ref().is_none_or(|changed| changed.at < event.at && changed.event != event.id);
         if was_known && (&pull.head, &pull.base_branch) == (&reviewed.commit, &reviewed.base_branch) {

@@ -7,16 +7,16 @@ use gavel_verdict::FindingId;
 
 use crate::Dispatch;
 use crate::commands::answer::Done;
-use crate::commands::execute::Asked;
+use crate::commands::execute::CommandContext;
 
 impl Dispatch {
-    pub(crate) async fn dispute(&self, asked: &Asked<'_>, finding: FindingId) -> Done {
-        let &Asked { event, actor, run, pull, .. } = asked;
+    pub(crate) async fn dispute(&self, asked: &CommandContext<'_>, finding: FindingId) -> Done {
+        let &CommandContext { event, actor, run, pull, .. } = asked;
         let EventKind::Comment(comment) = &event.kind else {
             return NotDone::refused("a finding on GitHub is disputed in a comment");
         };
         actor.may_ask(run, pull)?;
-        // Words that were meant for older code must not use up the one ruling on this code.
+        // A dispute that was written about older code must not use up the one ruling on this code.
         asked.require_seen()?;
         let disputer =
             Disputer { event: event.id.clone(), run: run.id.clone(), finding, review_thread: comment.review_thread };

@@ -1,4 +1,5 @@
-//! An earlier try of a command may have died after it recorded its act. That stands, whatever would refuse it now.
+//! An earlier try of a command may have died after it recorded its act. The act then stands, even if the command would
+//! be refused now.
 
 use gavel_memory::Entries;
 use gavel_pipeline::Failure;

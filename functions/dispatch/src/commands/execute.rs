@@ -4,14 +4,14 @@ use gavel_records::{Approval, Command, Event, NotDone, Pull, Run};
 use gavel_verdict::{About, Access, Act, Deciders, FindingId, Obstacle, Part};
 
 use crate::commands::answer::{Done, HELP};
-use crate::commands::rights::{Actor, is_unseen};
+use crate::commands::rights::{Actor, has_changed_since};
 use crate::commands::waive::{CHANGED, UNFINISHED, facts};
 use crate::sync::intent::Texts;
 use crate::sync::pull::SyncOptions;
 use crate::{Dispatch, waive};
 
-/// A command's circumstances.
-pub struct Asked<'a> {
+/// Who gave a command, and the state of the pull request that it is about.
+pub struct CommandContext<'a> {
     pub event: &'a Event,
     pub actor: &'a Actor,
     /// The pull request's current run.
@@ -27,16 +27,16 @@ pub enum Document {
     Plan,
 }
 
-impl Asked<'_> {
-    /// Refuses words that may have been meant for older code.
+impl CommandContext<'_> {
+    /// Refuses a command that may have been written before the pull request last changed.
     pub fn require_seen(&self) -> Result<(), NotDone> {
-        let is_stale = !self.actor.act.operator && is_unseen(self.pull.changed.as_ref(), self.event);
+        let is_stale = !self.actor.act.operator && has_changed_since(self.pull.changed.as_ref(), self.event);
         if is_stale { NotDone::refused(CHANGED) } else { Ok(()) }
     }
 }
 
 impl Dispatch {
-    pub(crate) async fn execute_command(&self, asked: &Asked<'_>, command: &Command) -> Done {
+    pub(crate) async fn execute_command(&self, asked: &CommandContext<'_>, command: &Command) -> Done {
         match command {
             Command::Help => Ok(HELP.into()),
             Command::Explain => Ok(self.explain(asked.run).await?),
@@ -51,14 +51,19 @@ impl Dispatch {
     }
 
     /// The act of someone who may decide about the code, and has seen it as it is.
-    pub(crate) async fn decision(&self, asked: &Asked<'_>, parts: &[Part], about: About<'_>) -> Result<Act, NotDone> {
+    pub(crate) async fn decision(
+        &self,
+        asked: &CommandContext<'_>,
+        parts: &[Part],
+        about: About<'_>,
+    ) -> Result<Act, NotDone> {
         let act = self.authorize(asked.run, parts, asked.actor, about).await??;
         asked.require_seen().map(|()| act)
     }
 
-    /// An author may ask again too: remembered answers and the ledger leave nothing to gain by it.
-    async fn retry_for(&self, asked: &Asked<'_>) -> Done {
-        let &Asked { event, actor, run, pull, .. } = asked;
+    /// An author may retry too. Answers are remembered and blockers stay on record, so a retry can't shop for a pass.
+    async fn retry_for(&self, asked: &CommandContext<'_>) -> Done {
+        let &CommandContext { event, actor, run, pull, .. } = asked;
         actor.may_ask(run, pull)?;
         if run.obstacle == Some(Obstacle::StrangersFork) {
             asked.require_seen()?;
@@ -69,7 +74,7 @@ impl Dispatch {
         Ok(retried(self.retry(event, run, (actor.access >= Access::Write).then_some(&run.head)).await?))
     }
 
-    async fn waive_for(&self, asked: &Asked<'_>, id: FindingId) -> Done {
+    async fn waive_for(&self, asked: &CommandContext<'_>, id: FindingId) -> Done {
         let Some(facts) = facts(&self.table, asked.run).await? else { return NotDone::refused(UNFINISHED) };
         let path = facts.findings.iter().find(|finding| finding.id == id).map_or("", |found| &found.reported.path);
         let act = self.decision(asked, &facts.parts, About::NewWaiver(path)).await?;
@@ -79,7 +84,7 @@ impl Dispatch {
     }
 
     /// GitHub lets nobody press Approve on their own pull request, so this stands in for the button.
-    async fn approve_pull(&self, asked: &Asked<'_>) -> Done {
+    async fn approve_pull(&self, asked: &CommandContext<'_>) -> Done {
         let act = self.decision(asked, &[], About::NewApproval).await?;
         if !act.may_be_on_own_code() {
             return NotDone::refused("for someone else's pull request, use GitHub's Approve");
@@ -91,8 +96,8 @@ impl Dispatch {
         Ok(answer)
     }
 
-    async fn approve_text(&self, asked: &Asked<'_>, document: Document) -> Done {
-        let &Asked { event, actor, run, pull, texts } = asked;
+    async fn approve_text(&self, asked: &CommandContext<'_>, document: Document) -> Done {
+        let &CommandContext { event, actor, run, pull, texts } = asked;
         let (about, text, stored, thread) = match document {
             Document::Spec => (About::Spec(None), &texts.spec, &pull.spec, pull.issue),
             Document::Plan => (About::NewApproval, &texts.plan, &pull.plan, Some(texts.plan_thread)),
@@ -101,7 +106,7 @@ impl Dispatch {
         let (Some(thread), [], Some(number)) = (thread, &text.faults[..], run.target.number()) else {
             return NotDone::refused(text.faults.join("; "));
         };
-        if is_unseen(stored.changed.as_ref(), event) {
+        if has_changed_since(stored.changed.as_ref(), event) {
             return NotDone::refused(format!(
                 "the {document} has changed since this was written; read it and approve again"
             ));
@@ -115,7 +120,7 @@ impl Dispatch {
             .rights(About::Approval(&names))
             .allow(&act);
         let own = if act.self_approved { " by self-approval" } else { "" };
-        self.sign(event, thread, text, act).await?;
+        self.record_text_approval(event, thread, text, act).await?;
         self.sync_linked(event, thread).await?;
         self.sync(event, number, SyncOptions::default()).await?;
         let caveat = if is_named { "" } else { " For some paths the policy names other approvers." };

@@ -11,12 +11,12 @@ use gavel_verdict::{About, Act, Facts, Reason, Report, Status, Verdict};
 
 use crate::Dispatch;
 use crate::commands::answer::Done;
-use crate::commands::execute::Asked;
+use crate::commands::execute::CommandContext;
 use crate::commands::waive::{CHANGED, UNFINISHED, facts, record};
 use crate::context::push_new;
 
 const STOPPED: &str = "The review is stopped, and any blocker that is already known still stands.";
-/// A provider that is down may hang without failing.
+/// After this long an admin may stop a review in which no call has failed, since a provider that is down may just hang.
 const PATIENCE: Duration = Duration::from_mins(2);
 
 pub fn overridden(act: &Act) -> String {
@@ -24,8 +24,8 @@ pub fn overridden(act: &Act) -> String {
 }
 
 impl Dispatch {
-    pub(crate) async fn lift_hold(&self, asked: &Asked<'_>) -> Done {
-        let &Asked { run, pull, .. } = asked;
+    pub(crate) async fn lift_hold(&self, asked: &CommandContext<'_>) -> Done {
+        let &CommandContext { run, pull, .. } = asked;
         let RunStatus { progress, report } = RunStatus::of(&self.table, run).await?;
         let (facts, planned) = (facts(&self.table, run).await?, Planned::find(&self.table, &run.id).await?);
         let parts = match (&facts, &planned) {

@@ -6,7 +6,7 @@ use gavel_verdict::Access;
 use crate::commands::answer::{Done, HELP};
 use crate::commands::execute::Document;
 use crate::commands::rights::{Actor, lacks};
-use crate::sync::intent::{Text, open_comments};
+use crate::sync::intent::{DocumentText, open_comments};
 use crate::{Dispatch, read_standards};
 
 impl Dispatch {
@@ -36,10 +36,10 @@ impl Dispatch {
             return NotDone::refused(lacks(Access::Write, login));
         }
         let repo = self.repo(&event.repository);
-        let mut text = if document == Document::Spec { Text::spec(body) } else { Text::plan(body) };
+        let mut text = if document == Document::Spec { DocumentText::spec(body) } else { DocumentText::plan(body) };
         if document == Document::Spec {
             text.faults.extend(open_comments(&repo, issue).await?);
-        } else if self.signatures(event, Some(issue), &Text::spec(body)).await?.is_empty() {
+        } else if self.text_approvals(event, Some(issue), &DocumentText::spec(body)).await?.is_empty() {
             let (_, policy) = read_standards(&repo, &self.default_branch(event).await?, None).await?;
             if policy.map_or(true, |policy| policy.spec_gate) {
                 text.faults.push("the spec must be approved before the plan".into());
@@ -48,7 +48,7 @@ impl Dispatch {
         if !text.faults.is_empty() {
             return NotDone::refused(text.faults.join("; "));
         }
-        self.sign(event, issue, &text, actor.act.clone()).await?;
+        self.record_text_approval(event, issue, &text, actor.act.clone()).await?;
         self.sync_linked(event, issue).await?;
         Ok(format!(
             "The {document} is approved, until its text changes. It won't count for a change that {login} writes or pushes."

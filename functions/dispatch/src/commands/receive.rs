@@ -7,7 +7,7 @@ use gavel_verdict::{Access, FindingId};
 
 use crate::Dispatch;
 use crate::commands::answer::{Done, HELP, worded};
-use crate::commands::execute::{Asked, retried};
+use crate::commands::execute::{CommandContext, retried};
 use crate::commands::parse::commands;
 use crate::commands::rights::Actor;
 use crate::context::act;
@@ -87,7 +87,7 @@ impl Dispatch {
     }
 
     /// The operator's command applies only while the pull request still has the change of the run that it names.
-    pub(crate) async fn ordered(
+    pub(crate) async fn operator_command(
         &self,
         event: &Event,
         run: &RunId,
@@ -117,7 +117,7 @@ impl Dispatch {
         if actor.act.operator && pull.position() != synced.pull.position() {
             return NotDone::refused(MOVED);
         }
-        self.execute_command(&Asked { event, actor, run, pull, texts: &synced.texts }, command).await
+        self.execute_command(&CommandContext { event, actor, run, pull, texts: &synced.texts }, command).await
     }
 
     async fn execute_on_run(&self, event: &Event, named: &Run, actor: &Actor, command: &Command) -> Done {

@@ -70,14 +70,14 @@ impl Dispatch {
             Err(cause) => cause,
         };
         if *access >= Access::Write {
-            // The check may have named them as someone to ask.
+            // The check may have named this person as someone to ask, so update it.
             self.revise(pull.run.as_ref()).await?;
         }
-        Ok(Err(Refusal { cause, why: worded(cause, &act.who, rights.needs(), &run.policy) }))
+        Ok(Err(Refusal { cause, why: refusal_text(cause, &act.who, rights.needs(), &run.policy) }))
     }
 }
 
-fn worded(cause: LapseCause, who: &str, needs: Access, policy: &Policy) -> String {
+fn refusal_text(cause: LapseCause, who: &str, needs: Access, policy: &Policy) -> String {
     let own = match policy.self_approval {
         SelfApproval::Admins => "The policy's `self_approval` is only for admins",
         SelfApproval::Off => "With `self_approval = \"admins\"` in the policy, an admin may decide on their own change",
@@ -100,6 +100,6 @@ pub fn lacks(needs: Access, who: &str) -> String {
 }
 
 /// Whether something changed after the command was written, or may have, so that its writer can't have seen it.
-pub fn is_unseen(changed: Option<&ChangeSeen>, event: &Event) -> bool {
+pub fn has_changed_since(changed: Option<&ChangeSeen>, event: &Event) -> bool {
     changed.is_some_and(|changed| changed.event == event.id || changed.at > event.at)
 }

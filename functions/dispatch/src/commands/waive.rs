@@ -36,8 +36,8 @@ pub async fn waive(table: &Table, run: &Run, id: FindingId, act: Act) -> Done {
     Ok(waived(id, &act))
 }
 
-/// Only while the run that the act was checked against is current. Otherwise a worker that stood still could record
-/// what its successor has since refused.
+/// Records an act, but only while the run that it was checked against is current, and says whether it did. Otherwise a
+/// stalled worker could record what a later one has since refused.
 pub async fn record(table: &Table, run: &Run, add: impl Fn(&mut Pull)) -> Result<bool, Failure> {
     let is_current = |pull: &Pull| run.origin == Origin::Local || pull.is_live(&run.id);
     let pull = Pull::update(table, &run.target, |pull| {

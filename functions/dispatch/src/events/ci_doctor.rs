@@ -28,7 +28,7 @@ impl Dispatch {
 fn excerpt(log: &str) -> String {
     let error = log.rfind("##[error]");
     let end = error.and_then(|at| Some(at + log[at..].find('\n')?)).unwrap_or(log.len());
-    // Masked with room to spare, so that the cut can't split a credential into something that looks harmless.
+    // Mask more than is kept, so that the cut can't split a credential into something that looks harmless.
     let masked = mask(&log[log.floor_char_boundary(end.saturating_sub(2 * LOG_BYTES))..end]);
     masked[masked.ceil_char_boundary(masked.len().saturating_sub(LOG_BYTES))..].to_owned()
 }

@@ -8,7 +8,7 @@ use gavel_records::{Event, EventKind, Pull, PullState, Run, Target};
 
 use crate::Dispatch;
 use crate::context::act;
-use crate::sync::pull::{API_LAG, SyncOptions, Synced, lag};
+use crate::sync::pull::{API_LAG, SyncOptions, Synced, wait_for_api};
 
 /// For this many receives, a merge group that a webhook names is waited for.
 const LAG_RECEIVES: u32 = 3;
@@ -25,14 +25,16 @@ impl Dispatch {
                     self.note_push(event, *number, pusher, &hint.clone().unwrap_or_default()).await?;
                 }
                 let mut expect_head = hint.as_ref().map(|hint| &*hint.head).filter(|_| now < event.at + API_LAG);
-                // A head that has had a run is old news, not news that the API lacks. But a push can return to one.
+                // If the webhook's head has had a run, the webhook is late and the API is not lagging, so don't wait
+                // for that head. A push is the exception, since it can return to an earlier head.
                 if let Some(head) = expect_head.filter(|_| pusher.is_none()) {
                     let runs = Run::on_head(&self.table, &event.repository, head).await?;
                     expect_head = expect_head.filter(|_| runs.is_empty());
                 }
                 let Synced { pull, own_branch, has_new_base_tip, .. } =
                     self.sync(event, *number, SyncOptions { expect_head, ..SyncOptions::default() }).await?;
-                // These tell of a moved branch even when the App is not sent `push`.
+                // A push to a pull request, a merge and a new base tip each reveal a moved branch, even when the App is
+                // not sent `push`.
                 if let Some(branch) = own_branch.filter(|_| pusher.is_some()) {
                     self.announce_move(event, &branch, hint.as_ref().map(|hint| &*hint.head)).await?;
                 }
@@ -41,9 +43,10 @@ impl Dispatch {
                 }
                 let shown = (&pull.base_branch, pull.draft, pull.state != PullState::Open);
                 let differs = hint.as_ref().is_some_and(|hint| (&hint.base_branch, hint.draft, hint.closed) != shown);
-                // Either the webhook is old news or the API lags, and then no other event would follow.
+                // Either the webhook is late or the API lags. If the API lags, no other event will follow, so try
+                // again.
                 if differs && now < event.at + API_LAG {
-                    return Err(lag(event, now, "GitHub does not show what the webhook said"));
+                    return Err(wait_for_api(event, now, "GitHub does not show what the webhook said"));
                 }
                 Ok(())
             }
@@ -64,11 +67,12 @@ impl Dispatch {
             EventKind::AppealEnded { dispute, run, finding, review_thread, failure } => {
                 self.appeal_ended(event, dispute, run, *finding, *review_thread, failure.as_deref()).await
             }
-            EventKind::Order { run, who, command } => self.ordered(event, run, who, command).await,
+            EventKind::Order { run, who, command } => self.operator_command(event, run, who, command).await,
         }
     }
 
-    /// Only people with write access can press Re-run. On a check that was superseded, it has Gavel catch up.
+    /// Handles Re-run, which only people with write access can press. On a superseded check it only syncs the pull
+    /// request.
     async fn rerun(&self, event: &Event, head: &str, login: &str) -> Result<String, Failure> {
         let (runs, mut subjects) = (Run::on_head(&self.table, &event.repository, head).await?, Vec::new());
         for (run, pull) in &runs {

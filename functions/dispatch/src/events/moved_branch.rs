@@ -9,7 +9,7 @@ use gavel_pipeline::{EventId, Failure, Retention};
 use gavel_records::{Event, EventKind, Pull, PullState, Run, Target};
 
 use crate::Dispatch;
-use crate::sync::pull::{API_LAG, lag};
+use crate::sync::pull::{API_LAG, wait_for_api};
 
 /// The commits that a branch has gained. `None` if it has also lost some, or they can't be listed.
 type Gained = Option<BTreeSet<CommitSha>>;
@@ -38,25 +38,27 @@ impl Dispatch {
             if is_known && !gained_since.contains_key(&pull.base_tip) {
                 gained_since.insert(pull.base_tip.clone(), gained(&repo, &pull.base_tip, &tip).await);
             }
-            // One that has had no run has no verdict to take back, and is left to its own events or `gavel backfill`.
+            // A pull request that has had no run has no verdict to take back, so it is left to its own events or `gavel
+            // backfill`.
             let is_same = pull.run.is_none()
                 || (is_known && self.keeps_merge_base(event, &pull, &gained_since[&pull.base_tip]).await?);
             pull.base_tip.clone_from(&tip);
             // The write also stops a worker that read the branch before it moved.
             if !is_same || self.table.swap(&Pull::key(&target), seen, &pull, Retention::Record).await?.is_none() {
                 let id = EventId::of(&(&event.id, live.number, &tip));
-                Event::look_at(id, &event.repository, live.number, event.at).send(&self.table, &*self.queue).await?;
+                Event::resync(id, &event.repository, live.number, event.at).send(&self.table, &*self.queue).await?;
             }
         }
         let now = self.table.now();
         if told.is_some_and(|told| tip != told) && now < event.at + API_LAG {
-            return Err(lag(event, now, "GitHub does not show the branch's new tip yet"));
+            return Err(wait_for_api(event, now, "GitHub does not show the branch's new tip yet"));
         }
         Ok(())
     }
 
-    /// A branch that has only gained commits, none of them the pull request's own, parts from it where it did.
-    /// This keeps a merge from costing GitHub calls for every open pull request.
+    /// Whether the pull request's merge base is known to be unchanged. It is if the base branch has only gained
+    /// commits, and none of them is the pull request's own. This check keeps each merge from costing GitHub calls for
+    /// every open pull request.
     async fn keeps_merge_base(&self, event: &Event, pull: &Pull, gained: &Gained) -> Result<bool, Failure> {
         let Some(gained) = gained else { return Ok(false) };
         if gained.is_empty() {
@@ -74,7 +76,7 @@ impl Dispatch {
     }
 }
 
-/// It only saves work, so a failure counts as not knowing.
+/// The commits from `from` to `to`. The list only saves calls, so a failure to read it gives `None`.
 async fn gained(repo: &Repo, from: &str, to: &str) -> Gained {
     if from.is_empty() {
         return None;

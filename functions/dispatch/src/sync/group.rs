@@ -39,7 +39,8 @@ impl Dispatch {
         // An entry's commit is built on those of every entry ahead of it.
         let members = entries.into_iter().take(last.map_or(0, |last| last + 1));
         run.queued = members.map(|entry| Queued { pull: entry.pull, head: entry.pull_head }).collect();
-        // Its webhooks may be late, and the group must not rest on a verdict for another base.
+        // Sync the group's own pull request first. Its webhooks may be late, and the group must not rest on a verdict
+        // for another base.
         if let Some(own) = run.queued.last() {
             self.sync(event, own.pull, SyncOptions::default()).await?;
         }

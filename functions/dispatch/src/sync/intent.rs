@@ -11,7 +11,7 @@ use crate::sync::sections::{has_list, linked_issue, section, tasks, visible, wit
 use crate::sync::stated::stated;
 
 #[derive(Clone, Default)]
-pub struct Text {
+pub struct DocumentText {
     pub digest: Digest,
     /// Why it can't be approved.
     pub faults: Vec<String>,
@@ -20,14 +20,14 @@ pub struct Text {
 
 #[derive(Clone, Default)]
 pub struct Texts {
-    pub spec: Text,
-    pub plan: Text,
-    /// The thread that the plan stands in.
+    pub spec: DocumentText,
+    pub plan: DocumentText,
+    /// The number of the issue or pull request whose body holds the plan.
     pub plan_thread: u64,
     pub stated: Stated,
 }
 
-impl Text {
+impl DocumentText {
     pub fn plan(body: &str) -> Self {
         let whole = section(body, "Plan");
         let text = visible(&whole);
@@ -36,7 +36,7 @@ impl Text {
         Self { digest: digest(&("plan", whole)), faults: none.into_iter().collect(), for_reviewers: text }
     }
 
-    /// The plan is no part of it, since that is written after the spec is approved.
+    /// Reads the spec from an issue's body. The plan is left out, since it is written after the spec is approved.
     pub fn spec(body: &str) -> Self {
         let spec = without_section(body, "Plan");
         let (criteria, checklist) =
@@ -65,7 +65,7 @@ fn thread_key(event: &Event, number: u64, sort: String) -> Key {
 
 fn spec_or_plan(
     seen_change: &ChangeSeen,
-    text: &Text,
+    text: &DocumentText,
     approvals: Vec<Act>,
     before: &SpecOrPlan,
     rights: &Rights,
@@ -108,10 +108,10 @@ impl Dispatch {
     ) -> Result<Texts, Failure> {
         let (repo, number, description) = (self.repo(&event.repository), live.number, &live.body);
         let linked = linked_issue(description, &event.repository.name);
-        let mut texts = Texts { plan: Text::plan(description), plan_thread: number, ..Texts::default() };
+        let mut texts = Texts { plan: DocumentText::plan(description), plan_thread: number, ..Texts::default() };
         let mut issue = None;
         if let Some(linked) = linked {
-            // Linked before it is read, so that no edit falls between the two.
+            // Record the link before reading the issue, so that an edit in between still syncs this pull request.
             self.table.put(&thread_key(event, linked, format!("pull#{number}")), &number, Retention::Record).await?;
             issue = repo.issue(linked).await?.filter(|issue| !issue.is_pull);
         }
@@ -121,23 +121,23 @@ impl Dispatch {
                 None => "the description links no issue, as in `Closes #12`".into(),
             }),
             Some(issue) => {
-                texts.spec = Text::spec(&issue.body);
+                texts.spec = DocumentText::spec(&issue.body);
                 if policy.spec_gate {
                     texts.spec.faults.extend(open_comments(&repo, issue.number).await?);
                 }
-                if let Some(plan) = Some(Text::plan(&issue.body)).filter(|plan| plan.faults.is_empty()) {
+                if let Some(plan) = Some(DocumentText::plan(&issue.body)).filter(|plan| plan.faults.is_empty()) {
                     (texts.plan, texts.plan_thread) = (plan, issue.number);
                 }
             }
         }
         pull.issue = issue.as_ref().map(|issue| issue.number);
-        let spec = self.signatures(event, pull.issue, &texts.spec).await?;
-        let plan = self.signatures(event, Some(texts.plan_thread), &texts.plan).await?;
+        let spec = self.text_approvals(event, pull.issue, &texts.spec).await?;
+        let plan = self.text_approvals(event, Some(texts.plan_thread), &texts.plan).await?;
         // Whoever approved on the issue may have written a commit that someone else pushed.
-        let signers: Vec<_> = spec.iter().chain(&plan).filter(|act| !act.operator).map(|act| &act.who).collect();
-        self.writers(&repo, number, pull, signers).await?.add_to(pull);
+        let approvers: Vec<_> = spec.iter().chain(&plan).filter(|act| !act.operator).map(|act| &act.who).collect();
+        self.writers(&repo, number, pull, approvers).await?.add_to(pull);
         let seen_change = ChangeSeen { at: self.table.now(), event: event.id.clone() };
-        // Reviewers are given a text only on the word of someone who wrote none of the code.
+        // Reviewers are given a spec or a plan only if someone who wrote none of the code has approved it.
         let authorship = pull.authorship();
         let rights = Deciders::new(policy, &pull.base_branch, &[], &authorship).rights(About::Spec(None));
         pull.spec = spec_or_plan(&seen_change, &texts.spec, spec, &pull.spec, &rights);
@@ -146,20 +146,27 @@ impl Dispatch {
         Ok(texts)
     }
 
-    /// The approvals of this very text, if it stands in a thread and has no fault.
-    pub(crate) async fn signatures(
+    /// The approvals of this exact text on the issue or pull request numbered `thread`. A text with faults has none.
+    pub(crate) async fn text_approvals(
         &self,
         event: &Event,
         thread: Option<u64>,
-        text: &Text,
+        text: &DocumentText,
     ) -> Result<Vec<Act>, Failure> {
         let Some(thread) = thread.filter(|_| text.faults.is_empty()) else { return Ok(Vec::new()) };
         let key = thread_key(event, thread, format!("signed#{}#", text.digest));
         self.table.list(&key.partition, &key.sort).await
     }
 
-    /// Records the approval where the text stands. The caller then syncs the pull requests that link that thread.
-    pub(crate) async fn sign(&self, event: &Event, thread: u64, text: &Text, act: Act) -> Result<(), Failure> {
+    /// Records an approval under the issue or pull request that holds the text. The caller then syncs the pull requests
+    /// that link to it.
+    pub(crate) async fn record_text_approval(
+        &self,
+        event: &Event,
+        thread: u64,
+        text: &DocumentText,
+        act: Act,
+    ) -> Result<(), Failure> {
         let key = thread_key(event, thread, format!("signed#{}#{}", text.digest, event.id));
         self.table.put(&key, &act, Retention::Record).await
     }

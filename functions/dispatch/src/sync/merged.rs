@@ -35,7 +35,8 @@ impl Dispatch {
         if !waivers.share(&self.table, target, &facts.findings, &deciders).await? {
             return Ok(());
         }
-        // A run that enters the finding in its ledger after this look reads the shared waiver itself.
+        // Update the open pull requests that have these findings. One that gets a finding later reads the shared waiver
+        // itself.
         for open in self.repo(&target.repository).open_pulls().await? {
             let other = Target::pull(&target.repository, open.number);
             let Some(run) = self.run(Pull::load(&self.table, &other).await?.run.as_ref()).await? else { continue };

@@ -18,9 +18,9 @@ pub fn check_name(policy: &Policy, base_branch: &str, default_branch: &str) -> S
     .into()
 }
 
-/// Only a change to the policy alone is reviewed under this. What the broken one withheld is not known, so a model is
-/// shown nothing else.
-fn for_repairs() -> Policy {
+/// The policy for reviewing a change that only repairs a broken policy. It is not known which files the broken one
+/// withheld, so a model is shown nothing but that change.
+fn repair_policy() -> Policy {
     Policy { threshold: Some(Severity::Low), look_ups: false, intent: false, ..Policy::default() }
 }
 
@@ -30,7 +30,7 @@ impl Dispatch {
         let (standards, policy) = read_standards(&self.repo(&target.repository), &hint.default_branch, None).await?;
         let (policy, broken_policy) = match policy.and_then(|policy| self.settings.admit(policy)) {
             Ok(policy) => (policy, None),
-            Err(why) => (for_repairs(), Some(why)),
+            Err(why) => (repair_policy(), Some(why)),
         };
         Ok(Run {
             origin: Origin::App(check_name(&policy, &hint.base_branch, &hint.default_branch)),
@@ -40,7 +40,7 @@ impl Dispatch {
         })
     }
 
-    /// A run that is not on record yet. `pull` is the record as it will be, but for its run.
+    /// Builds a run without storing it. `pull` is the updated record, except that it still names the previous run.
     pub(crate) async fn draft_run(
         &self,
         target: &Target,
@@ -71,7 +71,7 @@ impl Dispatch {
         let waits = run.policy.forks == Forks::Wait && !trusted;
         run.obstacle = if live.draft && run.policy.drafts == Drafts::Wait {
             Some(Obstacle::Draft)
-        } else if waits && is_strangers(&self.repo(&target.repository), live, &run.author).await? {
+        } else if waits && is_from_outside_fork(&self.repo(&target.repository), live, &run.author).await? {
             Some(Obstacle::StrangersFork)
         } else {
             over_limit(live.changed_files.unwrap_or(0) as usize, lines as usize)
@@ -94,7 +94,7 @@ impl Dispatch {
     }
 }
 
-async fn is_strangers(repo: &Repo, live: &gavel_github::Pull, author: &str) -> Result<bool, Failure> {
+async fn is_from_outside_fork(repo: &Repo, live: &gavel_github::Pull, author: &str) -> Result<bool, Failure> {
     let is_known = matches!(live.author_association.as_str(), "OWNER" | "MEMBER" | "COLLABORATOR");
     if is_known || live.head.repo_id == Some(live.base.repo.id) {
         return Ok(false);

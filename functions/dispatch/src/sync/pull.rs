@@ -1,7 +1,8 @@
 //! Makes a pull request's record agree with GitHub, and starts a run when its change, or what is said of it, may
 //! have become another.
 //!
-//! The record is read before GitHub is, and always written, so of two workers the one with older news loses.
+//! The record is read before GitHub is, and always written conditionally. So when two workers race, an older read of
+//! GitHub can't overwrite a newer one.
 
 use std::time::Duration;
 
@@ -20,8 +21,9 @@ const TRIES: usize = 3;
 /// For this long after a push, GitHub's API may show the head before it. After that, what it shows is the truth.
 pub const API_LAG: Duration = Duration::from_mins(1);
 
-/// Each wait is as long as all those before it.
-pub fn lag(event: &Event, now: Time, why: &str) -> Failure {
+/// A failure that has the event tried again once the API may have caught up. Each wait is as long as all those before
+/// it.
+pub fn wait_for_api(event: &Event, now: Time, why: &str) -> Failure {
     Failure::wait(now.since(event.at).max(Duration::from_secs(2)), why)
 }
 
@@ -53,11 +55,11 @@ impl Dispatch {
         let target = Target::pull(&event.repository, number);
         for _ in 0..TRIES {
             if let Some(synced) = self.try_sync(event, &target, number, options).await? {
-                self.pass_on(event, &synced.pull).await?;
+                self.nudge_stages(event, &synced.pull).await?;
                 if let Some(run) = synced.run.as_ref().filter(|_| synced.pull.state == PullState::Merged) {
                     self.settle_merged(&synced.pull, run).await?;
                 }
-                self.look_again(event, number, &synced).await?;
+                self.schedule_resync(event, number, &synced).await?;
                 return Ok(synced);
             }
         }
@@ -82,7 +84,7 @@ impl Dispatch {
         let repo = self.repo(&event.repository);
         let live = repo.pull(number).await?;
         if options.expect_head.is_some_and(|head| live.as_ref().is_none_or(|live| live.head.sha != head)) {
-            return Err(lag(event, self.table.now(), "GitHub does not show the webhook's head yet"));
+            return Err(wait_for_api(event, self.table.now(), "GitHub does not show the webhook's head yet"));
         }
         let live = live.ok_or_else(|| Failure::permanent(format!("GitHub does not show {target}")))?;
 
@@ -158,20 +160,25 @@ impl Dispatch {
         Ok(Some(Synced { target: target.clone(), pull, run, texts, own_branch, has_new_base_tip }))
     }
 
-    /// A read can be older than the read before it. So a run that closely follows another may be of a head that
-    /// is gone, with no event left to say so.
-    async fn look_again(&self, event: &Event, number: u64, Synced { pull, run, .. }: &Synced) -> Result<(), Failure> {
+    /// Schedules one more sync if a run closely follows another. GitHub can serve a stale read after a fresh one, so
+    /// the new run may be of a replaced head, and no further event would correct that.
+    async fn schedule_resync(
+        &self,
+        event: &Event,
+        number: u64,
+        Synced { pull, run, .. }: &Synced,
+    ) -> Result<(), Failure> {
         let Some(run) = run.as_ref().filter(|_| pull.started_by.as_ref() == Some(&event.id)) else { return Ok(()) };
         let previous = self.run(pull.previous.as_ref()).await?;
         if previous.is_none_or(|previous| run.started.since(previous.started) > 3 * API_LAG) {
             return Ok(());
         }
-        let later = Event::look_at(EventId::of(&("again", &run.id)), &event.repository, number, run.started + API_LAG);
+        let later = Event::resync(EventId::of(&("again", &run.id)), &event.repository, number, run.started + API_LAG);
         later.send(&self.table, &*self.queue).await
     }
 
     /// Sends the same envelopes whether or not this copy of the event was the one that changed the record.
-    async fn pass_on(&self, event: &Event, pull: &Pull) -> Result<(), Failure> {
+    async fn nudge_stages(&self, event: &Event, pull: &Pull) -> Result<(), Failure> {
         let Some(run) = &pull.run else { return Ok(()) };
         let mut envelopes = Vec::new();
         if pull.started_by.as_ref() == Some(&event.id) {

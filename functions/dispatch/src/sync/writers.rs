@@ -1,4 +1,4 @@
-//! Who wrote which files of a pull request, by its pushes and by its commits. Their word on those files never counts.
+//! Who wrote which files of a pull request, by its pushes and commits. A writer may not decide about those files.
 //!
 //! A commit can name anyone as its author, while GitHub vouches for who pushed. So both are counted.
 
@@ -19,45 +19,47 @@ const MOST_PATHS: usize = 100;
 const MOST_ATTRIBUTED: usize = 1_000;
 const FEW_WRITERS: usize = 3;
 
-/// What some people have written, as far as the record didn't know it.
+/// What some people have written that the pull request's record doesn't have yet.
 #[derive(Default)]
 pub struct Writers {
-    work: Vec<Work>,
+    contributions: Vec<Contribution>,
     is_incomplete: bool,
 }
 
-pub struct Work {
+/// What one person has written.
+pub struct Contribution {
     login: String,
-    /// `None` if it is not known which.
+    /// The paths that they edited. `None` if those are not known.
     pub paths: Option<BTreeSet<String>>,
-    /// The marks of its commits or its push.
-    pub marks: Vec<String>,
+    /// The attribution ids of the commits or the push that this covers.
+    pub attribution_ids: Vec<String>,
 }
 
 impl Writers {
     pub fn add_to(&self, pull: &mut Pull) {
-        self.work.iter().for_each(|work| work.add_to(pull));
+        self.contributions.iter().for_each(|contribution| contribution.add_to(pull));
         pull.has_unlisted_commits |= self.is_incomplete;
     }
 }
 
-impl Work {
+impl Contribution {
     pub fn add_to(&self, pull: &mut Pull) {
         let mut edited = pull.edits.remove(&self.login).unwrap_or_default();
         edited.extend(self.paths.iter().flatten().cloned());
         if self.paths.is_none()
             || edited.len() > MOST_PATHS
-            || pull.attributed.len() + self.marks.len() > MOST_ATTRIBUTED
+            || pull.attributed.len() + self.attribution_ids.len() > MOST_ATTRIBUTED
         {
             pull.contributors.insert(self.login.clone());
             return;
         }
-        pull.attributed.extend(self.marks.iter().cloned());
+        pull.attributed.extend(self.attribution_ids.iter().cloned());
         pull.edits.extend((!edited.is_empty()).then(|| (self.login.clone(), edited)));
     }
 }
 
-pub fn mark(login: &str, sha: &str) -> String {
+/// Identifies one person's commit or push in `Pull::attributed`.
+pub fn attribution_id(login: &str, sha: &str) -> String {
     digest(&(login, sha))[..16].to_owned()
 }
 
@@ -68,7 +70,8 @@ async fn commits_of(repo: &Repo, number: u64, pull: &Pull) -> Result<Commits, Fa
     }
 }
 
-/// Only the fast track's `authors` asks this, so other policies are spared the call.
+/// Records whether all the head's commits name the pull request's author. Only the fast track's `authors` needs that,
+/// so other policies are spared the call.
 pub async fn note_own_commits(repo: &Repo, number: u64, run: &Run, pull: &mut Pull) -> Result<(), Failure> {
     if run.policy.fast_track.iter().any(|entry| entry.authors.is_some()) {
         let listed = commits_of(repo, number, pull).await?;
@@ -87,7 +90,7 @@ pub fn commits_by<'a>(login: &str, commits: &'a Commits) -> impl Iterator<Item =
     commits.commits.iter().filter(is_theirs)
 }
 
-/// What can never be read makes its writer an author of the whole change.
+/// Turns a permanent failure into `None`. Callers then count the writer as an author of the whole change.
 pub fn if_readable<T>(read: Result<T, Failure>) -> Result<Option<T>, Failure> {
     match read {
         Err(failure) if failure.is_permanent() => Ok(None),
@@ -135,22 +138,22 @@ impl Dispatch {
         logins: BTreeSet<String>,
         commits: &Commits,
     ) -> Result<Writers, Failure> {
-        let mut work = Vec::new();
+        let mut contributions = Vec::new();
         for login in logins {
-            work.push(self.committed(repo, &pull.base_branch, pull, login, commits).await?);
+            contributions.push(self.contribution_of(repo, &pull.base_branch, pull, login, commits).await?);
         }
-        Ok(Writers { work, is_incomplete: !commits.complete })
+        Ok(Writers { contributions, is_incomplete: !commits.complete })
     }
 
-    pub(crate) async fn committed(
+    pub(crate) async fn contribution_of(
         &self,
         repo: &Repo,
         base: &str,
         pull: &Pull,
         login: String,
         commits: &Commits,
-    ) -> Result<Work, Failure> {
-        let is_new = |commit: &&Commit| !pull.attributed.contains(&mark(&login, &commit.sha));
+    ) -> Result<Contribution, Failure> {
+        let is_new = |commit: &&Commit| !pull.attributed.contains(&attribution_id(&login, &commit.sha));
         let new: Vec<_> = commits_by(&login, commits).filter(is_new).collect();
         let paths = match new.len() {
             0..=MOST_COMMITS => {
@@ -158,8 +161,8 @@ impl Dispatch {
             }
             _ => None,
         };
-        let marks = new.iter().map(|commit| mark(&login, &commit.sha)).collect();
-        Ok(Work { paths: paths.map(|paths| paths.into_iter().flatten().collect()), marks, login })
+        let attribution_ids = new.iter().map(|commit| attribution_id(&login, &commit.sha)).collect();
+        Ok(Contribution { paths: paths.map(|paths| paths.into_iter().flatten().collect()), attribution_ids, login })
     }
 
     async fn edited_by(&self, repo: &Repo, base: &str, commit: &Commit) -> Result<BTreeSet<String>, Failure> {

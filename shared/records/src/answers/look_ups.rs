@@ -25,9 +25,9 @@ pub struct Served {
     pub results: Vec<LookUpResult>,
     /// How much of the batch's allowance they use.
     pub bytes: usize,
-    /// Why the repository could not be had. There are then no results.
+    /// Why the repository could not be read. There are then no results.
     pub unavailable: Option<String>,
-    /// True if that reason may pass.
+    /// True if the reason in `unavailable` may be temporary.
     pub is_outage: bool,
 }
 
@@ -109,7 +109,7 @@ impl LookUpOrder {
         table.get(&self.key()).await
     }
 
-    /// If the order was served before, that stands.
+    /// Stores the order's results. If it has results already, those are kept.
     pub async fn record(&self, table: &Table, served: &[Served]) -> Result<(), Failure> {
         let (stored, now) = (table.save(&served, Retention::Source).await?, table.now());
         let fill = |receipt: Option<Receipt>| {

@@ -1,4 +1,4 @@
-//! Remembered answers, each under the request that drew it.
+//! Remembered answers, each stored under the request that it answered.
 
 use gavel_ids::Digest;
 use gavel_pipeline::{Failure, Key, PayloadRef, Retention, Table, TaskId};
@@ -14,7 +14,7 @@ pub struct Memo {
     pub ballot: TaskId,
     /// The whole [`Answered`](crate::Answered).
     pub answered: PayloadRef,
-    /// It has only the keys of its findings, since those are on record already.
+    /// The opinion has only the keys of its findings, since those are on record already.
     pub opinion: Opinion,
     #[serde(default)]
     pub looked_at: Vec<LookedAt>,

@@ -28,7 +28,8 @@ pub struct Opinion {
     /// The keys of the findings that it reports.
     #[serde(default)]
     pub reported: Vec<Digest>,
-    /// The keys of those that it left out only because they were on record. Whoever reuses it owns them.
+    /// The keys of the findings that it left out only because they were on record. A change that reuses this answer
+    /// owns them.
     #[serde(default)]
     pub left_out: Vec<Digest>,
     /// Only from the `intent` reviewer.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Run;
 
-/// A run lists under this prefix each day after its deadline's on which it made a call, as it does for a dispute.
+/// Under this prefix a run lists the days after its deadline on which it made calls, such as for a dispute.
 const LATER_DAY: &str = "billed#";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,7 +17,7 @@ pub struct Call {
     /// `None` for a run that is not of a pull request.
     pub pull: Option<u64>,
     pub model: String,
-    /// Cached or not.
+    /// Includes cached tokens.
     pub input_tokens: u64,
     pub output_tokens: u64,
     /// Millionths of a dollar. `None` for a model without a price.
@@ -37,10 +37,10 @@ pub struct Tally {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Entry {
+struct BilledCall {
     #[serde(flatten)]
     call: Call,
-    /// Set while the call is an estimate of one that is being made. It counts from then on.
+    /// Set while `call` is only an estimate. The estimate counts on the bill from this time on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     due: Option<Time>,
 }
@@ -59,7 +59,7 @@ impl OpenCall {
         if day > run.deadline.day() {
             table.put(&Run::key(&run.id, format!("{LATER_DAY}{day}")), &day, Retention::Record).await?;
         }
-        table.put(&key, &Entry { call: estimate.clone(), due: Some(due) }, Retention::Record).await?;
+        table.put(&key, &BilledCall { call: estimate.clone(), due: Some(due) }, Retention::Record).await?;
         Ok(Self { key, estimate })
     }
 
@@ -69,7 +69,7 @@ impl OpenCall {
 
     /// For a call that cost nothing. It is overwritten, since not every function that calls a model may delete.
     pub async fn cancel(self, table: &Table) -> Result<(), Failure> {
-        table.put(&self.key, &Entry { call: self.estimate, due: Some(Time(u64::MAX)) }, Retention::Source).await
+        table.put(&self.key, &BilledCall { call: self.estimate, due: Some(Time(u64::MAX)) }, Retention::Source).await
     }
 }
 
@@ -100,9 +100,9 @@ impl Call {
     }
 
     async fn list(table: &Table, day: &str, prefix: &str) -> Result<Vec<Self>, Failure> {
-        let entries: Vec<Entry> = table.list(&format!("usage#{day}"), prefix).await?;
-        let counted = entries.into_iter().filter(|entry| entry.due.is_none_or(|due| due <= table.now()));
-        Ok(counted.map(|entry| entry.call).collect())
+        let billed: Vec<BilledCall> = table.list(&format!("usage#{day}"), prefix).await?;
+        let counted = billed.into_iter().filter(|one| one.due.is_none_or(|due| due <= table.now()));
+        Ok(counted.map(|one| one.call).collect())
     }
 
     pub fn tally(&self) -> Tally {

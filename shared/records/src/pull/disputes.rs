@@ -14,7 +14,7 @@ use crate::{Event, EventKind, NO_REPOSITORY, Run, Target, scope};
 pub struct Dispute {
     /// Its key within the repository.
     pub name: String,
-    /// As it was when it was disputed.
+    /// The finding as it was when it was disputed.
     pub finding: Finding,
     pub act: Act,
     /// The run whose commit the judge reads, and whose budget pays.

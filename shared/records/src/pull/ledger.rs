@@ -14,7 +14,7 @@ pub struct StoredLedger {
 }
 
 impl StoredLedger {
-    /// Holds a reference to it.
+    /// The record under this key holds a `PayloadRef` to the stored ledger.
     pub fn key(target: &Target) -> Key {
         target.key("rounds")
     }

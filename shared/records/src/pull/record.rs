@@ -50,7 +50,7 @@ pub struct Pull {
     /// The paths edited by pushes whose webhooks came after Gavel had read a later head.
     #[serde(default)]
     pub late_edits: BTreeMap<String, BTreeSet<String>>,
-    /// Marks of the commits and pushes that `edits` covers.
+    /// The attribution ids of the commits and pushes that `edits` covers, so that none is read twice.
     #[serde(default)]
     pub attributed: BTreeSet<String>,
     /// GitHub does not list every commit, so anyone may be a contributor.
@@ -65,7 +65,7 @@ pub struct Pull {
     #[serde(default)]
     pub refused_approvals: BTreeMap<String, LapseCause>,
     pub overrides: Vec<Override>,
-    /// By login. It is kept only under a policy that has `approvals`.
+    /// The objectors, by login. They are kept only under a policy that has `approvals`.
     #[serde(default)]
     pub objectors: BTreeMap<String, Objector>,
     #[serde(default)]
@@ -96,11 +96,11 @@ pub struct ChangeSeen {
 /// A spec or a plan.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SpecOrPlan {
-    /// Of the text as it is now.
+    /// A digest of the text as it is now.
     pub digest: Digest,
     pub changed: Option<ChangeSeen>,
     pub faults: Vec<String>,
-    /// Of this very text.
+    /// The approvals of the text as it is now.
     pub approvals: Vec<Act>,
     /// Who last approved an earlier text.
     #[serde(default)]
@@ -120,7 +120,7 @@ pub struct Approval {
     pub base_branch: String,
     #[serde(default)]
     pub merge_base: CommitSha,
-    /// It is kept, so that a late copy of the approving event can't bring it back.
+    /// A withdrawn approval stays on record, so that a late copy of the approving event can't bring it back.
     pub withdrawn: bool,
     pub act: Act,
 }

@@ -55,7 +55,7 @@ pub struct Plan {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PlannedIntent {
     pub reviewer: String,
-    /// With none it is asked nothing, and its findings stay as they last stood.
+    /// The stated texts. With none the reviewer is asked nothing, and its findings stay as they last stood.
     pub texts: Vec<FileChange>,
     pub is_cut: bool,
     /// The ballot that judges every claim.
@@ -131,7 +131,7 @@ pub struct Task {
     /// The hunks that the pieces are part of.
     #[serde(default)]
     pub hunks: Vec<HunkSpan>,
-    /// Equal for runs whose look-ups are served the same. `None` for a diff, which has no base to tell by.
+    /// A digest of the tree that look-ups are served from. `None` for a diff, which has no base to identify the tree.
     #[serde(default)]
     pub tree: Option<Digest>,
 }
@@ -141,7 +141,7 @@ pub struct FailedJob {
     pub id: u64,
     pub name: String,
     pub models: Vec<String>,
-    /// Its end, with credentials masked.
+    /// The end of the job's log, with credentials masked.
     pub log: String,
 }
 
@@ -182,7 +182,8 @@ impl Plan {
         }
     }
 
-    /// Its work, as this reviewer's findings are about it, and the texts that are then part of it.
+    /// The work that this reviewer's findings are recorded on. For the `intent` reviewer it includes the stated texts,
+    /// which are returned too.
     pub fn work_of(&self, reviewer: &str) -> Option<(Work, &[FileChange])> {
         let work = self.work.as_ref()?;
         Some(match self.intent.as_ref().filter(|intent| intent.reviewer == reviewer) {

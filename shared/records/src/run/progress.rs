@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Run, Tally};
 
-/// A shorter wait is over before anyone has read about it.
+/// A wait shorter than this is not shown, since it would be over before anyone had read about it.
 const WORTH_SHOWING: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -54,16 +54,16 @@ pub struct Run {
     /// The approved spec and plan that the other reviewers are given, as a `String`.
     #[serde(default)]
     pub approved: Option<PayloadRef>,
-    /// Known before the change is read.
+    /// An obstacle that was known before the change was read.
     pub obstacle: Option<Obstacle>,
     /// The pull requests of a merge group.
     pub queued: Vec<Queued>,
-    /// It only shows that an event failed.
+    /// The run reviews nothing. It exists only to show on the check that an event failed.
     #[serde(rename = "stray")]
     pub is_placeholder: bool,
     pub budgets: Budgets,
     pub started: Time,
-    /// A burst of pushes is given until then to end.
+    /// Planning waits until this time, in case more pushes follow.
     pub not_before: Time,
     pub deadline: Time,
 }

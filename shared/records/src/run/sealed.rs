@@ -7,7 +7,7 @@ use crate::{Run, Tally, Target};
 
 #[derive(Serialize, Deserialize)]
 pub struct Sealed {
-    /// Without anything that people decide.
+    /// The run's facts, before waivers, approvals and other decisions of people are applied.
     pub facts: PayloadRef,
     pub cost: Tally,
     /// The heads on which this same change was reviewed. An approval of one is an approval of all.
@@ -26,7 +26,7 @@ impl Sealed {
         Run::key(run, "sealed")
     }
 
-    /// Of each finished run that the target has had on this merge base and head.
+    /// The sealed record of each finished run that the target has had on this merge base and head.
     pub async fn of_change(table: &Table, target: &Target, merge_base: &str, head: &str) -> Result<Vec<Self>, Failure> {
         let mut sealed = Vec::new();
         for (run, _) in Run::on_head(table, &target.repository, head).await? {

@@ -6,13 +6,13 @@ use gavel_pipeline::{Failure, PayloadRef, Retention, Table};
 use gavel_verdict::{APPROVED, DESCRIPTION, ISSUE, TASK};
 use serde::{Deserialize, Serialize};
 
-/// Of each text. Every shard's call pays for them.
+/// The limit for each text, since the texts are sent with every shard.
 pub const MOST_TEXT_BYTES: usize = 30_000;
 
 /// A text that is not given is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stated {
-    /// With the title.
+    /// The description, with its title.
     pub description: String,
     pub issue: String,
     pub task: String,

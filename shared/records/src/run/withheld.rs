@@ -33,7 +33,7 @@ impl Withheld {
         withheld
     }
 
-    /// It must come before the run's first look-up.
+    /// Stores the paths for the run. This must be done before the run's first look-up.
     pub async fn record(&self, table: &Table, run: &Run) -> Result<(), Failure> {
         let paths = &self.0;
         if paths.is_empty() {
