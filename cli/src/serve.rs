@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use clap::Args;
 use gavel_app::Secret;
-use gavel_model::{Keys, Provider, Providers, Roster};
+use gavel_model::{Keys, ModelId, Provider, Providers, Roster, installed_agents};
 use gavel_operator::{Gate, Setup};
 use gavel_plan::Settings;
 use gavel_serve::{Description, Directory, ModelKeys, PublicUrl, Server, variables_without_keys};
@@ -51,6 +51,7 @@ impl Serve {
         })?;
 
         let (roster, variables) = (roster(&directory).await?, variables_without_keys());
+        require_agents(&roster)?;
         let mut description = Description::new(&self.url, &roster, &variables, directory.description()?)?;
         let providers = Providers::from_vars(variables)?.with_keys(Arc::new(ModelKeys(directory.clone())));
         let model = Arc::new(providers_for(&roster, providers).await?);
@@ -79,6 +80,17 @@ impl Serve {
             tell(&format!("GitHub now sends its webhooks to {}.", description.webhook_url));
         }
         Ok(())
+    }
+}
+
+/// A service's PATH is not that of the shell in which the server was set up.
+fn require_agents(roster: &Roster) -> anyhow::Result<()> {
+    let installed = installed_agents();
+    let is_installed = |model: &ModelId| installed.iter().any(|it| model.name().split(':').next() == Some(it.name()));
+    let mut agents = roster.strong.iter().chain(&roster.fast).filter(|model| model.provider() == Provider::Agent);
+    match agents.find(|agent| !is_installed(agent)) {
+        Some(agent) => Err(hinted(format!("the program of {agent} is not on PATH"), "add its directory to PATH")),
+        None => Ok(()),
     }
 }
 

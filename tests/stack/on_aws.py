@@ -84,6 +84,11 @@ def a_server_moves_to_a_stack(first: Stack) -> None:
 
     stack.env["GAVEL_STATE_DIR"] = str(server.state)
     world.script({"reply": {"status": 404}})
+    described = server.state / "server/description.json"
+    description = described.read_text()
+    described.write_text(description.replace('"GAVEL_RUN_BUDGET"', '"GAVEL_LAXEST_THRESHOLD"'))
+    assert "the server has GAVEL_LAXEST_THRESHOLD" in stack.run("move", key="", exits=2)
+    described.write_text(description)
     assert "keeps running" in stack.run("move", key="", exits=2) and server.process.poll() is None
     world.script()
     with stack.withholding("review"):

@@ -22,6 +22,8 @@ use crate::{Gate, Tell};
 
 /// Far longer than a server takes to stop.
 const STOPPING_TIME: Duration = Duration::from_mins(1);
+/// These decide what passes and who is served, so the stack must have them before it takes any work.
+const GUARDS: [&str; 3] = ["BLOCKING_SEVERITY_THRESHOLD", "GAVEL_LAXEST_THRESHOLD", "GAVEL_ALLOWED_OWNERS"];
 
 #[derive(Debug, Serialize)]
 pub struct Moved {
@@ -69,12 +71,17 @@ pub async fn move_to_stack(directory: &Directory, name: &str, tell: Tell<'_>) ->
 
 impl Gate {
     async fn check_can_take(&self, directory: &Directory, server: &Description) -> Result<(), Failure> {
+        let is_lost_guard = |(name, value): &(&String, &String)| {
+            GUARDS.contains(&name.as_str()) && self.setting(name) != Some(value.as_str())
+        };
         let refusal = if directory.secret(Secret::Apps)?.is_none() {
             "the server has no App, so there is nothing to move".into()
         } else if self.secret::<AppSecret>(Secret::Apps).await?.is_some() {
             "the stack has an App already. Move to one that is deployed, and on which `gavel setup` has not run".into()
         } else if self.api_url.trim_end_matches('/') != server.api_url().trim_end_matches('/') {
             format!("the server's App is at {}: deploy the stack with that GITHUB_API_URL", server.api_url())
+        } else if let Some((name, value)) = server.settings.iter().find(is_lost_guard) {
+            format!("the server has {name}={value}: deploy the stack with that too")
         } else {
             return Ok(());
         };
@@ -98,14 +105,14 @@ impl Gate {
         counters.buffer_unordered(FAN_OUT).try_collect::<()>().await.map(|()| copied)
     }
 
-    /// A key that the stack or the environment has comes first. A gateway's key is not copied for another address.
+    /// A key that the stack or the environment has comes first. No key is copied for another address than its own.
     async fn copy_model_keys(&self, from: &Directory, server: &Description, tell: Tell<'_>) -> Result<(), Failure> {
         self.store_new_model_keys(tell).await?;
         let Some(json) = from.secret(Secret::Models)? else { return Ok(()) };
         let mut keys: BTreeMap<String, String> = Secret::Models.parse(&json)?;
         keys.retain(|provider, _| {
             let address = format!("{}_BASE_URL", provider.to_uppercase());
-            server.settings.get(&address).is_none_or(|url| self.setting(&address) == Some(url))
+            server.settings.get(&address) == self.settings().get(&address)
         });
         keys.extend(self.secret::<BTreeMap<_, _>>(Secret::Models).await?.unwrap_or_default());
         self.put_secret(Secret::Models, &keys).await

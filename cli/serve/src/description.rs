@@ -1,6 +1,6 @@
 //! What a server tells the operator's commands about itself, as a stack does in its description. It holds no key.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
 use gavel_github::DEFAULT_API_URL;
@@ -10,7 +10,13 @@ use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 
 pub(crate) const WEBHOOK_PATH: &str = "/webhook";
-const OTHER_SETTINGS: [&str; 2] = ["BLOCKING_SEVERITY_THRESHOLD", "ANTHROPIC_WORKSPACE_ID"];
+const OTHER_SETTINGS: [&str; 5] = [
+    "BLOCKING_SEVERITY_THRESHOLD",
+    "ANTHROPIC_WORKSPACE_ID",
+    "GITHUB_API_URL",
+    "ANTHROPIC_BASE_URL",
+    "OPENAI_BASE_URL",
+];
 /// These tell the command where to work and how hard. They are no settings of the gate.
 const NOT_SETTINGS: [&str; 3] = ["GAVEL_JOBS", "GAVEL_STACK", "GAVEL_STATE_DIR"];
 
@@ -21,6 +27,8 @@ pub struct Description {
     pub connected_url: Option<String>,
     /// By variable, such as `GAVEL_MODEL`.
     pub settings: BTreeMap<String, String>,
+    /// The settings that were given. The others are defaults.
+    pub given: BTreeSet<String>,
 }
 
 impl Description {
@@ -33,19 +41,20 @@ impl Description {
     ) -> Result<Self, Failure> {
         let given = variables.iter().filter(|(name, value)| is_setting(name) && !value.trim().is_empty());
         let mut settings: BTreeMap<_, _> = given.map(|(name, value)| (name.clone(), value.trim().to_owned())).collect();
+        let given = settings.keys().cloned().collect();
         for (name, models) in [("GAVEL_MODEL", &roster.strong), ("GAVEL_FAST_MODEL", &roster.fast)] {
             settings.insert(name.into(), models.iter().map(ModelId::to_string).collect::<Vec<_>>().join(","));
         }
-        // The keys are stored and the addresses are not, so a forgotten address would send a key to the default one.
-        let mut earlier_names = earlier.iter().flat_map(|earlier| earlier.settings.keys());
-        if let Some(name) = earlier_names.find(|name| is_address(name) && !variables.contains_key(*name)) {
+        // A forgotten floor would let lax policies pass, and a forgotten address would send a stored key to the default.
+        let mut earlier_names = earlier.iter().flat_map(|earlier| &earlier.given);
+        if let Some(name) = earlier_names.find(|name| !variables.contains_key(*name)) {
             return Err(Failure::permanent(format!(
-                "{name} was set when this server last started, and now is not. Set it again, or set it empty to send \
-                 the stored key and your code to the default address"
+                "{name} was set when this server last started, and now is not. Set it again, or set it empty to go \
+                 back to its default"
             )));
         }
         let connected_url = earlier.and_then(|earlier| earlier.connected_url);
-        Ok(Self { webhook_url: format!("{url}{WEBHOOK_PATH}"), connected_url, settings })
+        Ok(Self { webhook_url: format!("{url}{WEBHOOK_PATH}"), connected_url, settings, given })
     }
 
     pub fn api_url(&self) -> &str {
@@ -54,11 +63,7 @@ impl Description {
 }
 
 fn is_setting(name: &str) -> bool {
-    (name.starts_with("GAVEL_") && !NOT_SETTINGS.contains(&name)) || is_address(name) || OTHER_SETTINGS.contains(&name)
-}
-
-fn is_address(name: &str) -> bool {
-    ["GITHUB_API_URL", "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"].contains(&name)
+    (name.starts_with("GAVEL_") && !NOT_SETTINGS.contains(&name)) || OTHER_SETTINGS.contains(&name)
 }
 
 /// Where GitHub reaches the server. It may have a path, for a proxy that serves other things too.
@@ -136,5 +141,14 @@ mod tests {
 
         let cleared = describe(url, &[("ANTHROPIC_BASE_URL", "")], Some(first)).unwrap();
         assert!(describe(url, &[], Some(cleared)).is_ok());
+    }
+
+    #[test]
+    fn a_restart_drops_no_floor_or_model_unnoticed() {
+        for setting in [("GAVEL_LAXEST_THRESHOLD", "low"), ("GAVEL_MODEL", "agent/claude")] {
+            let first = describe("https://example.com", &[setting], None).unwrap();
+            let refusal = describe("https://example.com", &[], Some(first)).unwrap_err();
+            assert!(refusal.message.starts_with(setting.0), "{refusal}");
+        }
     }
 }

@@ -39,7 +39,7 @@ fn a_fixed_finding_takes_one_line_and_explain_has_the_rest() {
 #[test]
 fn only_low_blockers_come_with_a_hint_about_the_threshold() {
     blocked("low").run("review").prints("set `threshold = \"medium\"` for these files");
-    assert!(!blocked("medium").run("review").stdout.contains("threshold"));
+    assert!(!blocked("medium").run("review").stdout.contains("set `threshold"));
 }
 
 #[test]

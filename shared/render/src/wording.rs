@@ -87,11 +87,11 @@ pub fn severity(finding: &ReportedFinding) -> &'static str {
     finding.severity.map_or("unrated", Severity::name)
 }
 
-/// The rule that a finding cites, and who reported it. `escape` is applied to each name.
-pub fn origin(finding: &ReportedFinding, escape: fn(&str) -> String) -> String {
+/// The rule that a finding cites, and who reported it. `escape` is applied to each name, and `quote` to a citation.
+pub fn origin(finding: &ReportedFinding, escape: fn(&str) -> String, quote: fn(&str) -> String) -> String {
     let rule = finding.cited_principle.as_deref().map(|cited| match cited.strip_prefix("builtin#") {
         Some(principle) => format!("{}, ", escape(principle)),
-        None => format!("against {}, ", escape(cited)),
+        None => format!("against {}, ", quote(cited)),
     });
     let plural = if finding.reviewers.len() > 1 { "s" } else { "" };
     let reviewers = gavel_verdict::listed(finding.reviewers.iter().map(|name| escape(name)));

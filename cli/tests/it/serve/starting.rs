@@ -92,6 +92,7 @@ fn a_wrong_call_says_what_to_change() {
     let world = World::new();
     serve(&world).env_remove("GAVEL_MODEL").ran().exits(2).tells("no model is configured");
     serve(&world).env("GAVEL_RUN_BUDGET", "lots").ran().exits(2).tells("GAVEL_RUN_BUDGET");
+    serve(&world).env("GAVEL_MODEL", "agent/codex").env("PATH", "").ran().exits(2).tells("is not on PATH");
     serve_at(&world, "http://gavel.invalid").ran().exits(2).tells("must be https");
     let taken = world.model.url().replace("http://", "");
     world.run(&format!("serve --url {URL} --listen {taken}")).exits(2).tells("--listen chooses another");

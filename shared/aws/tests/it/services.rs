@@ -98,3 +98,14 @@ async fn a_token_is_reused_only_for_its_own_request_and_while_it_has_time_left()
     assert_eq!(minted_for_two_uses(request(1, 60)).await, 1);
     assert_eq!(minted_for_two_uses(request(2, 60)).await, 0);
 }
+
+#[tokio::test]
+async fn a_throttled_function_is_tried_three_times_and_a_refused_one_once() {
+    let throttled = ScriptedAws::answering(|_| (429, json!({}))).await;
+    let refused = ScriptedAws::answering(|_| (403, json!({}))).await;
+    for (aws, status, tries) in [(throttled, 429, 3), (refused, 403, 1)] {
+        let failure = LambdaTokens::new(aws.clients.clone(), "token-read").describe().await.unwrap_err();
+        assert_eq!(failure.message, format!("lambda:InvokeFunction failed: HTTP {status}"));
+        assert_eq!(aws.requests().await.len(), tries);
+    }
+}

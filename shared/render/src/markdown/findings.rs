@@ -91,6 +91,6 @@ fn details(finding: &ReportedFinding, new_code: Option<String>) -> Vec<String> {
             .filter(|_| finding.is_unverified()),
     );
     parts.extend(finding.appeal.as_ref().map(appeal::in_full));
-    parts.push(format!("<sub>{}</sub>", origin(finding, text)));
+    parts.push(format!("<sub>{}</sub>", origin(finding, text, code)));
     parts
 }

@@ -138,7 +138,7 @@ fn finding(page: &mut Page, finding: &ReportedFinding) {
         let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
         page.put(Tone::Strong, format!(" {path}{line}{}", if finding.old_side { " (old side)" } else { "" }));
     }
-    page.line(Tone::Faint, format!(" ({})", wording::origin(finding, str::to_owned)));
+    page.line(Tone::Faint, format!(" ({})", wording::origin(finding, str::to_owned, str::to_owned)));
     for line in finding.quote.iter().flat_map(|quote| quote.lines()) {
         page.line(Tone::Faint, format!("    > {line}"));
     }

@@ -48,8 +48,11 @@ pub(super) async fn send(vars: &Vars, call: &Fitted<'_>) -> Result<Draft, Failur
     let Ok(output) = timeout_at(until, run(agent, command, choice, call)).await else {
         return Ok(Draft::default().interrupted(limit.failure(call), call, started.elapsed()));
     };
-    let (output, succeeded) =
-        output.map_err(|error| Failure::permanent(format!("{model} failed: {error}")).caused_by(error))?;
+    let (output, succeeded) = output.map_err(|error| {
+        let message = format!("{model} failed: {error}");
+        let is_disk_full = error.kind() == io::ErrorKind::StorageFull;
+        if is_disk_full { Failure::retry(message) } else { Failure::permanent(message) }.caused_by(error)
+    })?;
     // What it printed may quote the prompt, so none of it is shown.
     let failure = Failure::permanent(format!(
         "{model} gave no answer: check that `{name}` is current, online, logged in and has quota"
