@@ -65,13 +65,12 @@ impl Dispatch {
         if !record(&self.table, run, |pull| push_new(&mut pull.overrides, &given)).await? {
             return NotDone::refused(CHANGED);
         }
-        if report.is_some() {
-            self.revise(Some(&run.id)).await?;
-            return Ok(answer);
+        if report.is_none() {
+            // `aggregate` then seals the run with the answers and the earlier blockers that it has.
+            Progress::halt(&self.table, &*self.queue, &run.id, halt).await?;
         }
-        // `aggregate` then seals the run with the answers and the earlier blockers that it has.
-        Progress::halt(&self.table, &*self.queue, &run.id, halt).await?;
-        Ok(format!("{answer} {STOPPED}"))
+        self.revise(Some(&run.id)).await?;
+        Ok(if report.is_none() { format!("{answer} {STOPPED}") } else { answer })
     }
 
     /// A waiver in the same comment is on record before `aggregate` has applied it.
