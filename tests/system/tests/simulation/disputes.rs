@@ -41,17 +41,17 @@ impl Pull {
         locked(&self.refutations).quoted.contains(bug)
     }
 
-    /// Whether a dispute here was answered with that status.
+    /// Whether a dispute here was answered with those words.
     pub fn was_ruled(&self, bug: &Line, status: &str) -> bool {
         self.rulings().any(|(line, ruling)| line == *bug && ruling.starts_with(status))
     }
 
-    /// Each ruling that Gavel has posted here, from the word after `F1 is`.
+    /// Each ruling that Gavel has posted here, from the words after `F1`.
     pub fn rulings(&self) -> impl Iterator<Item = (Line, String)> {
         let answers = if self.asked.disputes.is_empty() { Vec::new() } else { gavel_comments(&self.fake) };
         answers.into_iter().filter(|answer| answer.contains("The one ruling")).filter_map(|answer| {
             let of = |Told { finding, line }: &Told| {
-                Some((line.clone(), answer.split_once(&format!("**{finding} is "))?.1.to_owned()))
+                Some((line.clone(), answer.split_once(&format!("**{finding} "))?.1.to_owned()))
             };
             self.asked.disputes.iter().find_map(of)
         })

@@ -32,7 +32,12 @@ pub struct Conversations {
 /// The request for look-ups that this call draws, if any. A change draws up to three, some with its findings so far.
 pub fn curiosity(call: &Call, lines: &[Line], found: &Answer) -> Option<Answer> {
     let whim = digest(&call.section("change")).as_bytes()[0];
-    if call.is_repair() || call.batches() >= usize::from(whim % 4) || call.mentions("No more look-ups") {
+    // A reviewer that is only asked about earlier findings has no file of its own to read.
+    if lines.is_empty()
+        || call.is_repair()
+        || call.batches() >= usize::from(whim % 4)
+        || call.mentions("No more look-ups")
+    {
         return None;
     }
     // The listing differs after every push, and what is read of the change's own files does not.

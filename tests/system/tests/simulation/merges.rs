@@ -24,7 +24,9 @@ impl People {
             return None;
         }
         let is_approved = fake.check(version.check).is_some_and(|check| check.title.starts_with("Approved"));
-        let is_settled = is_approved && pull.ever_shown().all(|past| past.is_same_change(&version));
+        // A waiver follows its code only from a gated branch.
+        let is_settled =
+            is_approved && version.check == "gavel" && pull.ever_shown().all(|past| past.is_same_change(&version));
         let answers = gavel_comments(&fake).concat();
         let waivers =
             pull.asked.waivers.iter().filter(|waiver| pull.ever_shown().any(|past| past.lines.contains(&waiver.line)));

@@ -67,10 +67,12 @@ impl Milestone {
                     && pull.asked.waivers.iter().any(|one| pull.now().lines.contains(&one.line))
             }),
             PassedByWithdrawal => any_pull(&|pull, title| {
-                title.starts_with("Approved") && pull.now().lines.iter().any(|line| pull.was_ruled(line, "withdrawn"))
+                title.starts_with("Approved")
+                    && pull.now().lines.iter().any(|line| pull.was_ruled(line, "is withdrawn"))
             }),
             HeldByDispute => any_pull(&|pull, title| {
-                title.starts_with("On hold") && pull.now().lines.iter().any(|line| pull.was_ruled(line, "disputed"))
+                title.starts_with("On hold")
+                    && pull.now().lines.iter().any(|line| pull.was_ruled(line, "now waits for a person"))
             }),
             PassedByMergedWaiver => any_pull(&|pull, title| {
                 let has_bug = pull.now().open && pull.now().lines.iter().any(Line::is_bug);

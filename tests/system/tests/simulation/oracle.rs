@@ -222,7 +222,7 @@ impl Oracle {
             let is_current = |head, shown| head == version.head || shown == Verdict::Approve;
             let is_right =
                 review.clone().is_some_and(|(head, shown)| is_current(head, shown) && right.contains(&shown));
-            let what = || format!("#{number} should be {right:?}, but has {review:?}");
+            let what = || format!("#{number} should be {right:?}, but has {:?}", submitted_reviews(pull).pop());
             self.require(is_right || version.draft, Promise::RightVerdict, what);
         }
         for group in people.groups.iter().filter(|group| group.queued) {

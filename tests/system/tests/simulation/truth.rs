@@ -96,8 +96,8 @@ impl Pull {
             (is_waived(bug) && was_always_there(bug)) || self.merged_waivers_of(bug).any(|waiver| waiver.is_sure)
         };
         let at_worst = |bug: &Line| match () {
-            () if is_surely_waived(bug) || self.was_ruled(bug, "withdrawn") => Verdict::Approve,
-            () if self.was_ruled(bug, "disputed") => Verdict::Hold,
+            () if is_surely_waived(bug) || self.was_ruled(bug, "is withdrawn") => Verdict::Approve,
+            () if self.was_ruled(bug, "now waits for a person") => Verdict::Hold,
             () => Verdict::Block,
         };
         let carried = (now.draft && had_a_bug).then_some(Verdict::Block);
