@@ -1,6 +1,6 @@
 //! Whether enough reviewers passed each part of the change. Each reviewer counts once, at its worst vote.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::people::voucher;
 use super::row::Row;
@@ -129,18 +129,37 @@ fn tally(
     }
 }
 
+fn why_no_vote(reply: &Reply, policy: &Policy) -> String {
+    match reply {
+        Reply::Cast(cast) => abstention(cast, policy).unwrap_or_default(),
+        Reply::NoVerdict => "gave no verdict".into(),
+        Reply::Invalid(why) => format!("gave an invalid answer: {why}"),
+        Reply::Missing(why) => format!("did not answer: {why}"),
+        Reply::Unaffordable(_) => "was not asked, because a budget is spent".into(),
+    }
+}
+
+/// A call that only asks about earlier blockers reads no file, so no file's count of votes shows that it failed.
+pub(super) fn failed_questions(facts: &Facts, policy: &Policy) -> Option<Reason> {
+    let routed = facts.parts.iter().filter_map(|part| match &part.reading {
+        Reading::Routed(ids) => Some(ids),
+        _ => None,
+    });
+    let counted: HashSet<_> = routed.chain(facts.intent.as_ref().map(|intent| &intent.ballots)).flatten().collect();
+    let has_failed = |ballot: &&Ballot| matches!(ballot.reply, Reply::Invalid(_) | Reply::Missing(_));
+    let failed = facts.ballots.iter().filter(has_failed).filter(|ballot| !counted.contains(&ballot.id));
+    let details: BTreeSet<_> = failed
+        .map(|ballot| format!("the {} reviewer {}", ballot.reviewer, why_no_vote(&ballot.reply, policy)))
+        .collect();
+    let message = "no reviewer could say whether the earlier blockers are fixed";
+    (!details.is_empty()).then(|| Reason::new(Code::Failure, message).because(details))
+}
+
 impl Shortfall {
     fn note(&mut self, ballots: &[Voted], policy: &Policy) {
         for (ballot, vote) in ballots.iter().filter(|(_, vote)| *vote != Vote::Go) {
             let is_objection = *vote == Vote::NoGo && matches!(ballot.reply, Reply::Cast(_));
-            let what = match &ballot.reply {
-                _ if is_objection => "has an open finding".into(),
-                Reply::Cast(cast) => abstention(cast, policy).unwrap_or_default(),
-                Reply::NoVerdict => "gave no verdict".into(),
-                Reply::Invalid(why) => format!("gave an invalid answer: {why}"),
-                Reply::Missing(why) => format!("did not answer: {why}"),
-                Reply::Unaffordable(_) => "was not asked, because a budget is spent".into(),
-            };
+            let what = if is_objection { "has an open finding".into() } else { why_no_vote(&ballot.reply, policy) };
             self.has_other_cause |= !is_objection;
             let detail = format!("the {} reviewer {what}", ballot.reviewer);
             if matches!(ballot.reply, Reply::Missing(_)) {

@@ -46,6 +46,9 @@ pub fn decide(facts: &Facts, policy: &Policy) -> Decision {
     let mut missing = people::missing_approvals(facts, deciders);
     missing.extend(approvals::holds(facts, deciders, fast_track.as_ref()));
     let mut notes = Vec::new();
+    if statuses.contains(&Status::Blocking) {
+        notes.extend(coverage::failed_questions(facts, policy));
+    }
     match facts.people {
         Some(_) => {
             rows.extend(missing.into_iter().map(|reason| Row::hold(Next::Human, reason)));

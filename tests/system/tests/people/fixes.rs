@@ -290,3 +290,19 @@ async fn a_merged_fix_does_not_block_whoever_next_touches_the_line() {
     let next = world.opens([(CART, cart(&format!("{GUARD}\n    {BUG} // In cents.")))]).await;
     assert_eq!(next.conclusion(), "success");
 }
+
+#[tokio::test]
+async fn a_blocker_that_stays_because_its_reviewer_failed_says_so_and_a_retry_clears_it() {
+    let world = team("");
+    world.model.finds([high("a.py", "total = 1")]);
+    let pull = world.opens([("a.py", "total = 1\n"), ("notes.md", "Sums.\n")]).await;
+    world.model.reviews(|call| if call.reviewer() == "code" { Reply::refusal("cyber") } else { approve().into() });
+
+    world.pushes(&pull, [Edit::delete("a.py")]).await;
+
+    pull.assert_gate("failure", "no reviewer could say whether the earlier blockers are fixed");
+    pull.assert_gate("failure", "`/gavel retry`");
+    world.model.answers(approve().fixed("F1", "a.py"));
+    ask(&world, &pull, "author", "/gavel retry").await;
+    assert_eq!(pull.conclusion(), "success");
+}

@@ -96,7 +96,8 @@ impl Shaky {
         let asks = curiosity(call, &lines, &found).filter(|_| self.is_curious);
         let text = asks.as_ref().unwrap_or(&found).0.to_string();
         if self.chaos.strikes(Mishap::StreamBroken) {
-            let streamed = &text[..text.floor_char_boundary(fastrand::usize(..=text.len()))];
+            let streamed =
+                &text[..outside_description(&text, text.floor_char_boundary(fastrand::usize(..=text.len())))];
             return Reply::Broken(streamed.into(), Failure::retry("the reply was cut short"));
         }
         match asks {
@@ -105,6 +106,14 @@ impl Shaky {
         }
         Reply::Text(text)
     }
+}
+
+/// A finding whose description is cut short is in other words, so it is a second finding that needs its own waiver.
+/// The oracle knows of one finding for each bug, so a stream never breaks there.
+fn outside_description(answer: &str, cut: usize) -> usize {
+    const START: &str = r#""description":""#;
+    let is_inside = answer[..cut].rsplit_once(START).is_some_and(|(_, words)| !words.contains('"'));
+    if is_inside { cut + answer[cut..].find('"').expect("a whole answer") + 1 } else { cut }
 }
 
 #[async_trait]

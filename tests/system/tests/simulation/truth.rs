@@ -90,8 +90,6 @@ impl Pull {
         let laxest = bugs()
             .map(at_best)
             .fold(people(may_be_approved || may_be_self_approved, is_overridden, may_be_fast), Ord::max);
-        // A draft is not read, so a blocker from before it became one still stands.
-        let had_a_bug = self.ever_shown().any(|past| past.lines.iter().any(Line::is_bug));
         let is_surely_waived = |bug: &Line| {
             (is_waived(bug) && was_always_there(bug)) || self.merged_waivers_of(bug).any(|waiver| waiver.is_sure)
         };
@@ -100,7 +98,8 @@ impl Pull {
             () if self.was_ruled(bug, "now waits for a person") => Verdict::Hold,
             () => Verdict::Block,
         };
-        let carried = (now.draft && had_a_bug).then_some(Verdict::Block);
+        // A draft is not read, so any blocker that it owns stands, also one that another pull request drew on its commit.
+        let carried = now.draft.then_some(Verdict::Block);
         laxest
             ..=bugs()
                 .map(at_worst)
