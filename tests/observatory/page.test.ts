@@ -140,7 +140,10 @@ test("the page", async (t) => {
   await t.test("shows a disputed and a withdrawn finding with their rulings, and counts them", async () => {
     await act("dispute");
     await open("acme/widgets#3");
-    await shows("Findings", /F1\s+Refuted, but a person must confirm.*Disputed by author: the rate is defined.*only a person clears/s);
+    await shows(
+      "Findings",
+      /F1\s+Refuted, but a person must confirm.*Disputed by author: the rate is defined.*only a person clears/s,
+    );
     await shows("Findings", /F2\s+Withdrawn.*On appeal.*src\/rates\.py:1\s+DEFAULT_RATE = load_rate/s);
     await page.getByText("Raw ruling in").first().click();
     await shows("Judges", /Asked for code.*Search DEFAULT_RATE =.*src\/rates\.py:1.*Ruling.*"refuted"/s);

@@ -27,7 +27,16 @@ function finding({ id, status, severity, path, line, quote, waiver, note, ...sai
   const place = path && el("code.place", line === null ? path : `${path}:${line}`);
   return el(
     "article.finding",
-    el("h3", id, " ", badge(status, status === "disputed" ? "Refuted, but a person must confirm" : undefined), " ", el("span", severity ? words(severity) : "Unknown severity"), " ", place),
+    el(
+      "h3",
+      id,
+      " ",
+      badge(status, status === "disputed" ? "Refuted, but a person must confirm" : undefined),
+      " ",
+      el("span", severity ? words(severity) : "Unknown severity"),
+      " ",
+      place,
+    ),
     el("p.prose", said.description),
     lines ? excerpt(lines) : quote && el("pre", quote),
     said.suggested_fix && el("p.prose", el("b", "Suggested fix: "), said.suggested_fix),

@@ -61,6 +61,11 @@ impl<'a> Files<'a> {
         (lines.len() <= RESPELLED_BYTES).then(|| lines.trim().to_owned())
     }
 
+    fn has_breaking_edit(&self, reported: &Reported) -> bool {
+        let Some(edit) = &reported.broken_by else { return false };
+        self.named(&edit.path).filter_map(|file| file.locate(&edit.quote, None)).any(|found| found.on_changed_line)
+    }
+
     /// Corrects the path, the line, the quote's escapes and the citation's letter case from what was found.
     pub fn check(&self, mut reported: Reported, citations: &BTreeSet<String>) -> CheckedFinding {
         reported.path = self.name_for(&reported.path).unwrap_or(reported.path);
@@ -75,7 +80,10 @@ impl<'a> Files<'a> {
         let evidence = match found {
             Some((file, location)) => {
                 (reported.path, reported.line) = (file.file.path.clone(), Some(location.line));
-                check_citation(&mut reported, citations).unwrap_or(Evidence::Holds(place(&location)))
+                // Such a finding belongs to the edit that it names, not to whichever hunk has its line as context.
+                let looked_up = !location.on_changed_line && self.has_breaking_edit(&reported);
+                check_citation(&mut reported, citations)
+                    .unwrap_or(Evidence::Holds(Place { looked_up, ..place(&location) }))
             }
             None if reported.quote.trim().is_empty() => Evidence::Fails("it quotes nothing".into()),
             None if !self.has(&reported.path) => Evidence::Fails("its file was not shown".into()),

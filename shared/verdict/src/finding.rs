@@ -132,7 +132,7 @@ pub struct Place {
     pub old_side: bool,
     /// The line is inside a hunk, so GitHub can hang a comment on it.
     pub commentable: bool,
-    /// A look-up showed the line. The fault is then in how the change bears on it.
+    /// The line is not part of the change, which breaks it from elsewhere. Usually a look-up showed it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub looked_up: bool,
 }

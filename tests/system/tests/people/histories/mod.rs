@@ -17,14 +17,19 @@ use std::collections::BTreeMap;
 /// What the seeds came upon, so that a test can tell that they are neither too easy nor too hard.
 type Tally = BTreeMap<&'static str, u64>;
 
-/// Runs each seed, and fails with every one that breaks a rule.
-async fn for_seeds(default: u64, wanted: &[&str], history: impl AsyncFn(u64, &mut Tally) -> Result<(), String>) {
+/// Runs each seed and those that are known to be `hard`, and fails with every one that breaks a rule.
+async fn for_seeds(
+    default: u64,
+    hard: &[u64],
+    wanted: &[&str],
+    history: impl AsyncFn(u64, &mut Tally) -> Result<(), String>,
+) {
     let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().expect("a number"));
     let first = number("GAVEL_FIRST_SEED").unwrap_or(0);
     let seeds =
         number("GAVEL_SEED").map_or(first..first + number("GAVEL_SEEDS").unwrap_or(default), |one| one..one + 1);
     let (mut tally, mut wrong) = (Tally::new(), Vec::new());
-    for seed in seeds.clone() {
+    for seed in seeds.clone().chain(hard.iter().copied().filter(|_| number("GAVEL_SEED").is_none())) {
         wrong.extend(history(seed, &mut tally).await.err().map(|why| format!("seed {seed}: {why}")));
     }
     println!("{tally:?}; {} of {} seeds break a rule", wrong.len(), seeds.clone().count());

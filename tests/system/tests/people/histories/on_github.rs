@@ -146,7 +146,7 @@ impl History {
 
 #[tokio::test]
 async fn on_github_memory_neither_loses_a_blocker_nor_makes_one_up() {
-    for_seeds(12, &["blocks", "blocks by memory alone", "passes"], async |seed, tally| {
+    for_seeds(12, &[], &["blocks", "blocks by memory alone", "passes"], async |seed, tally| {
         let mut history = History::new(seed);
         for _ in 0..STEPS {
             let who = usize::from(history.rng.u8(..3) == 0);

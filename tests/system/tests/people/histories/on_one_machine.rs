@@ -211,7 +211,8 @@ async fn on_one_machine_memory_neither_loses_a_blocker_nor_makes_one_up() {
         "waivers",
         "disputes",
     ];
-    for_seeds(60, &wanted, async |seed, tally| {
+    // In these, a broken caller is shown as the context of another edit.
+    for_seeds(60, &[2323, 3283, 5704, 7268], &wanted, async |seed, tally| {
         let mut history = History::new(seed);
         for _ in 0..STEPS {
             let who = usize::from(history.rng.u8(..4) == 0);
