@@ -27,7 +27,7 @@ test("the page", async (t) => {
     for (const stage of ["review", "lookup", "aggregate", "decide", "post"]) {
       await page.locator(`.stage.${stage}`).getByRole("link", { name: "acme/widgets#2" }).waitFor();
       if (stage === "review") {
-        assert.match(await rows.first().innerText(), /In review 0\/2/);
+        assert.match(await rows.first().innerText(), /In review 0\/3/);
         assert.equal(await page.locator(":focus").innerText(), "acme/widgets#1");
         await page.locator(":focus").blur();
         await inspect(page, "board");
@@ -125,7 +125,7 @@ test("the page", async (t) => {
     await shows("Findings", /fresh = self\.tokens\.refresh\(\)/);
     await shows("Reviewers", /Approve\s+No go Overruled/);
     await shows("Why", /blocking_finding/);
-    await shows("Timeline", /Planned 1 task.*Asked anthropic.*Posted to GitHub/s);
+    await shows("Timeline", /Planned 2 tasks.*Asked anthropic.*Posted to GitHub/s);
     await shows("Waivers", /F2: it goes away/);
     await page.getByText("Raw answer of code").click();
     await inspect(page, "run");
