@@ -150,7 +150,6 @@ def growth(commands: Commands) -> None:
 
 
 def shards(commands: Commands) -> None:
-    # The summary is left instant: its time would be the same in both, and flatter the ratio.
     commands.script({"user": "Review the change above", "reply": {"delay_ms": 2000}})
     ran = {count: commands.review_added(new_files(count, 900), runs=3) for count in (1, 8)}
     for count, run in ran.items():

@@ -116,6 +116,9 @@ class Action(WithFakes):
         self.assertIn("Round 2", second.log)
         self.assertEqual(["Compiling" in job.log for job in (first, second)], [True, False])
 
+        fixed = {"id": "F1", "status": "fixed", "path": "cart.py"}
+        answer = {"findings": [], "earlier_findings": [fixed], "verdict": "approve", "confidence": 1, "summary": ""}
+        self.script({"user": "It subtracts", "reply": {"json": answer}})
         self.fake("repos/acme/widgets/1", act="push", by="author", files={"cart.py": None})
         third = self.job()
         self.assertEqual((third.status, third.commands), (0, []), third.log)

@@ -6,7 +6,9 @@ use super::page::{Page, Tone};
 use crate::wording::{CUT_TEXT, claim_status, looked_up, one_line};
 
 pub fn brief(page: &mut Page, brief: &Brief) {
-    page.end().labelled(Tone::Strong, "What it does:", &brief.summary);
+    if !brief.summary.is_empty() {
+        page.end().labelled(Tone::Strong, "What it does:", &brief.summary);
+    }
     for claim in &brief.claims {
         let label = format!("  {}:", claim_status(claim.status));
         match claim.status {
