@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use gavel_pipeline::{Expect, Failure, Item, Key, Retention, Stage, Store, Table, Time, Written};
+use gavel_pipeline::{Expect, FORMAT_VERSION, Failure, Item, Key, Retention, Stage, Store, Table, Time, Written};
 use gavel_system_tests::MemoryStore;
 use gavel_verdict::Facts;
 use serde_json::{Value, json};
@@ -37,7 +37,7 @@ pub struct ShakyStore {
 }
 
 fn is_held(item: &Item) -> bool {
-    item.data.starts_with(br#"{"version":1,"record":{"held":"#)
+    item.data.starts_with(format!(r#"{{"version":{FORMAT_VERSION},"record":{{"held":"#).as_bytes())
 }
 
 fn edit(item: &mut Item, change: impl FnOnce(&mut Value)) {
