@@ -11,12 +11,12 @@ fn init_writes_a_valid_policy_at_the_top_and_never_overwrites() {
     let world = World::with_repository(&[("src/a.py", "")]);
     world.run("config check").exits(0).prints("the defaults apply");
     world.gavel("init").current_dir(world.path("src")).ran().exits(0);
-    world.run("config check").exits(0).prints("is valid: 2 reviewers (code, docs), 0 rules");
+    world.run("config check").exits(0).prints("is valid: 3 reviewers (code, docs, intent), 0 rules");
 
     let starter = fs::read_to_string(world.path(".github/gavel.toml")).unwrap();
     let is_setting = |line: &&str| line.contains(" = ") || line.contains("[[");
     let uncommented: Vec<_> = starter.lines().filter(is_setting).map(|line| line.trim_start_matches("# ")).collect();
-    world.gavel("config check -").fed(&uncommented.join("\n")).exits(0).prints("3 reviewers");
+    world.gavel("config check -").fed(&uncommented.join("\n")).exits(0).prints("4 reviewers");
 
     world.write(".github/gavel.toml", "quorum = 1");
     world.run("init").exits(2).tells("exists already");
@@ -24,10 +24,11 @@ fn init_writes_a_valid_policy_at_the_top_and_never_overwrites() {
 }
 
 #[test]
-fn init_sets_the_threshold_to_medium_which_is_not_the_default() {
+fn init_departs_from_the_defaults_only_in_its_threshold() {
     let world = World::with_repository(&[("src/a.py", "")]);
     world.run("init").exits(0);
-    assert_eq!(world.run("config check --json").exits(0).json()["policy"]["threshold"], "medium");
+    let only_threshold = world.gavel("config check --json -").fed("threshold = 'medium'").exits(0).json();
+    assert_eq!(world.run("config check --json").exits(0).json()["policy"], only_threshold["policy"]);
     assert_eq!(gavel_verdict::Policy::default().threshold_for(&[], "main"), gavel_verdict::Severity::Low);
 }
 
