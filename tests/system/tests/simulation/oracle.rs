@@ -192,8 +192,9 @@ impl Oracle {
                     format!("{review:?}, passes: {passes}")
                 });
             }
-            // A blocker stays too, if the reviewer that was asked about it has failed.
-            if has_cause && decision(&review).1 != Verdict::Approve {
+            // A blocker stays too, if the reviewer that was asked about it has failed or was stopped by an override.
+            let is_unanswered = says_any(&["no reviewer could say whether the earlier blockers are fixed"]);
+            if (has_cause || is_unanswered) && decision(&review).1 != Verdict::Approve {
                 pull.fake.rerun(pull.now().check);
             }
         }
