@@ -76,6 +76,8 @@ test("the page", async (t) => {
     const filters = () => Promise.all(["Filter runs", "State"].map((name) => page.getByLabel(name).inputValue()));
     await page.getByLabel("Filter runs").fill("acme/gears #");
     assert.equal(await page.evaluate("location.href"), `${url}#/?text=acme%2Fgears+%23&state=approve`);
+    // The filter redraws the list, which would take away the row that is being scrolled to.
+    await rows.filter({ hasNotText: "acme/gears#" }).first().waitFor({ state: "detached" });
     await rows.last().scrollIntoViewIfNeeded();
     const place = await top();
     assert(place > 300);
