@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs into .tools/ and node_modules/. Source it from the repository's root.
+# Installs into .tools/ and node_modules/, and Chromium from Debian. Source it from the repository's root.
 
 install_tools() {
   [[ -x .tools/venv/bin/python ]] || python3 -m venv .tools/venv
@@ -10,6 +10,13 @@ install_tools() {
 install_packages() {
   [[ $1/node_modules/.package-lock.json -nt $1/package-lock.json ]] ||
     npm ci --prefix "$1" --ignore-scripts --no-audit --no-fund
+}
+
+install_chromium() {
+  command -v chromium >/dev/null && return
+  ((EUID == 0)) || { echo "install Chromium, so that \`chromium\` is on PATH" >&2; exit 2; }
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes chromium >/dev/null
 }
 
 # Prints the path of LiteLLM's table of prices. Only that file is kept, and none of LiteLLM's code is installed or run.

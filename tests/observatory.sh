@@ -6,13 +6,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-if ! command -v chromium >/dev/null; then
-  ((EUID == 0)) || { echo "install Chromium, so that \`chromium\` is on PATH" >&2; exit 2; }
-  apt-get update -qq
-  DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes chromium >/dev/null
-fi
-
 source .ci/tools.sh
+install_chromium
 install_packages tests/observatory
 if (($#)); then
   exec tests/observatory/node_modules/.bin/tsx tests/observatory/stack.ts "$@"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Plays the stack test's scenes on `gavel serve`, and then kills it and fills its disk. Needs Linux with user
-# namespaces, Rust, git, Node 20, Python 3.11 and Chromium, and installs the rest.
+# namespaces, Rust, git, Node 20 and Python 3.11, and installs the rest, Chromium only as root.
 # Arguments go to tests/stack/main.py: try --help.
 # GAVEL_BIN_DIR names a directory in which gavel and gavel-fakes are already built.
 set -euo pipefail
@@ -10,6 +10,8 @@ cd "$(dirname "$0")/.."
 source .ci/tools.sh
 install_tools
 install_packages tests/contracts
+# apt can't work inside the namespace below.
+install_chromium
 
 target=${CARGO_TARGET_DIR:-target}
 [[ -n $programs ]] || cargo build --locked --workspace --bin gavel --bin gavel-fakes
