@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use gavel_change::Change;
 use gavel_ledger::{Files, Ledger, Numbered, Recalled, Round, Standing, was_shown_before};
-use gavel_memory::{answered_keys, recall_planned, recall_unread};
+use gavel_memory::{answered_keys, enter_carried, recall_planned, recall_unread};
 use gavel_pipeline::{Failure, Table};
 use gavel_records::{Plan, Progress, Run, StoredLedger};
 use gavel_verdict::{Finding, Severity, Verdict, Vote, is_text, undecided_vote};
@@ -35,6 +35,7 @@ pub async fn close(table: &Table, run: &Run, plan: &Plan, answers: &[ShardAnswer
     };
     let answered = answered_keys(answers.iter().map(|answer| &answer.opinion));
     let mut recalled = recall_planned(table, run, plan, &ledger, &answered).await?;
+    enter_carried(table, run, plan, &recalled).await?;
     ledger.intent_has_objected |=
         recalled.iter().any(|one| one.entry.is_of_intent && one.standing != Standing::Resembles);
     let is_taken_back =

@@ -124,6 +124,10 @@ impl Entry {
         self.unfixed().flat_map(|sighting| sighting.site.paths()).collect()
     }
 
+    pub fn has_note_of(&self, work: &Work) -> bool {
+        self.sightings.iter().any(|it| it.version == work.version && it.branches.is_superset(&work.branches))
+    }
+
     /// Records the finding's state on the work's version.
     pub fn note(&mut self, work: &Work, state: State, site: &Site) {
         let mut sighting = match self.sightings.iter().position(|sighting| sighting.version == work.version) {

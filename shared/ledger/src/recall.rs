@@ -159,6 +159,12 @@ impl Entry {
 }
 
 impl Recalled {
+    /// Whether the work must be noted in the finding's entry, so that its later versions own the finding too.
+    pub fn is_carried_by(&self, work: &Work) -> bool {
+        let is_here = self.finding.fix.is_none() || self.entry.recorded_standing(work).is_some();
+        self.is_reported && self.could_block && is_here && self.standing != Standing::Reverted
+    }
+
     pub fn earlier(&self, mention: Mention) -> Earlier {
         let Finding { key, id, reviewer, reported, evidence, .. } = self.finding.clone();
         let is_verified = !matches!(evidence, Evidence::Fails(_));

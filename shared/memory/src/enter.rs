@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use gavel_change::Change;
-use gavel_ledger::{Observation, Said, Version, Versions};
+use gavel_ledger::{Observation, Recalled, Said, State, Version, Versions};
 use gavel_pipeline::{Failure, Table};
 use gavel_records::{Answered, Plan, Planned, PlannedTask, Received, Run};
 
@@ -38,6 +38,22 @@ pub async fn enter(table: &Table, run: &Run, reviewer: &str, observations: &[Obs
     }
     for observation in observations {
         entries.update(&observation.key, |entry| observation.apply(entry, reviewer, &work, &versions)).await?;
+    }
+    Ok(())
+}
+
+/// Notes the run's work for the blockers that came on record since it was planned. Another pull request with the same
+/// edit may have raised them, or paid for the answer that this one used.
+pub async fn enter_carried(table: &Table, run: &Run, plan: &Plan, recalled: &[Recalled]) -> Result<(), Failure> {
+    let entries = Entries { table, repository: &run.target.repository };
+    for one in recalled {
+        if let Some((work, _)) = plan.work_of(&one.entry.reviewer)
+            && work.has_texts == one.entry.is_of_intent
+            && one.is_carried_by(&work)
+            && !one.entry.has_note_of(&work)
+        {
+            entries.edit(&one.entry.key, |entry| entry.note(&work, State::Carried, &one.site)).await?;
+        }
     }
     Ok(())
 }

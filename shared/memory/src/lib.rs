@@ -8,7 +8,7 @@ mod ties;
 mod versions;
 mod waivers;
 
-pub use enter::{enter, enter_unfinished};
+pub use enter::{enter, enter_carried, enter_unfinished};
 pub use entries::Entries;
 pub use merged::settle_merged;
 pub use recall::{Memory, answered_keys, recall_planned, recall_unread};

@@ -62,9 +62,7 @@ impl Planning<'_> {
         let (with_texts, mut versions, mut earlier) = (work.with_texts(texts), BTreeMap::new(), Vec::new());
         for one in recalled {
             let (work, texts) = if one.entry.is_of_intent { (&with_texts, texts) } else { (&*work, &[][..]) };
-            let is_here = (one.finding.fix.is_none() || one.entry.recorded_standing(work).is_some())
-                && !(one.entry.is_of_intent && texts.is_empty());
-            if one.is_reported && one.could_block && is_here && one.standing != Standing::Reverted {
+            if one.is_carried_by(work) && !(one.entry.is_of_intent && texts.is_empty()) {
                 store.edit(&one.entry.key, |entry| entry.note(work, State::Carried, &one.site)).await?;
             }
             let stands = one.could_block

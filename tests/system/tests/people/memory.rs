@@ -87,6 +87,21 @@ async fn identical_pull_requests_at_once_get_one_answer_between_them() {
 }
 
 #[tokio::test]
+async fn identical_pull_requests_at_once_both_own_the_blocker_of_their_one_answer() {
+    let world = team("");
+    world.model.finds([high(CART, BUG)]);
+    let pulls = ["author", "colleague"].map(|who| world.repo.by(who).open_pull([(CART, cart(BUG))]));
+    world.drain().await;
+    world.model.answers(approve());
+
+    for (pull, fee) in pulls.iter().zip(["shipping_fee", "packing_fee"]) {
+        assert_blocked(pull);
+        world.pushes(pull, [(CART, cart(&format!("let sum = price - {fee};")))]).await;
+        assert_blocked(pull);
+    }
+}
+
+#[tokio::test]
 async fn a_superseded_run_that_finds_a_fixed_blocker_again_reopens_it() {
     let world = team("");
     let pull = blocked(&world).await;
