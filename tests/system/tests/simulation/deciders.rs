@@ -26,12 +26,15 @@ pub struct Asked {
     pub has_objected: bool,
     /// When an author who may do so wrote `/gavel approve`.
     pub self_approvals: Vec<Time>,
+    /// A worker lost its claim on a command. It may still carry that out after the next one has refused it.
+    pub may_act_after_refusal: bool,
 }
 
 /// A finding that Gavel has posted.
 pub struct Told {
     pub finding: String,
     pub line: Line,
+    at: Time,
 }
 
 pub struct Approval {
@@ -120,18 +123,23 @@ impl People {
 impl Pull {
     /// The findings that Gavel has set out in this pull request's reviews.
     pub fn told(&self) -> Vec<Told> {
-        let comments = self.fake.gavel_reviews().into_iter().flat_map(|review| review.comments);
-        let told = comments.map(|comment| {
+        let reviews = self.fake.gavel_reviews();
+        let comments = reviews.iter().flat_map(|review| review.comments.iter().map(|one| (one, review.submitted)));
+        let told = comments.map(|(comment, at)| {
             let mut words = comment.body.split(|letter: char| !letter.is_alphanumeric());
             let finding = words.find(|word| word.strip_prefix('F').is_some_and(|rest| rest.parse::<u32>().is_ok()));
             let line = comment.path.split(['/', '.']).find_map(Line::parse);
-            Told { finding: finding.expect("a comment names its finding").into(), line: line.expect("a line's file") }
+            Told {
+                finding: finding.expect("a comment names its finding").into(),
+                line: line.expect("a line's file"),
+                at,
+            }
         });
         told.collect()
     }
 
-    pub fn was_told(&self, bug: &Line) -> bool {
-        self.told().iter().any(|told| told.line == *bug)
+    pub fn first_told(&self, bug: &Line) -> Option<Time> {
+        self.told().iter().find(|told| told.line == *bug).map(|told| told.at)
     }
 
     fn command(&mut self, command: &str) -> String {

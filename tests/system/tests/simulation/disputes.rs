@@ -32,6 +32,12 @@ impl Pull {
         Some(said)
     }
 
+    /// A bug that is reported again in other words, as in a garbled answer, is a second finding with its own ruling.
+    fn is_one_finding(&self, bug: &Line) -> bool {
+        let told = self.told().into_iter().filter(|told| told.line == *bug);
+        BTreeSet::from_iter(told.map(|told| told.finding)).len() <= 1
+    }
+
     pub fn may_be_withdrawn(&self, bug: &Line) -> bool {
         !bug.is_grave() && locked(&self.refutations).proven.contains(bug)
     }
@@ -43,14 +49,14 @@ impl Pull {
 
     /// Whether a dispute here was answered with those words.
     pub fn was_ruled(&self, bug: &Line, status: &str) -> bool {
-        self.rulings().any(|(line, ruling)| line == *bug && ruling.starts_with(status))
+        self.is_one_finding(bug) && self.rulings().any(|(line, ruling)| line == *bug && ruling.starts_with(status))
     }
 
     /// Each ruling that Gavel has posted here, from the words after `F1`.
     pub fn rulings(&self) -> impl Iterator<Item = (Line, String)> {
         let answers = if self.asked.disputes.is_empty() { Vec::new() } else { gavel_comments(&self.fake) };
         answers.into_iter().filter(|answer| answer.contains("The one ruling")).filter_map(|answer| {
-            let of = |Told { finding, line }: &Told| {
+            let of = |Told { finding, line, .. }: &Told| {
                 Some((line.clone(), answer.split_once(&format!("**{finding} "))?.1.to_owned()))
             };
             self.asked.disputes.iter().find_map(of)
@@ -92,7 +98,8 @@ impl Oracle {
     pub fn judge_rulings(&self) {
         let people = locked(&self.people);
         let number = |ruling: &str| Some(ruling.split_once("Ruling number ")?.1.split(' ').next()?.to_owned());
-        let rulings = people.pulls.iter().flat_map(Pull::rulings);
+        let is_one_finding = |line: &Line| people.pulls.iter().all(|pull| pull.is_one_finding(line));
+        let rulings = people.pulls.iter().flat_map(Pull::rulings).filter(|(line, _)| is_one_finding(line));
         let rulings: BTreeSet<_> = rulings.map(|(line, ruling)| (line, number(&ruling))).collect();
         let lines: BTreeSet<_> = rulings.iter().map(|(line, _)| line).collect();
         self.require(lines.len() == rulings.len(), Promise::OneRuling, || format!("{rulings:?}"));

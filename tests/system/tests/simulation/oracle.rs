@@ -83,6 +83,9 @@ impl Oracle {
     }
 
     pub fn claim_expired(&self, key: &Key) {
+        if key.partition.starts_with("event#") {
+            locked(&self.people).pulls.iter_mut().for_each(|pull| pull.asked.may_act_after_refusal = true);
+        }
         // A judge's task is told from a reviewer's only by its claim.
         locked(&self.expired).insert(Key::new(&key.partition, key.sort.replace("appeal#", "task#")));
     }
@@ -110,8 +113,10 @@ impl Oracle {
         Paying(self, worker.id)
     }
 
-    fn may_pass(&self, pull: &Pull, version: &Version) -> bool {
-        pull.may_pass(version, &locked(&self.read))
+    /// A stalled write about an earlier head can't know of the blockers that a later head has drawn meanwhile.
+    fn may_pass(&self, pull: &Pull, version: &Version, worker: &Worker) -> bool {
+        let known_by = if version.head == pull.now().head { self.chaos.now() } else { worker.started };
+        pull.may_pass(version, &locked(&self.read), known_by)
     }
 
     /// Judges what `worker` has just written.
@@ -128,19 +133,19 @@ impl Oracle {
         for pull in &people.pulls {
             let reviews = submitted_reviews(pull);
             if let Some((review, earlier)) = reviews.split_last().filter(|(review, _)| is_news(review.id, &None)) {
-                self.judge_review(pull, review, earlier);
+                self.judge_review(pull, review, earlier, worker);
             }
         }
     }
 
-    fn judge_review(&self, pull: &Pull, review: &Review, earlier: &[Review]) {
+    fn judge_review(&self, pull: &Pull, review: &Review, earlier: &[Review], worker: &Worker) {
         self.chaos.note(|| format!("== #{} is reviewed: {:?}", pull.fake.number, decision(review)));
         // A person's act can bring a run back to a verdict that it had before.
         let is_same = |other: &&Review| decision(other) == decision(review);
         let is_new = earlier.iter().filter(is_same).count() <= pull.asked.revisions;
         let is_new = is_new && earlier.last().filter(is_same).is_none();
         self.require(is_new, Promise::OneReview, || format!("{:?}", decision(review)));
-        let earned = pull.ever_shown().any(|past| past.head == review.commit_id && self.may_pass(pull, past));
+        let earned = pull.ever_shown().any(|past| past.head == review.commit_id && self.may_pass(pull, past, worker));
         self.require(earned || review.state != "APPROVED", Promise::PassIsEarned, || format!("{review:?}"));
     }
 
@@ -151,16 +156,18 @@ impl Oracle {
         let what = || format!("{} passed on {}", check.name, check.head_sha);
         if let Some(group) = people.groups.iter().find(|group| group.commit == check.head_sha) {
             let earned = group.members.iter().map(|(index, head)| (&people.pulls[*index], head)).all(|(pull, head)| {
-                pull.ever_shown().any(|past| (&past.head, &*past.base) == (head, "main") && self.may_pass(pull, past))
+                pull.ever_shown()
+                    .any(|past| (&past.head, &*past.base) == (head, "main") && self.may_pass(pull, past, worker))
             });
             return self.require(earned, Promise::PassIsEarned, what);
         }
         let is_here = |version: &Version| version.open && version.head == check.head_sha && version.check == check.name;
-        let ever_earned = |pull: &Pull| pull.ever_shown().any(|past| is_here(past) && self.may_pass(pull, past));
+        let ever_earned =
+            |pull: &Pull| pull.ever_shown().any(|past| is_here(past) && self.may_pass(pull, past, worker));
         self.require(people.pulls.iter().any(ever_earned), Promise::PassIsEarned, what);
         // A write that is already on its way can't know of what people do meanwhile.
         for pull in people.pulls.iter().filter(|pull| is_here(pull.now()) && pull.now().since < worker.started) {
-            let earned = check.name != "gavel" || self.may_pass(pull, pull.now());
+            let earned = check.name != "gavel" || self.may_pass(pull, pull.now(), worker);
             self.require(earned, Promise::PassIsEarned, || format!("{} despite {:?}", what(), pull.now()));
         }
     }
@@ -193,8 +200,7 @@ impl Oracle {
                 });
             }
             // A blocker stays too, if the reviewer that was asked about it has failed or was stopped by an override.
-            let is_unanswered = says_any(&["no reviewer could say whether the earlier blockers are fixed"]);
-            if (has_cause || is_unanswered) && decision(&review).1 != Verdict::Approve {
+            if (has_cause || says_any(&["stopped the wait for it"])) && decision(&review).1 != Verdict::Approve {
                 pull.fake.rerun(pull.now().check);
             }
         }

@@ -32,7 +32,7 @@ impl Verdict {
 
 impl Pull {
     /// Counts all that was ever asked, since Gavel may not have heard of a withdrawal yet.
-    pub fn may_pass(&self, version: &Version, read: &BTreeSet<Line>) -> bool {
+    pub fn may_pass(&self, version: &Version, read: &BTreeSet<Line>, known_by: Time) -> bool {
         let is_waived = |line: &Line| {
             self.asked.waivers.iter().any(|waiver| waiver.line == *line)
                 || self.merged_waivers_of(line).next().is_some()
@@ -43,7 +43,7 @@ impl Pull {
             || self.was_asked_to_self_approve(version);
         // It lifts a hold on a bug that went unread, but never a blocker, and it doesn't stand in for `approvals`.
         if self.was_asked_to_override(version) && (is_approved || !self.counts_approvals) {
-            return bugs.all(|bug| !self.was_told(bug));
+            return bugs.all(|bug| self.first_told(bug).is_none_or(|told| told > known_by));
         }
         bugs.next().is_none()
             && !version.draft
@@ -65,7 +65,12 @@ impl Pull {
         let may_be_self_approved = was_answered("pull request is approved") && self.was_asked_to_self_approve(now);
         let is_unchanged = self.ever_shown().all(|past| past.is_same_change(now));
         let mut on_this_base = self.ever_shown().filter(|past| (&past.head, &past.base) == (&now.head, &now.base));
-        let is_approved = may_be_approved && on_this_base.all(|past| past.is_same_change(now));
+        let is_of_this_head = |one: &Approval| !one.withdrawn && one.of.head == now.head && self.may_be_of(one, now);
+        // Gavel has no policy by which to judge an approval, if the pull request was closed before it saw either.
+        let was_closed_first = self.history.get(1).is_some_and(|second| !second.open);
+        let is_approved = self.asked.approvals.iter().any(is_of_this_head)
+            && !was_closed_first
+            && on_this_base.all(|past| past.is_same_change(now));
         let is_approved = is_approved || (may_be_self_approved && is_unchanged);
         let waits = |is_approved: bool| now.draft || (!is_approved && now.lines.iter().any(Line::is_risky));
         let people = |is_approved: bool, is_overridden: bool, is_fast: bool| {
@@ -80,7 +85,8 @@ impl Pull {
             && self.merged_waivers.is_empty();
 
         let is_overridden = was_answered("is overridden") && self.was_asked_to_override(now);
-        let may_be_unread = |bug: &Line| (now.draft || is_overridden) && !self.was_told(bug);
+        let may_be_overridden = is_overridden || (self.asked.may_act_after_refusal && self.was_asked_to_override(now));
+        let may_be_unread = |bug: &Line| (now.draft || may_be_overridden) && self.first_told(bug).is_none();
         let may_be_waived = |bug: &Line| is_waived(bug) || self.merged_waivers_of(bug).next().is_some();
         let at_best = |bug: &Line| match () {
             () if may_be_waived(bug) || may_be_unread(bug) || self.may_be_withdrawn(bug) => Verdict::Approve,
@@ -89,7 +95,7 @@ impl Pull {
         };
         let laxest = bugs()
             .map(at_best)
-            .fold(people(may_be_approved || may_be_self_approved, is_overridden, may_be_fast), Ord::max);
+            .fold(people(may_be_approved || may_be_self_approved, may_be_overridden, may_be_fast), Ord::max);
         let is_surely_waived = |bug: &Line| {
             (is_waived(bug) && was_always_there(bug)) || self.merged_waivers_of(bug).any(|waiver| waiver.is_sure)
         };
@@ -107,9 +113,11 @@ impl Pull {
                 .fold(people(is_approved, is_overridden && is_unchanged, is_fast), Ord::max)
     }
 
-    /// GitHub may show the diff from before the base moved, but never one from after the approval.
-    fn may_be_of(&self, approval: &Approval, version: &Version) -> bool {
-        (&approval.of.head, &approval.of.base) == (&version.head, &version.base) && self.was_shown(version, approval.at)
+    /// GitHub may show the diff from before the base moved, but never one from after the approval. An approval outlasts
+    /// a push that leaves the edits the same.
+    fn may_be_of(&self, Approval { of, at, .. }: &Approval, version: &Version) -> bool {
+        let mut seen = self.ever_shown().filter(|past| (&past.head, &past.base) == (&of.head, &of.base));
+        seen.any(|past| past.since <= *at && (&past.base, &past.lines) == (&version.base, &version.lines))
     }
 
     /// An override never reaches a change that its writer can't have seen.
