@@ -16,7 +16,7 @@ pub(crate) struct Replies<'a> {
 }
 
 impl Review {
-    /// `answered` may have the keys of the same task's last answer, which are replaced.
+    /// `answered` may have the observations of the same task's last answer, which are replaced.
     pub(crate) async fn receive(
         &self,
         (run, id, task): (&Run, &TaskId, &Task),
@@ -34,7 +34,7 @@ impl Review {
             let view = View::with_hunks(large.iter().chain(&task.files), task.hunks.clone());
             let view = if task.texts.is_empty() { view } else { view.with_texts(&task.texts) };
             let observer = Observer { reviewer: &task.reviewer, view: &view, earlier: &task.earlier };
-            let reports = observer.reports(&opinion.findings, &opinion.reported);
+            let reports = observer.reports(&opinion.findings, &opinion.observations);
             let is_vote = replies.are_final && undecided_vote(&opinion.reply, &run.policy) == Vote::Go;
             let replies = observer.replies(replies.said, is_vote);
             let open = replies.iter().filter(|reply| !matches!(reply.said, Said::Fixed(..))).map(|reply| &reply.key);

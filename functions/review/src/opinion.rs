@@ -183,12 +183,20 @@ fn completes(part: &Reported, whole: &Reported) -> bool {
         && whole.gravity() >= part.gravity()
 }
 
+/// The one finding that the two are, if `whole` completes `part` and has whatever evidence `part` has.
+fn whole_of(part: &CheckedFinding, whole: &CheckedFinding) -> Option<CheckedFinding> {
+    let in_scope = part.reported.in_scope || whole.reported.in_scope;
+    let keeps_evidence = !holds(part) || (holds(whole) && whole.reported.line == part.reported.line);
+    let is_one = keeps_evidence && completes(&part.reported, &whole.reported);
+    is_one.then(|| CheckedFinding { reported: Reported { in_scope, ..whole.reported.clone() }, ..whole.clone() })
+}
+
 /// Keeps every first finding in its place, with the evidence of its counterpart where its own failed, and adds the
 /// new ones.
 fn repair(mut first: Vec<CheckedFinding>, second: Vec<CheckedFinding>) -> Vec<CheckedFinding> {
     let likenesses: [fn(&Reported, &Reported) -> bool; 4] = [
         |a, b| squash(&a.description) == squash(&b.description),
-        completes,
+        |a, b| completes(a, b) || completes(b, a),
         |a, b| a.path == b.path && !a.quote.trim().is_empty() && squash(&a.quote) == squash(&b.quote),
         |a, b| a.path == b.path && a.cause == b.cause && strsim::sorensen_dice(&a.description, &b.description) >= 0.5,
     ];
@@ -201,9 +209,8 @@ fn repair(mut first: Vec<CheckedFinding>, second: Vec<CheckedFinding>) -> Vec<Ch
                 |other: &mut Option<CheckedFinding>| other.take_if(|other| alike(&finding.reported, &other.reported));
             let Some(other) = second.iter_mut().find_map(take) else { continue };
             *paired = true;
-            if completes(&finding.reported, &other.reported) && (holds(&other) || !holds(finding)) {
-                let in_scope = finding.reported.in_scope || other.reported.in_scope;
-                *finding = CheckedFinding { reported: Reported { in_scope, ..other.reported }, ..other };
+            if let Some(whole) = whole_of(finding, &other).or_else(|| whole_of(&other, finding)) {
+                *finding = whole;
                 continue;
             }
             let same_words = likenesses[0](&finding.reported, &other.reported);

@@ -186,10 +186,10 @@ impl Review {
     }
 }
 
-/// The last opinion's keys stay for now, so that a finding which is repaired keeps its key.
+/// The last opinion's observations stay for now, so that a finding which is repaired keeps its key.
 fn replace_opinion(answered: &mut Answered, read: &Read, task: &Task) {
-    let reported = std::mem::take(&mut answered.opinion.reported);
-    answered.opinion = Opinion { reported, ..read.opinion(task, &answered.turns) };
+    let observations = std::mem::take(&mut answered.opinion.observations);
+    answered.opinion = Opinion { observations, ..read.opinion(task, &answered.turns) };
 }
 
 /// A model that stopped short is likely to do so again, so the next one gets the repair and it goes last.

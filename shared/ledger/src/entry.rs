@@ -94,6 +94,11 @@ impl Sighting {
     }
 }
 
+/// Too little of the finding could be read for anyone to fix it, or to say whether it is still there.
+pub(crate) fn is_fragment(reported: &Reported, evidence: &Evidence) -> bool {
+    reported.description == UNDESCRIBED && matches!(evidence, Evidence::Fails(_))
+}
+
 impl Entry {
     pub fn new(key: Digest, reviewer: &str, CheckedFinding { reported, evidence }: CheckedFinding) -> Self {
         let (sightings, waivers, disputes) = Default::default();
@@ -110,9 +115,8 @@ impl Entry {
         self.sightings.iter().rev().filter(|sighting| sighting.state == State::Open)
     }
 
-    /// Too little of the finding could be read for anyone to fix it, or to say whether it is still there.
     pub(crate) fn is_fragment(&self) -> bool {
-        self.reported.description == UNDESCRIBED && matches!(self.evidence, Evidence::Fails(_))
+        is_fragment(&self.reported, &self.evidence)
     }
 
     pub(crate) fn last_anchor(&self) -> Option<&Anchor> {

@@ -7,6 +7,7 @@ use gavel_ids::{Digest, digest};
 use gavel_verdict::{APPROVED, EarlierFinding, FindingId, Reported, Standing, is_text};
 use serde::{Deserialize, Serialize};
 
+use crate::entry::is_fragment;
 use crate::{CheckedFinding, Entry, HunkPrint, Site, State, Versions, View, Work};
 
 /// How many hunks of a fix are kept.
@@ -66,14 +67,19 @@ pub struct Observer<'a, 'files> {
 }
 
 impl Observer<'_, '_> {
-    /// One observation for each reported finding, in order. `before` has the keys of the first ones, if the same call
-    /// has reported them already and has since repaired them or added to them.
-    pub fn reports(&self, findings: &[CheckedFinding], before: &[Digest]) -> Vec<Observation> {
+    /// One observation for each reported finding, in order. `before` has the observations of the same call,
+    /// if it has reported the first ones already and has since repaired them or added to them.
+    pub fn reports(&self, findings: &[CheckedFinding], before: &[Observation]) -> Vec<Observation> {
         let mut by_words: HashMap<String, Vec<&Earlier>> = HashMap::new();
         for earlier in self.earlier {
             by_words.entry(squash(&earlier.reported.description)).or_default().push(earlier);
         }
-        let (mut taken, mut kept) = (BTreeSet::new(), before.iter());
+        // A repaired finding keeps its key. A fragment has none worth keeping, and may turn out to be on record already.
+        let mut kept = before.iter().filter_map(|observation| match &observation.said {
+            Said::Reported(it) => Some((!is_fragment(&it.reported, &it.evidence)).then_some(&observation.key)),
+            _ => None,
+        });
+        let mut taken = BTreeSet::new();
         let observe = |finding: &CheckedFinding| {
             let (reported, site, words) =
                 (&finding.reported, self.site(finding), squash(&finding.reported.description));
@@ -82,7 +88,7 @@ impl Observer<'_, '_> {
             let repeated = here.min_by_key(|earlier| earlier.reviewer != self.reviewer).map(|earlier| &earlier.key);
             // An unverified finding has no place, so it is known by its words alone, and only once.
             let mut placeless = alike.filter(|earlier| !earlier.is_verified).map(|earlier| &earlier.key);
-            let known = kept.next().or(repeated).or_else(|| placeless.find(|key| !taken.contains(*key)));
+            let known = kept.next().flatten().or(repeated).or_else(|| placeless.find(|key| !taken.contains(*key)));
             let key = known.map_or_else(|| self.new_key(finding, &site), Clone::clone);
             taken.insert(key.clone());
             Observation { key, site, said: Said::Reported(Box::new(finding.clone())) }

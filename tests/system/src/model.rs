@@ -95,6 +95,11 @@ impl Reply {
         Reply::Broken(String::new(), Failure::permanent(format!("refused to answer ({category})")))
     }
 
+    /// The stream ends when a `high` finding has only its severity.
+    pub fn broken_in_a_finding() -> Self {
+        Reply::Broken(r#"{"findings":[{"severity":"high","categ"#.into(), Failure::retry("the reply was cut short"))
+    }
+
     pub fn timeout() -> Self {
         Reply::Broken(String::new(), Failure::retry("sent nothing for 300 seconds"))
     }

@@ -39,6 +39,17 @@ async fn a_reviewer_that_never_concludes_holds_after_three_batches_whatever_it_s
 }
 
 #[tokio::test]
+async fn a_stream_that_breaks_off_while_it_repeats_a_finding_adds_no_second_one() {
+    let world = team("");
+    world.model.reviews(|call| match call.batches() {
+        0 => look_up([read(CART)]).with(high(CART, BUG)).into(),
+        _ if call.is_repair() => approve().with(high(CART, BUG)).into(),
+        _ => Reply::broken_in_a_finding(),
+    });
+    assert_eq!(findings(&opened(&world).await), ["F1 blocking"]);
+}
+
+#[tokio::test]
 async fn each_request_starts_with_the_one_before_it_and_is_cached_where_that_ended() {
     let world = team("");
     world.model.reviews(|call| match call.batches() {

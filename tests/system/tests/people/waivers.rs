@@ -45,6 +45,17 @@ async fn a_merged_waiver_follows_its_code_into_a_reland_that_is_read_afresh() {
 }
 
 #[tokio::test]
+async fn a_waived_finding_is_recognised_in_the_repair_of_a_stream_that_broke_off() {
+    let world = team("");
+    waived(&world).await.merge();
+    world.repo.commit("main", [Edit::delete(CART)]);
+    let whole = approve().with(high(CART, BUG));
+    world.model.reviews(move |call| if call.is_repair() { whole.clone().into() } else { Reply::broken_in_a_finding() });
+    let reland = world.opens([(CART, filler("LIMIT", 5) + &cart(BUG))]).await;
+    assert_eq!((reland.conclusion(), findings(&reland)), ("success".into(), vec!["F1 waived".into()]));
+}
+
+#[tokio::test]
 async fn a_waiver_on_an_unmerged_pull_request_clears_no_other() {
     for is_closed in [false, true] {
         let world = gated_release("");

@@ -98,6 +98,7 @@ impl Shaky {
         if self.chaos.strikes(Mishap::StreamBroken) {
             let streamed =
                 &text[..outside_description(&text, text.floor_char_boundary(fastrand::usize(..=text.len())))];
+            self.chaos.note(|| format!("the stream ends after {streamed}"));
             return Reply::Broken(streamed.into(), Failure::retry("the reply was cut short"));
         }
         match asks {
