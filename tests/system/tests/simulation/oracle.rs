@@ -200,7 +200,9 @@ impl Oracle {
                 });
             }
             // A blocker stays too, if the reviewer that was asked about it has failed or was stopped by an override.
-            if (has_cause || says_any(&["stopped the wait for it"])) && decision(&review).1 != Verdict::Approve {
+            let was_stopped =
+                !pull.asked.overrides.is_empty() && says_any(&["stopped the wait for it", "and never concluded"]);
+            if (has_cause || was_stopped) && decision(&review).1 != Verdict::Approve {
                 pull.fake.rerun(pull.now().check);
             }
         }

@@ -62,16 +62,19 @@ impl Pull {
         let was_always_there = |line: &Line| self.ever_shown().all(|past| past.lines.contains(line));
         let bugs = || now.lines.iter().filter(|line| line.is_bug());
         let may_be_approved = self.asked.approvals.iter().any(|one| !one.withdrawn && self.may_be_of(one, now));
-        let may_be_self_approved = was_answered("pull request is approved") && self.was_asked_to_self_approve(now);
+        let is_self_approved = was_answered("pull request is approved") && self.was_asked_to_self_approve(now);
+        let may_be_self_approved =
+            is_self_approved || (self.asked.may_act_after_refusal && self.was_asked_to_self_approve(now));
         let is_unchanged = self.ever_shown().all(|past| past.is_same_change(now));
         let mut on_this_base = self.ever_shown().filter(|past| (&past.head, &past.base) == (&now.head, &now.base));
         let is_of_this_head = |one: &Approval| !one.withdrawn && one.of.head == now.head && self.may_be_of(one, now);
         // Gavel has no policy by which to judge an approval, if the pull request was closed before it saw either.
-        let was_closed_first = self.history.get(1).is_some_and(|second| !second.open);
+        let was_closed_first =
+            self.history.iter().take_while(|past| past.head == self.history[0].head).any(|past| !past.open);
         let is_approved = self.asked.approvals.iter().any(is_of_this_head)
             && !was_closed_first
             && on_this_base.all(|past| past.is_same_change(now));
-        let is_approved = is_approved || (may_be_self_approved && is_unchanged);
+        let is_approved = is_approved || (is_self_approved && is_unchanged);
         let waits = |is_approved: bool| now.draft || (!is_approved && now.lines.iter().any(Line::is_risky));
         let people = |is_approved: bool, is_overridden: bool, is_fast: bool| {
             let lacks_review = self.counts_approvals && (self.asked.requests_changes || !(is_approved || is_fast));
